@@ -1,0 +1,3 @@
+//! The small text formats that every layer shares.
+
+pub mod integer;
