@@ -1,3 +1,4 @@
 //! The small text formats that every layer shares.
 
 pub mod integer;
+pub mod words;
