@@ -1,0 +1,7 @@
+//! Code shared by the tests and the benchmark.
+
+#![allow(dead_code, reason = "each target uses a different part")]
+
+pub mod peers;
+pub mod process;
+pub mod wire;
