@@ -1,4 +1,7 @@
 //! The small text formats that every layer shares.
 
+pub mod extended;
+pub mod float;
+pub mod glob;
 pub mod integer;
 pub mod words;
