@@ -2,4 +2,5 @@
 //!
 //! `docs/architecture.md` describes the layers and the way their imports point.
 
+pub mod config;
 pub mod text;

@@ -1,0 +1,149 @@
+//! The parameters that Ruddle acts on.
+
+use std::path::PathBuf;
+
+use super::network::{Addresses, BindAddress, BufferLimits, Host, LimitsByClass};
+use super::parameter::{Access, Field, Parameter, Remembered, Role};
+use super::syntax::{
+    Choice, Directory, FileName, Flag, INT_MAX, Integer, MB, OptionalPath, Permissions, Size,
+    Syntax, Text,
+};
+
+/// Turns rows of `field: type = default, "name alias...", access, syntax;` into the struct, its
+/// defaults and the table. A row's comment is also its entry in the reference.
+macro_rules! config {
+    ($(
+        $(#[doc = $doc:literal])+
+        $field:ident: $type:ty = $default:expr, $names:literal, $access:ident, $syntax:expr;
+    )+) => {
+        /// The value of every parameter. It holds a password, so it has no `Debug`.
+        #[derive(Clone)]
+        pub struct Config {
+            $($(#[doc = $doc])+ pub $field: $type,)+
+            pub remembered: Remembered,
+        }
+
+        impl Default for Config {
+            fn default() -> Self {
+                Self { $($field: $default,)+ remembered: Remembered::default() }
+            }
+        }
+
+        pub const PARAMETERS: &[Parameter] = &[$(Parameter {
+            names: $names,
+            access: Access::$access,
+            role: Role::Live(Field {
+                summary: concat!($($doc),+),
+                arity: super::syntax::arity::<$type, _>(&$syntax),
+                describe: || Syntax::<$type>::describe(&$syntax),
+                get: |config| $syntax.print(&config.$field),
+                set: |config, text| {
+                    config.$field = $syntax.parse(text, &config.$field)?;
+                    Ok(())
+                },
+            }),
+        }),+];
+    };
+}
+
+/// The least important kind of message that is logged.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum LogLevel {
+    Debug,
+    Verbose,
+    Notice,
+    Warning,
+    Nothing,
+}
+
+const LOG_LEVELS: Choice<LogLevel> = Choice(&[
+    ("debug", LogLevel::Debug),
+    ("verbose", LogLevel::Verbose),
+    ("notice", LogLevel::Notice),
+    ("warning", LogLevel::Warning),
+    ("nothing", LogLevel::Nothing),
+]);
+
+fn every_interface() -> Vec<BindAddress> {
+    vec![
+        BindAddress { host: Host::AnyV4, optional: false },
+        BindAddress { host: Host::AnyV6, optional: true },
+    ]
+}
+
+config! {
+    /// The TCP port to listen on; 0 turns TCP off.
+    port: u16 = 6379, "port", StartUp, Integer(0, 65535);
+    /// The addresses to listen on. `*` is every IPv4 address and `::*` every IPv6 address. One
+    /// with a leading `-` is skipped if the machine does not have it.
+    bind: Vec<BindAddress> = every_interface(), "bind", StartUp, Addresses;
+    /// A Unix socket to listen on.
+    unixsocket: Option<PathBuf> = None, "unixsocket", StartUp, OptionalPath;
+    /// The Unix socket's permissions; 0 leaves them to the umask.
+    unixsocketperm: u32 = 0, "unixsocketperm", StartUp, Permissions;
+    /// How many connections may wait to be accepted. The kernel has its own ceiling.
+    tcp_backlog: i32 = 511, "tcp-backlog", StartUp, Integer(0, INT_MAX);
+    /// Seconds of silence before TCP probes a client; 0 turns probing off.
+    tcp_keepalive: u64 = 300, "tcp-keepalive", Mutable, Integer(0, INT_MAX);
+    /// Seconds after which an idle client is disconnected; 0 means never.
+    timeout: u64 = 0, "timeout", Mutable, Integer(0, INT_MAX);
+    /// How many clients may be connected at once.
+    maxclients: usize = 10_000, "maxclients", Mutable, Integer(1, u32::MAX as i64);
+    /// The number of databases that `SELECT` chooses from.
+    databases: usize = 16, "databases", StartUp, Integer(1, INT_MAX);
+
+    /// While there is no password, serve only loopback and Unix socket clients.
+    protected_mode: bool = true, "protected-mode", Mutable, Flag;
+    /// The password that clients must give; empty for none.
+    requirepass: Vec<u8> = Vec::new(), "requirepass", Mutable, Text;
+
+    /// The least important kind of message that is logged.
+    loglevel: LogLevel = LogLevel::Notice, "loglevel", Mutable, LOG_LEVELS;
+    /// The file that the log is appended to; empty for standard output.
+    logfile: Option<PathBuf> = None, "logfile", StartUp, OptionalPath;
+    /// A file that holds the process id while the server runs.
+    pidfile: Option<PathBuf> = None, "pidfile", StartUp, OptionalPath;
+    /// The working directory, where other relative paths start.
+    dir: PathBuf = ".".into(), "dir", Protected, Directory;
+    /// The name of the snapshot file in `dir`.
+    dbfilename: PathBuf = "dump.rdb".into(), "dbfilename", Protected, FileName;
+    /// The name that the append-only log's files begin with.
+    appendfilename: PathBuf = "appendonly.aof".into(), "appendfilename", StartUp, FileName;
+    /// The name of the append-only log's directory in `dir`.
+    appenddirname: PathBuf = "appendonlydir".into(), "appenddirname", StartUp, FileName;
+
+    /// The longest argument of a request, and the longest string that a command may build.
+    proto_max_bulk_len: usize = 512 << 20, "proto-max-bulk-len", Mutable, Size(MB, i64::MAX);
+    /// How much input a client may have waiting before it is disconnected.
+    client_query_buffer_limit: usize = 1 << 30,
+        "client-query-buffer-limit", Mutable, Size(MB, i64::MAX);
+    /// How much unsent output a client of the class `normal`, `replica` or `pubsub` may have. It
+    /// is disconnected at the hard size, or after that many seconds above the soft size; 0 means
+    /// no limit. Classes that are left out keep their limits.
+    client_output_buffer_limit: BufferLimits = BufferLimits::default(),
+        "client-output-buffer-limit", Mutable, LimitsByClass;
+
+    /// The most fields in a packed hash.
+    hash_max_listpack_entries: usize = 512,
+        "hash-max-listpack-entries hash-max-ziplist-entries", Mutable, Integer(0, i64::MAX);
+    /// The longest field or value in a packed hash.
+    hash_max_listpack_value: usize = 64,
+        "hash-max-listpack-value hash-max-ziplist-value", Mutable, Size(0, i64::MAX);
+    /// The size of a list's packed nodes: a positive count of elements, or -1 to -5 for 4, 8, 16,
+    /// 32 or 64 KiB.
+    list_max_listpack_size: i32 = -2,
+        "list-max-listpack-size list-max-ziplist-size", Mutable, Integer(-INT_MAX - 1, INT_MAX);
+    /// The most members in a packed set of integers.
+    set_max_intset_entries: usize = 512, "set-max-intset-entries", Mutable, Integer(0, i64::MAX);
+    /// The most members in any other packed set.
+    set_max_listpack_entries: usize = 128,
+        "set-max-listpack-entries", Mutable, Integer(0, i64::MAX);
+    /// The longest member in a packed set, in bytes.
+    set_max_listpack_value: usize = 64, "set-max-listpack-value", Mutable, Integer(0, i64::MAX);
+    /// The most members in a packed sorted set.
+    zset_max_listpack_entries: usize = 128,
+        "zset-max-listpack-entries zset-max-ziplist-entries", Mutable, Integer(0, i64::MAX);
+    /// The longest member in a packed sorted set.
+    zset_max_listpack_value: usize = 64,
+        "zset-max-listpack-value zset-max-ziplist-value", Mutable, Size(0, i64::MAX);
+}

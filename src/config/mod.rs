@@ -1,0 +1,23 @@
+//! The server's parameters: what they are, how they are loaded, and `CONFIG GET` and `SET`.
+//!
+//! Every parameter is one row of one of three tables: `live` for those that Ruddle acts on,
+//! `without_effect` for those that it only remembers, and `unsupported` for those that must stay
+//! off. To implement a parameter, move its row to `live`.
+
+mod arguments;
+mod change;
+mod live;
+mod load;
+mod network;
+mod parameter;
+mod reference;
+mod syntax;
+mod unsupported;
+mod without_effect;
+
+pub use change::SetError;
+pub use live::{Config, LogLevel};
+pub use load::{LoadError, Loaded, load};
+pub use network::{BindAddress, BufferLimit, BufferLimits, Host};
+pub use parameter::Remembered;
+pub use reference::reference;

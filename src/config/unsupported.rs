@@ -1,0 +1,69 @@
+//! Parameters that promise something Ruddle does not do, and so must stay off.
+
+use super::parameter::Access::{self, Hidden, Mutable, StartUp};
+use super::parameter::Kind::{self, Choice, Flag, Integer, SavePoints, Size, Text, Words};
+use super::parameter::{Parameter, Role};
+use super::syntax::INT_MAX;
+
+const fn row(
+    names: &'static str,
+    access: Access,
+    kind: Kind,
+    off: &'static [&'static str],
+    reason: &'static str,
+) -> Parameter {
+    Parameter { names, access, role: Role::Unsupported { kind, off, reason } }
+}
+
+const NO_PERSISTENCE: &str = "Ruddle does not write data to disk";
+const NO_REPLICATION: &str = "Ruddle does not replicate";
+const NO_USERS: &str = "Ruddle has only the default user, whose password is 'requirepass'";
+const ONE_LOG_FORMAT: &str = "Ruddle has one log format";
+const WITHOUT_SAVING: &[&str] = &["default", "nosave", "now", "force", "nosave now"];
+
+#[rustfmt::skip]
+pub const PARAMETERS: &[Parameter] = &[
+    row("save", Mutable, SavePoints, &[""], NO_PERSISTENCE),
+    row("appendonly", Mutable, Flag, &["no"], NO_PERSISTENCE),
+    row("shutdown-on-sigint", Mutable, Words, WITHOUT_SAVING, NO_PERSISTENCE),
+    row("shutdown-on-sigterm", Mutable, Words, WITHOUT_SAVING, NO_PERSISTENCE),
+
+    row("maxmemory", Mutable, Size(0, i64::MAX), &["0"], "Ruddle does not limit its memory"),
+    row("maxmemory-clients", Mutable, Text, &["0", "0%"],
+        "Ruddle limits each client's buffers, not their sum"),
+    row("import-mode", Mutable, Flag, &["no"], "Ruddle does not suspend expiry"),
+    row("notify-keyspace-events", Mutable, Text, &[""], "Ruddle does not publish key events"),
+    row("locale-collate", Mutable, Text, &["", "C", "POSIX", "C.UTF-8"],
+        "Ruddle compares strings byte by byte"),
+    row("hash-seed", StartUp, Text, &[""], "Ruddle always seeds its hash tables at random"),
+
+    row("replicaof slaveof", StartUp, Words, &["", "no one"], NO_REPLICATION),
+    row("min-replicas-to-write min-slaves-to-write", Mutable, Integer(0, INT_MAX), &["0"],
+        NO_REPLICATION),
+    row("cluster-enabled", StartUp, Flag, &["no"], "Ruddle has no cluster mode"),
+    row("sentinel", Hidden, Words, &[""], "Ruddle is not a Sentinel"),
+
+    row("aclfile", StartUp, Text, &[""], NO_USERS),
+    row("user", Hidden, Words, &[""], NO_USERS),
+    row("rename-command", Hidden, Words, &[""], "Ruddle does not rename or hide commands"),
+    row("loadmodule", Hidden, Words, &[""], "Ruddle does not load modules"),
+
+    row("tls-port", Mutable, Integer(0, 65535), &["0"], "Ruddle does not speak TLS"),
+    row("rdma-port", Mutable, Integer(0, 65535), &["0"], "Ruddle does not speak RDMA"),
+    row("mptcp", StartUp, Flag, &["no"], "Ruddle does not speak Multipath TCP"),
+    row("gopher-enabled", Hidden, Flag, &["no"], "Ruddle does not speak Gopher"),
+    row("socket-mark-id", StartUp, Integer(0, u32::MAX as i64), &["0"],
+        "Ruddle does not mark its sockets"),
+    row("unixsocketgroup", StartUp, Text, &[""], "Ruddle does not change its socket's group"),
+    row("io-threads", StartUp, Integer(1, 256), &["1"], "Ruddle serves clients from one thread"),
+
+    row("daemonize", StartUp, Flag, &["no"], "Ruddle stays in the foreground"),
+    row("supervised", StartUp, Choice("upstart systemd auto no"), &["no"],
+        "Ruddle does not tell a supervisor that it is ready"),
+    row("oom-score-adj", Mutable, Choice("no yes relative absolute"), &["no"],
+        "Ruddle does not adjust its out-of-memory score"),
+    row("syslog-enabled", StartUp, Flag, &["no"], "Ruddle logs to standard output or a file"),
+    row("log-format", Mutable, Choice("legacy logfmt json"), &["legacy"], ONE_LOG_FORMAT),
+    row("log-timestamp-format", Mutable, Choice("legacy iso8601 milliseconds"), &["legacy"],
+        ONE_LOG_FORMAT),
+];
