@@ -3,6 +3,9 @@
 //! Redis computes these in C's `long double` and stores the printed result, so the rounding of
 //! the x87 format shows in users' data. Here it is done in software, the same on every CPU.
 
+#[cfg(test)]
+mod tests;
+
 use std::cmp::Ordering;
 use std::ops::{Add, Neg, Sub};
 

@@ -1,6 +1,8 @@
 //! Doubles as the protocol spells them: scores, weights and range bounds.
 
 pub(super) mod numeral;
+#[cfg(test)]
+mod tests;
 
 use numeral::{Magnitude, Numeral};
 use rustc_apfloat::{Float, ieee::Double};

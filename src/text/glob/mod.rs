@@ -6,6 +6,8 @@
 mod anchored;
 mod floating;
 mod syntax;
+#[cfg(test)]
+mod tests;
 
 use smallvec::SmallVec;
 
