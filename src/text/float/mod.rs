@@ -13,8 +13,8 @@ use rustc_apfloat::{Float, ieee::Double};
 /// surrounding spaces, and numbers well outside a double's range.
 #[inline]
 pub fn parse(text: &[u8]) -> Option<f64> {
-    match fast_float2::parse::<f64, _>(text) {
-        Ok(value) if value.is_normal() || text == b"0" => Some(value),
+    match parse_decimal(text) {
+        Some(value) if value.is_normal() || text == b"0" => Some(value),
         _ => parse_unusual(text),
     }
 }
@@ -37,10 +37,7 @@ fn parse_unusual(text: &[u8]) -> Option<f64> {
 /// rounds any number out of range to zero or infinity.
 #[inline]
 pub fn parse_lenient(text: &[u8]) -> Option<f64> {
-    match fast_float2::parse::<f64, _>(text) {
-        Ok(value) => (!value.is_nan()).then_some(value),
-        Err(_) => parse_padded(text),
-    }
+    parse_decimal(text).filter(|value| !value.is_nan()).or_else(|| parse_padded(text))
 }
 
 fn parse_padded(text: &[u8]) -> Option<f64> {
@@ -52,11 +49,18 @@ fn parse_padded(text: &[u8]) -> Option<f64> {
     nearest(&text[start..]).map(|(value, _)| value)
 }
 
+/// Declines a long text: fast-float2 caps a written exponent at about 65,536, which gives a wrong
+/// value if there are enough digits to make up for it.
+#[inline]
+fn parse_decimal(text: &[u8]) -> Option<f64> {
+    if text.len() > 4096 { None } else { fast_float2::parse(text).ok() }
+}
+
 fn nearest(text: &[u8]) -> Option<(f64, Numeral<'_>)> {
     let numeral = Numeral::scan(text)?;
     let value = match numeral.magnitude {
         Magnitude::Binary { .. } => f64::from_bits(numeral.round::<Double>()?.to_bits() as u64),
-        _ => fast_float2::parse(text).ok()?,
+        _ => parse_decimal(text).or_else(|| fast_float2::parse(numeral.respell()).ok())?,
     };
     Some((value, numeral))
 }

@@ -23,8 +23,10 @@ pub enum Magnitude {
         digits: u128,
         exponent: i32,
     },
-    /// A decimal with more significant digits than a `u128` holds.
-    LongDecimal,
+    /// A decimal with more significant digits than a `u128` holds: `0.digits × 10^exponent`.
+    LongDecimal {
+        exponent: i32,
+    },
     /// `digits × 2^exponent`, from hexadecimal notation.
     Binary {
         digits: u128,
@@ -50,7 +52,7 @@ impl<'a> Numeral<'a> {
                 let (run, rest) = DigitRun::scan::<10, DECIMAL_DIGITS>(unsigned)?;
                 let exponent = exponent(rest, b'e', run.scale)?;
                 if run.inexact {
-                    Magnitude::LongDecimal
+                    Magnitude::LongDecimal { exponent: exponent + DECIMAL_DIGITS as i32 }
                 } else {
                     Magnitude::Decimal { digits: run.digits, exponent }
                 }
@@ -61,17 +63,28 @@ impl<'a> Numeral<'a> {
 
     /// The nearest value of a format. Slow, above all for a long decimal.
     pub fn round<F: Float>(&self) -> Option<F> {
-        let magnitude: F = match self.magnitude {
-            Magnitude::Infinite => F::INFINITY,
-            Magnitude::Decimal { digits, exponent } => {
-                format!("{digits}e{exponent}").parse().ok()?
+        self.respell().parse().ok()
+    }
+
+    /// The same number without padding or a huge exponent, either of which can mislead a parser.
+    pub fn respell(&self) -> String {
+        let sign = if self.negative { "-" } else { "" };
+        match self.magnitude {
+            Magnitude::Infinite => format!("{sign}inf"),
+            Magnitude::Decimal { digits, exponent } => format!("{sign}{digits}e{exponent}"),
+            Magnitude::Binary { digits, exponent } => format!("{sign}{digits:#x}p{exponent}"),
+            Magnitude::LongDecimal { exponent } => {
+                let digits: String = self
+                    .text
+                    .iter()
+                    .map(|&byte| char::from(byte))
+                    .skip_while(|c| !matches!(c, '1'..='9'))
+                    .filter(|&c| c != '.')
+                    .take_while(char::is_ascii_digit)
+                    .collect();
+                format!("{sign}0.{digits}e{exponent}")
             }
-            Magnitude::LongDecimal => str::from_utf8(split_sign(self.text).1).ok()?.parse().ok()?,
-            Magnitude::Binary { digits, exponent } => {
-                format!("{digits:#x}p{exponent}").parse().ok()?
-            }
-        };
-        Some(if self.negative { -magnitude } else { magnitude })
+        }
     }
 
     /// Whether this is spelled as zero or infinity. Any other number that rounds to one of them
@@ -80,7 +93,7 @@ impl<'a> Numeral<'a> {
         match self.magnitude {
             Magnitude::Infinite => true,
             Magnitude::Decimal { digits, .. } | Magnitude::Binary { digits, .. } => digits == 0,
-            Magnitude::LongDecimal => false,
+            Magnitude::LongDecimal { .. } => false,
         }
     }
 }

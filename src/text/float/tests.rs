@@ -79,6 +79,14 @@ fn short_decimals_just_out_of_range_saturate() {
 }
 
 #[test]
+fn digits_can_make_up_for_a_huge_exponent() {
+    let zeros = "0".repeat(700_000);
+    assert_reads(&format!("1{zeros}e-700000"), Some(1.0), Some(1.0));
+    assert_reads(&format!("-0.{zeros}25{}1e700001", &zeros[..50]), Some(-2.5), Some(-2.5));
+    assert_reads(&format!("1{}e-700000", &zeros[..70_000]), None, Some(0.0));
+}
+
+#[test]
 fn prints_as_redis_does() {
     for text in [
         "0",
