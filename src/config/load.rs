@@ -56,6 +56,7 @@ pub fn load(arguments: &[OsString]) -> Result<Loaded, LoadError> {
     for words in &arguments.options {
         loader.directive(words, COMMAND_LINE)?;
     }
+    loader.settle()?;
     loader.finish(file)
 }
 
@@ -168,15 +169,22 @@ impl Loader {
         Ok(files)
     }
 
-    /// Judges the final values, since a later setting may turn off what an earlier one turned on.
-    fn finish(mut self, file: Option<PathBuf>) -> Result<Loaded, LoadError> {
-        let mut without_effect = Vec::new();
-        let mut refusals = Vec::new();
-        for (name, Setting { parameter, place, accumulated }) in self.settings {
+    /// Gives each accumulating parameter the sum of its settings.
+    fn settle(&mut self) -> Result<(), LoadError> {
+        for (name, Setting { parameter, place, accumulated }) in &self.settings {
             if !accumulated.is_empty() {
                 let whole = parameter.set(&mut self.config, &accumulated.join(&b' '));
-                whole.map_err(|problem| fault(&place, format!("'{name}': {problem}")))?;
+                whole.map_err(|problem| fault(place, format!("'{name}': {problem}")))?;
             }
+        }
+        Ok(())
+    }
+
+    /// Judges the final values, since a later setting may turn off what an earlier one turned on.
+    fn finish(self, file: Option<PathBuf>) -> Result<Loaded, LoadError> {
+        let mut without_effect = Vec::new();
+        let mut refusals = Vec::new();
+        for (name, Setting { parameter, place, .. }) in self.settings {
             if let Some(reason) = parameter.refusal(&self.config) {
                 refusals.push(format!("{place}: '{name}': {reason}"));
             }
@@ -229,4 +237,18 @@ fn unknown(word: &[u8]) -> String {
         .min_by_key(|known| strsim::damerau_levenshtein(known, &lower))
         .unwrap_or(INCLUDE);
     format!("unknown parameter '{name}'; the nearest name is '{nearest}'")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Loader, Parameter};
+
+    #[test]
+    fn save_points_add_up_until_cleared() {
+        let mut loader = Loader::default();
+        loader.lines(b"save 1 1\nsave \"\"\nsave 2 2\nsave \"3 3 4 4\"", "file").unwrap();
+        loader.settle().unwrap();
+        let (_, save) = Parameter::find(b"save").unwrap();
+        assert_eq!(save.get(&loader.config), b"2 2 3 3 4 4");
+    }
 }

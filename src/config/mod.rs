@@ -21,3 +21,6 @@ pub use load::{LoadError, Loaded, load};
 pub use network::{BindAddress, BufferLimit, BufferLimits, Host};
 pub use parameter::Remembered;
 pub use reference::reference;
+
+#[cfg(test)]
+mod tests;
