@@ -3,4 +3,5 @@
 //! `docs/architecture.md` describes the layers and the way their imports point.
 
 pub mod config;
+pub mod collections;
 pub mod text;

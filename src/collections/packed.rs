@@ -1,0 +1,321 @@
+//! A sequence of byte strings in one run: the small form of every collection.
+//!
+//! ```text
+//! count (u16) | item 0 | item 1 | ... | code 1 | code 0
+//! ```
+//!
+//! An item's code is its length, so an item costs one byte, the run can be walked from either
+//! end, and a search reads the dense codes instead of hopping from header to header. An item of
+//! 255 bytes or more has the code 255 and carries its length as a `u32` at both of its ends.
+//! The empty sequence is the empty run.
+
+use super::memory::{release_slack, reserve_snugly, resize_range};
+
+/// The most items that one run holds.
+pub const MAX_ITEMS: usize = u16::MAX as usize;
+/// A collection takes its large form before its run passes this size, whatever is configured.
+pub const MAX_BYTES: usize = 1 << 20;
+
+const HEADER: usize = 2;
+const LONG: u8 = u8::MAX;
+const FRAME: usize = 4;
+
+#[derive(Clone, Debug, Default)]
+pub struct Packed {
+    run: Vec<u8>,
+}
+
+/// The place before an item, or after the last one. Valid until the run changes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Spot {
+    index: usize,
+    offset: usize,
+}
+
+impl Spot {
+    pub fn index(self) -> usize {
+        self.index
+    }
+}
+
+/// A borrowed run, or what is left of one, as an iterator over its items.
+#[derive(Clone, Debug, Default)]
+pub struct Items<'a> {
+    data: &'a [u8],
+    codes: &'a [u8],
+    front: Spot,
+}
+
+impl Packed {
+    /// Takes over bytes that came from [`Packed::run`], or an empty buffer.
+    #[inline]
+    pub fn from_run(run: Vec<u8>) -> Self {
+        Self { run }
+    }
+
+    #[inline]
+    pub fn into_run(self) -> Vec<u8> {
+        self.run
+    }
+
+    #[inline]
+    pub fn run(&self) -> &[u8] {
+        &self.run
+    }
+
+    #[inline]
+    pub fn items(&self) -> Items<'_> {
+        Items::of_run(&self.run)
+    }
+
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.items().len()
+    }
+
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.run.is_empty()
+    }
+
+    /// Whether the format's own limits allow `items` more.
+    #[inline]
+    pub fn has_room_for(&self, items: &[&[u8]]) -> bool {
+        let bytes: usize = items.iter().map(|item| item.len()).sum();
+        self.len() + items.len() <= MAX_ITEMS && self.run.len() + bytes <= MAX_BYTES
+    }
+
+    #[inline]
+    pub fn push(&mut self, items: &[&[u8]]) {
+        self.splice(self.items().end(), 0, items);
+    }
+
+    /// Replaces the `remove` items after `at` with `insert`.
+    #[inline]
+    pub fn splice(&mut self, at: Spot, remove: usize, insert: &[&[u8]]) {
+        let mut rest = self.items().resume(at);
+        let count = at.index + rest.len() - remove + insert.len();
+        rest.advance(remove);
+        let removed = HEADER + at.offset..HEADER + rest.spot().offset;
+        if count == 0 {
+            return self.run.clear();
+        }
+        let added: usize = insert.iter().map(|item| stored_len(item)).sum();
+        if self.run.is_empty() {
+            reserve_snugly(&mut self.run, HEADER + added + insert.len());
+            self.run.resize(HEADER, 0);
+        }
+        let count = u16::try_from(count).expect("callers keep to MAX_ITEMS");
+        self.run[..HEADER].copy_from_slice(&count.to_le_bytes());
+
+        let codes_end = self.run.len() - at.index;
+        let codes = resize_range(&mut self.run, codes_end - remove..codes_end, insert.len());
+        for (code, item) in codes.iter_mut().rev().zip(insert) {
+            *code = u8::try_from(item.len()).unwrap_or(LONG);
+        }
+        let mut gap = resize_range(&mut self.run, removed, added);
+        for item in insert {
+            let (place, rest) = gap.split_at_mut(stored_len(item));
+            store(item, place);
+            gap = rest;
+        }
+        release_slack(&mut self.run);
+    }
+}
+
+impl<'a> FromIterator<&'a [u8]> for Packed {
+    fn from_iter<I: IntoIterator<Item = &'a [u8]>>(items: I) -> Self {
+        let (mut run, mut codes) = (vec![0; HEADER], Vec::new());
+        for item in items {
+            let start = run.len();
+            run.resize(start + stored_len(item), 0);
+            store(item, &mut run[start..]);
+            codes.push(u8::try_from(item.len()).unwrap_or(LONG));
+        }
+        if codes.is_empty() {
+            return Self::default();
+        }
+        let count = u16::try_from(codes.len()).expect("callers keep to MAX_ITEMS");
+        run[..HEADER].copy_from_slice(&count.to_le_bytes());
+        run.extend(codes.iter().rev());
+        run.shrink_to_fit();
+        Self { run }
+    }
+}
+
+#[inline]
+fn stored_len(item: &[u8]) -> usize {
+    if item.len() < usize::from(LONG) { item.len() } else { item.len() + 2 * FRAME }
+}
+
+#[inline]
+fn store(item: &[u8], place: &mut [u8]) {
+    if place.len() == item.len() {
+        return place.copy_from_slice(item);
+    }
+    let frame = u32::try_from(item.len()).expect("items are below 4 GiB").to_le_bytes();
+    place[..FRAME].copy_from_slice(&frame);
+    place[FRAME..FRAME + item.len()].copy_from_slice(item);
+    place[FRAME + item.len()..].copy_from_slice(&frame);
+}
+
+fn framed_len(frame: Option<&[u8; FRAME]>) -> usize {
+    u32::from_le_bytes(*frame.expect("a long item is framed")) as usize
+}
+
+impl<'a> Items<'a> {
+    /// Reads bytes that came from [`Packed::run`].
+    #[inline]
+    pub fn of_run(run: &'a [u8]) -> Self {
+        let Some((count, body)) = run.split_first_chunk() else { return Self::default() };
+        let (data, codes) = body.split_at(body.len() - usize::from(u16::from_le_bytes(*count)));
+        Self { data, codes, front: Spot::default() }
+    }
+
+    /// The place before the next item.
+    #[inline]
+    pub fn spot(&self) -> Spot {
+        self.front
+    }
+
+    /// The place after the last item that is left.
+    #[inline]
+    pub fn end(&self) -> Spot {
+        Spot {
+            index: self.front.index + self.codes.len(),
+            offset: self.front.offset + self.data.len(),
+        }
+    }
+
+    /// Jumps ahead to a place in the same run.
+    #[inline]
+    pub fn resume(self, at: Spot) -> Self {
+        Self {
+            data: &self.data[at.offset - self.front.offset..],
+            codes: &self.codes[..self.codes.len() - (at.index - self.front.index)],
+            front: at,
+        }
+    }
+
+    /// Skips `count` items, or all that are left.
+    #[inline]
+    pub fn advance(&mut self, count: usize) {
+        let count = count.min(self.codes.len());
+        let (kept, skipped) = self.codes.split_at(self.codes.len() - count);
+        let (sum, longest) = skipped
+            .iter()
+            .fold((0u32, 0u8), |(sum, longest), &code| (sum + u32::from(code), longest.max(code)));
+        if longest == LONG {
+            return self.by_ref().take(count).for_each(drop);
+        }
+        self.data = &self.data[sum as usize..];
+        self.codes = kept;
+        self.front.index += count;
+        self.front.offset += sum as usize;
+    }
+
+    /// Looks for `needle` among every `STRIDE`th item, and returns the items from there on.
+    #[inline]
+    pub fn seek<const STRIDE: usize>(mut self, needle: &[u8]) -> Option<Self> {
+        // Names in one collection tend to share a prefix, so the last byte rejects most.
+        let last = needle.last();
+        loop {
+            let here = self.clone();
+            let item = self.next()?;
+            if (item.len() == needle.len()) & (item.last() == last) && item == needle {
+                return Some(here);
+            }
+            for _ in 1..STRIDE {
+                self.next();
+            }
+        }
+    }
+
+    /// Consecutive items two at a time.
+    #[inline]
+    pub fn pairs(mut self) -> impl Iterator<Item = (&'a [u8], &'a [u8])> {
+        std::iter::from_fn(move || Some((self.next()?, self.next()?)))
+    }
+}
+
+impl<'a> Iterator for Items<'a> {
+    type Item = &'a [u8];
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<&'a [u8]> {
+        let (&code, codes) = self.codes.split_last()?;
+        let (item, stored) = if code == LONG {
+            let len = framed_len(self.data.first_chunk());
+            (&self.data[FRAME..FRAME + len], len + 2 * FRAME)
+        } else {
+            (&self.data[..usize::from(code)], usize::from(code))
+        };
+        self.data = &self.data[stored..];
+        self.codes = codes;
+        self.front.index += 1;
+        self.front.offset += stored;
+        Some(item)
+    }
+
+    #[inline]
+    fn nth(&mut self, skip: usize) -> Option<&'a [u8]> {
+        self.advance(skip);
+        self.next()
+    }
+
+    #[inline]
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        (self.codes.len(), Some(self.codes.len()))
+    }
+}
+
+impl<'a> DoubleEndedIterator for Items<'a> {
+    #[inline]
+    fn next_back(&mut self) -> Option<&'a [u8]> {
+        let (&code, codes) = self.codes.split_first()?;
+        let (len, frame) = match code {
+            LONG => (framed_len(self.data.last_chunk()), FRAME),
+            short => (usize::from(short), 0),
+        };
+        let (data, stored) = self.data.split_at(self.data.len() - len - 2 * frame);
+        self.data = data;
+        self.codes = codes;
+        Some(&stored[frame..frame + len])
+    }
+}
+
+impl ExactSizeIterator for Items<'_> {}
+
+#[cfg(test)]
+mod tests {
+    use rand::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn splices_match_a_vector() {
+        let mut rng = SmallRng::seed_from_u64(1);
+        let (mut packed, mut model) = (Packed::default(), Vec::<Vec<u8>>::new());
+        for _ in 0..3000 {
+            let index = rng.random_range(0..=model.len());
+            let remove = rng.random_range(0..=(model.len() - index).min(3));
+            let insert: Vec<Vec<u8>> = (0..rng.random_range(0..=3))
+                .map(|_| vec![rng.random(); *[0, 1, 9, 254, 255, 256].choose(&mut rng).unwrap()])
+                .collect();
+            let mut items = packed.items();
+            items.advance(index);
+            let at = items.spot();
+            packed.splice(at, remove, &insert.iter().map(Vec::as_slice).collect::<Vec<_>>());
+            model.splice(index..index + remove, insert);
+
+            assert!(packed.items().eq(&model));
+            assert!(packed.items().rev().eq(model.iter().rev()));
+            assert_eq!(packed.is_empty(), model.is_empty());
+            assert_eq!(Packed::from_iter(packed.items()).run(), packed.run());
+            if let Some(needle) = model.choose(&mut rng) {
+                let found = packed.items().seek::<2>(needle).map(|rest| rest.spot().index());
+                assert_eq!(found, (0..model.len()).step_by(2).find(|&at| model[at] == *needle));
+            }
+        }
+    }
+}

@@ -1,0 +1,210 @@
+//! The bytes of one entry.
+//!
+//! ```text
+//! flags | key length | value length | META bytes | key | value | deadline (i64), if any
+//! ```
+//!
+//! A key or value that is too long for this lies beside the page, and the record holds its
+//! 16-bit index there instead.
+
+use super::page::Page;
+
+pub const MAX_INLINE_KEY: usize = 255;
+pub const MAX_INLINE_VALUE: usize = 511;
+
+const FORM: u8 = 0x0f;
+const LONG_KEY: u8 = 0x10;
+const DEADLINE: u8 = 0x20;
+/// The ninth bit of the value's length.
+const WIDE_VALUE: u8 = 0x80;
+
+/// Forms below this one are the caller's to define.
+const BESIDE: u8 = 14;
+const DEAD: u8 = 15;
+
+const LENGTHS: usize = 3;
+
+/// A value as it goes into a table (`Value<T>`) or is read from one (`Value<&T>`).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Value<'a, T> {
+    /// Up to [`MAX_INLINE_VALUE`] bytes, with a number below 14 that says what they are.
+    Inline(u8, &'a [u8]),
+    Beside(T),
+}
+
+/// The first bytes of a record, which say where its parts are.
+#[derive(Clone, Copy, Debug)]
+pub struct Header<const META: usize> {
+    flags: u8,
+    key_len: u8,
+    value_len: u8,
+}
+
+impl<const META: usize> Header<META> {
+    #[inline(always)]
+    pub fn read(record: &[u8]) -> Self {
+        let [flags, key_len, value_len] = *record.first_chunk().expect("a record starts here");
+        Self { flags, key_len, value_len }
+    }
+
+    #[inline(always)]
+    pub fn write(self, record: &mut [u8]) {
+        record[..LENGTHS].copy_from_slice(&[self.flags, self.key_len, self.value_len]);
+    }
+
+    #[inline(always)]
+    pub fn new<T>(key: &[u8], value: &Value<'_, T>, has_deadline: bool) -> Self {
+        let (form, value_len) = match value {
+            Value::Inline(form, bytes) => {
+                assert!(*form < BESIDE && bytes.len() <= MAX_INLINE_VALUE);
+                (*form, bytes.len())
+            }
+            Value::Beside(_) => (BESIDE, size_of::<u16>()),
+        };
+        let long_key = key.len() > MAX_INLINE_KEY;
+        let flag = |set: bool, flag: u8| if set { flag } else { 0 };
+        Self {
+            flags: form
+                | flag(long_key, LONG_KEY)
+                | flag(has_deadline, DEADLINE)
+                | flag(value_len > 255, WIDE_VALUE),
+            key_len: if long_key { size_of::<u16>() } else { key.len() } as u8,
+            value_len: value_len as u8,
+        }
+    }
+
+    pub fn dead(self) -> Self {
+        Self { flags: self.flags | DEAD, ..self }
+    }
+
+    #[inline(always)]
+    pub fn is_dead(self) -> bool {
+        self.flags & FORM == DEAD
+    }
+
+    #[inline(always)]
+    pub fn is_beside(self) -> bool {
+        self.flags & FORM == BESIDE
+    }
+
+    #[inline(always)]
+    pub fn has_long_key(self) -> bool {
+        self.flags & LONG_KEY != 0
+    }
+
+    #[inline(always)]
+    pub fn has_deadline(self) -> bool {
+        self.flags & DEADLINE != 0
+    }
+
+    #[inline(always)]
+    pub fn meta(self) -> std::ops::Range<usize> {
+        LENGTHS..LENGTHS + META
+    }
+
+    #[inline(always)]
+    pub fn key(self) -> std::ops::Range<usize> {
+        self.meta().end..self.meta().end + usize::from(self.key_len)
+    }
+
+    #[inline(always)]
+    pub fn value(self) -> std::ops::Range<usize> {
+        let len = usize::from(self.value_len) | usize::from(self.flags & WIDE_VALUE) << 1;
+        self.key().end..self.key().end + len
+    }
+
+    #[inline(always)]
+    pub fn size(self) -> usize {
+        self.value().end + if self.has_deadline() { size_of::<i64>() } else { 0 }
+    }
+
+    #[inline(always)]
+    pub fn deadline_in(self, record: &[u8]) -> Option<i64> {
+        let stored = || record[self.value().end..].first_chunk().expect("the flag says so");
+        self.has_deadline().then(|| i64::from_le_bytes(*stored()))
+    }
+}
+
+/// The index of something that lies beside the page.
+#[inline]
+pub fn index_in(field: &[u8]) -> usize {
+    usize::from(u16::from_le_bytes([field[0], field[1]]))
+}
+
+/// An entry of a table.
+#[derive(Debug)]
+pub struct Record<'a, T, const META: usize = 0> {
+    page: &'a Page<T, META>,
+    /// From the record's first byte to the end of its chunk.
+    bytes: &'a [u8],
+    header: Header<META>,
+}
+
+impl<T, const META: usize> Clone for Record<'_, T, META> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T, const META: usize> Copy for Record<'_, T, META> {}
+
+impl<'a, T, const META: usize> Record<'a, T, META> {
+    #[inline(always)]
+    pub(super) fn new(page: &'a Page<T, META>, bytes: &'a [u8]) -> Self {
+        Self { page, bytes, header: Header::read(bytes) }
+    }
+
+    #[inline(always)]
+    pub(super) fn header(self) -> Header<META> {
+        self.header
+    }
+
+    #[inline(always)]
+    pub fn key(self) -> &'a [u8] {
+        let field = &self.bytes[self.header.key()];
+        if self.header.has_long_key() { self.page.long_key(index_in(field)) } else { field }
+    }
+
+    #[inline(always)]
+    pub fn value(self) -> Value<'a, &'a T> {
+        let field = &self.bytes[self.header.value()];
+        match self.header.flags & FORM {
+            BESIDE => {
+                let object = self.page.object_place(index_in(field)).as_ref();
+                Value::Beside(object.expect("a live record's object is there"))
+            }
+            form => Value::Inline(form, field),
+        }
+    }
+
+    #[inline(always)]
+    pub fn deadline(self) -> Option<i64> {
+        self.header.deadline_in(self.bytes)
+    }
+
+    #[inline(always)]
+    pub fn meta(self) -> [u8; META] {
+        self.bytes[self.header.meta()].try_into().expect("the range is META long")
+    }
+
+    /// Starts loading the rest of the record, or the place of a value beside it.
+    /// Returns whether the value is beside it.
+    #[inline]
+    pub fn prefetch_value(self) -> bool {
+        use crate::collections::memory::prefetch_all;
+        if self.header.is_beside() {
+            let place = self.page.object_place(index_in(&self.bytes[self.header.value()]));
+            prefetch_all(std::slice::from_ref(place));
+        } else if self.header.size() > 64 {
+            prefetch_all(&self.bytes[64..self.header.size()]);
+        }
+        self.header.is_beside()
+    }
+
+    /// The bytes that the entry takes in its page, with its share of the index.
+    pub fn footprint(self) -> usize {
+        let long_key = if self.header.has_long_key() { self.key().len() } else { 0 };
+        let place = if self.header.is_beside() { size_of::<Option<T>>() } else { 0 };
+        self.header.size() + long_key + place + self.page.index_bytes_per_record()
+    }
+}
