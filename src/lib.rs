@@ -2,6 +2,7 @@
 //!
 //! `docs/architecture.md` describes the layers and the way their imports point.
 
-pub mod config;
 pub mod collections;
+pub mod config;
+pub mod resp;
 pub mod text;

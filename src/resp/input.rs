@@ -1,0 +1,160 @@
+//! A connection's unexecuted bytes, and the batch of requests parsed from them.
+
+use std::ops::Range;
+
+use super::parser::{Limits, Parser, ProtocolError};
+use super::request::{Batch, Span};
+
+/// How many requests are parsed, prefetched and executed together.
+pub const BATCH: usize = 32;
+
+const BUFFER: usize = 64 * 1024;
+/// A read is not worth making into less room than this.
+const MIN_READ: usize = 8 * 1024;
+/// After this many words a batch takes no further requests.
+const BATCH_WORDS: usize = 512;
+
+#[derive(Debug, Default)]
+pub struct Input {
+    buffer: Vec<u8>,
+    parser: Parser,
+    /// Ranges of the parser's spans. Spans after the last range belong to a partial request.
+    requests: Vec<Range<usize>>,
+    executed: usize,
+    /// Reported once the requests before it have been executed.
+    error: Option<ProtocolError>,
+}
+
+impl Input {
+    /// The buffer into whose spare capacity the next bytes go.
+    pub fn read_target(&mut self) -> &mut Vec<u8> {
+        let all_parsed = self.parser.position == self.buffer.len();
+        let direct =
+            self.parser.arriving.as_ref().is_some_and(|word| {
+                all_parsed && word.missing() > 0 && word.bytes.len() >= MIN_READ
+            });
+        if direct {
+            let word = self.parser.arriving.as_mut().expect("just checked");
+            word.reserve(1);
+            return &mut word.bytes;
+        }
+        if all_parsed || self.buffer.capacity() - self.buffer.len() < MIN_READ {
+            self.drop_executed_bytes();
+        }
+        if self.buffer.capacity() - self.buffer.len() < MIN_READ {
+            self.buffer.reserve(BUFFER);
+        }
+        &mut self.buffer
+    }
+
+    /// Adds bytes that come from somewhere other than a socket.
+    pub fn feed(&mut self, bytes: &[u8]) {
+        self.drop_executed_bytes();
+        self.buffer.extend_from_slice(bytes);
+    }
+
+    /// Whether every byte has been executed, so that another connection could use this.
+    #[inline]
+    pub fn is_idle(&self) -> bool {
+        self.parser.position == self.buffer.len()
+            && self.parser.missing_words == 0
+            && self.executed == self.requests.len()
+            && self.error.is_none()
+    }
+
+    /// Drops what the executed requests held, and what an unusual one made the buffers grow to.
+    #[inline]
+    pub fn reset(&mut self) {
+        debug_assert!(self.is_idle());
+        if self.buffer.capacity() > BUFFER || self.parser.spans.capacity() > 8 * BATCH_WORDS {
+            *self = Self::default();
+        }
+        self.drop_executed_requests();
+        self.buffer.clear();
+        self.parser.position = 0;
+    }
+
+    /// The memory that unexecuted requests hold.
+    pub fn size(&self) -> usize {
+        let Parser { spans, large, arriving, .. } = &self.parser;
+        self.buffer.len() - self.first_needed_byte()
+            + size_of_val(&spans[..])
+            + large.iter().map(|word| word.len()).sum::<usize>()
+            + arriving.as_ref().map_or(0, |word| word.bytes.len())
+    }
+
+    /// The requests to execute next. It is empty when more bytes are needed.
+    #[inline]
+    pub fn batch(&mut self, limits: Limits) -> Result<Batch<'_>, ProtocolError> {
+        if self.executed == self.requests.len() {
+            self.drop_executed_requests();
+            if self.error.is_none() {
+                self.error = self.parse(limits).err();
+            }
+            if let (Some(error), []) = (self.error, &self.requests[..]) {
+                return Err(error);
+            }
+        }
+        Ok(Batch {
+            buffer: &self.buffer,
+            spans: &self.parser.spans,
+            large: &self.parser.large,
+            requests: &self.requests[self.executed..],
+        })
+    }
+
+    /// Marks the first `count` requests of the batch as executed.
+    #[inline]
+    pub fn consume(&mut self, count: usize) {
+        self.executed += count;
+    }
+
+    #[inline]
+    fn parse(&mut self, limits: Limits) -> Result<(), ProtocolError> {
+        // A login lifts the limits for the very next request.
+        let most = if limits.authenticated { BATCH } else { 1 };
+        let mut first = 0;
+        while self.requests.len() < most
+            && first < BATCH_WORDS
+            && self.parser.advance(&mut self.buffer, limits)?
+        {
+            let end = self.parser.spans.len();
+            if end > first {
+                self.requests.push(first..end);
+                first = end;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn drop_executed_requests(&mut self) {
+        let Some(last) = self.requests.last() else { return };
+        let Parser { spans, large, .. } = &mut self.parser;
+        spans.drain(..last.end);
+        if !large.is_empty() {
+            let done =
+                spans.iter().find(|span| span.is_large()).map_or(large.len(), |span| span.start);
+            large.drain(..done);
+            spans.iter_mut().filter(|span| span.is_large()).for_each(|span| span.start -= done);
+        }
+        self.requests.clear();
+        self.executed = 0;
+    }
+
+    fn first_needed_byte(&self) -> usize {
+        let in_buffer = |span: &&Span| !span.is_large();
+        self.parser.spans.iter().find(in_buffer).map_or(self.parser.position, |span| span.start)
+    }
+
+    /// Moves the needed bytes to the front, if that frees at least as many as it moves.
+    fn drop_executed_bytes(&mut self) {
+        let done = self.first_needed_byte();
+        if done > 0 && done >= self.buffer.len() - done {
+            self.buffer.drain(..done);
+            self.parser.position -= done;
+            let in_buffer = self.parser.spans.iter_mut().filter(|span| !span.is_large());
+            in_buffer.for_each(|span| span.start -= done);
+        }
+    }
+}

@@ -1,0 +1,335 @@
+//! A client's unsent replies, and the one writer that knows RESP2 and RESP3.
+
+use std::collections::VecDeque;
+use std::io::IoSlice;
+
+use bytes::Bytes;
+
+use crate::text::float;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Protocol {
+    #[default]
+    Resp2,
+    Resp3,
+}
+
+#[derive(Debug, Default)]
+pub struct Output {
+    bytes: Vec<u8>,
+    /// How many of `bytes` have been sent.
+    sent: usize,
+    /// Large strings, each with the offset in `bytes` where it belongs.
+    shared: VecDeque<(usize, Bytes)>,
+    shared_len: usize,
+    pub protocol: Protocol,
+}
+
+/// A place in the output. Valid until some of it is sent.
+#[derive(Clone, Copy, Debug)]
+pub struct Mark {
+    bytes: usize,
+    shared: usize,
+}
+
+/// For each number below 1,000: room for a marker, its digits and CRLF, and last their size.
+static SHORT_NUMBERS: [[u8; 8]; 1000] = {
+    let mut table = [[0; 8]; 1000];
+    let mut number = 0;
+    while number < table.len() {
+        let [a, b, c] = [number / 100, number / 10 % 10, number % 10];
+        let [a, b, c] = [b'0' + a as u8, b'0' + b as u8, b'0' + c as u8];
+        table[number] = match number {
+            0..10 => [0, c, b'\r', b'\n', 0, 0, 0, 4],
+            10..100 => [0, b, c, b'\r', b'\n', 0, 0, 5],
+            _ => [0, a, b, c, b'\r', b'\n', 0, 6],
+        };
+        number += 1;
+    }
+    table
+};
+
+/// Writing replies.
+impl Output {
+    #[inline(always)]
+    pub fn is_resp3(&self) -> bool {
+        self.protocol == Protocol::Resp3
+    }
+
+    #[inline(always)]
+    fn number_line(&mut self, marker: u8, number: i64) {
+        match SHORT_NUMBERS.get(number as usize) {
+            Some(&line) => {
+                // A copy of fixed size is one store, where one of the exact size is a call.
+                let end = self.bytes.len() + usize::from(line[7]);
+                let line = u64::from_le_bytes(line) | u64::from(marker);
+                self.bytes.extend_from_slice(&line.to_le_bytes());
+                self.bytes.truncate(end);
+            }
+            None => self.line(marker, itoa::Buffer::new().format(number).as_bytes()),
+        }
+    }
+
+    #[inline]
+    fn line(&mut self, marker: u8, text: &[u8]) {
+        self.bytes.push(marker);
+        self.bytes.extend_from_slice(text);
+        self.bytes.extend_from_slice(b"\r\n");
+    }
+
+    /// Line breaks become spaces, so that a user's text cannot end the line and forge a reply.
+    fn text_line(&mut self, marker: u8, text: &str) {
+        let clean = text.bytes().map(|byte| if b"\r\n".contains(&byte) { b' ' } else { byte });
+        self.bytes.push(marker);
+        self.bytes.extend(clean);
+        self.bytes.extend_from_slice(b"\r\n");
+    }
+
+    #[inline]
+    pub fn ok(&mut self) {
+        self.bytes.extend_from_slice(b"+OK\r\n");
+    }
+
+    pub fn status(&mut self, text: &str) {
+        self.text_line(b'+', text);
+    }
+
+    /// `text` starts with the error's code, such as `ERR`.
+    pub fn error(&mut self, text: &str) {
+        self.text_line(b'-', text);
+    }
+
+    #[inline]
+    pub fn int(&mut self, number: i64) {
+        self.number_line(b':', number);
+    }
+
+    #[inline]
+    pub fn count(&mut self, count: usize) {
+        self.int(count as i64);
+    }
+
+    /// The integer 1 or 0.
+    #[inline]
+    pub fn flag(&mut self, set: bool) {
+        self.int(i64::from(set));
+    }
+
+    #[inline(always)]
+    pub fn bulk(&mut self, text: &[u8]) {
+        self.number_line(b'$', text.len() as i64);
+        self.bytes.extend_from_slice(text);
+        self.bytes.extend_from_slice(b"\r\n");
+    }
+
+    #[inline]
+    pub fn bulk_or_null(&mut self, text: Option<&[u8]>) {
+        match text {
+            Some(text) => self.bulk(text),
+            None => self.null(),
+        }
+    }
+
+    #[inline]
+    pub fn bulk_int(&mut self, number: i64) {
+        self.bulk(itoa::Buffer::new().format(number).as_bytes());
+    }
+
+    /// A string that is sent from where it lies.
+    pub fn bulk_shared(&mut self, text: Bytes) {
+        self.bulk_from(text.len(), |out| out.share(text));
+    }
+
+    /// A string of `len` bytes, which `write` supplies with [`Self::copy`] and [`Self::share`].
+    pub fn bulk_from(&mut self, len: usize, write: impl FnOnce(&mut Self)) {
+        self.number_line(b'$', len as i64);
+        let start = self.len();
+        write(self);
+        assert_eq!(self.len() - start, len);
+        self.bytes.extend_from_slice(b"\r\n");
+    }
+
+    /// Adds bytes as they are.
+    #[inline]
+    pub fn copy(&mut self, bytes: &[u8]) {
+        self.bytes.extend_from_slice(bytes);
+    }
+
+    /// Adds bytes as they are, by reference.
+    pub fn share(&mut self, bytes: Bytes) {
+        if !bytes.is_empty() {
+            self.shared_len += bytes.len();
+            self.shared.push_back((self.bytes.len(), bytes));
+        }
+    }
+
+    /// Plain text for people, which RESP3 marks as such.
+    pub fn verbatim(&mut self, text: &[u8]) {
+        if !self.is_resp3() {
+            return self.bulk(text);
+        }
+        self.number_line(b'=', text.len() as i64 + 4);
+        [b"txt:", text, b"\r\n"].into_iter().for_each(|part| self.copy(part));
+    }
+
+    #[inline]
+    pub fn double(&mut self, number: f64) {
+        let mut buffer = float::Buffer::new();
+        let text = buffer.format(number);
+        if self.is_resp3() { self.line(b',', text) } else { self.bulk(text) }
+    }
+
+    /// A missing string.
+    #[inline]
+    pub fn null(&mut self) {
+        if self.is_resp3() { self.copy(b"_\r\n") } else { self.copy(b"$-1\r\n") }
+    }
+
+    /// A missing array.
+    pub fn null_array(&mut self) {
+        if self.is_resp3() { self.copy(b"_\r\n") } else { self.copy(b"*-1\r\n") }
+    }
+
+    #[inline]
+    pub fn array(&mut self, len: usize) {
+        self.number_line(b'*', len as i64);
+    }
+
+    #[inline]
+    pub fn set(&mut self, len: usize) {
+        self.number_line(if self.is_resp3() { b'~' } else { b'*' }, len as i64);
+    }
+
+    #[inline]
+    pub fn map(&mut self, pairs: usize) {
+        if self.is_resp3() { self.number_line(b'%', pairs as i64) } else { self.array(pairs * 2) }
+    }
+
+    /// An array of strings.
+    #[inline]
+    pub fn bulks<T: AsRef<[u8]>>(&mut self, items: impl ExactSizeIterator<Item = T>) {
+        self.array(items.len());
+        items.for_each(|item| self.bulk(item.as_ref()));
+    }
+
+    #[inline(always)]
+    pub fn mark(&self) -> Mark {
+        Mark { bytes: self.bytes.len(), shared: self.shared.len() }
+    }
+
+    /// Puts what `write` writes at `mark`: for a header that is known only after its elements.
+    pub fn insert(&mut self, mark: Mark, write: impl FnOnce(&mut Self)) {
+        let end = self.mark();
+        write(self);
+        debug_assert_eq!(self.shared.len(), end.shared);
+        let added = self.bytes.len() - end.bytes;
+        self.bytes[mark.bytes..].rotate_right(added);
+        self.shared.range_mut(mark.shared..).for_each(|(offset, _)| *offset += added);
+    }
+
+    /// Takes back everything written since `mark`.
+    pub fn rewind(&mut self, mark: Mark) {
+        self.bytes.truncate(mark.bytes);
+        let dropped: usize = self.shared.drain(mark.shared..).map(|(_, text)| text.len()).sum();
+        self.shared_len -= dropped;
+    }
+}
+
+/// Sending them.
+impl Output {
+    /// The number of bytes left to send.
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.bytes.len() - self.sent + self.shared_len
+    }
+
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The memory that the unsent replies hold, not counting the strings that they share.
+    #[inline]
+    pub fn owned_size(&self) -> usize {
+        self.bytes.len() - self.sent + self.shared.len() * size_of::<(usize, Bytes)>()
+    }
+
+    /// All that is left to send, if it is in one piece.
+    #[inline]
+    pub fn contiguous(&self) -> Option<&[u8]> {
+        self.shared.is_empty().then(|| &self.bytes[self.sent..])
+    }
+
+    /// What is left to send, in order.
+    pub fn pieces(&self) -> impl Iterator<Item = &[u8]> {
+        let mut start = self.sent;
+        let shared = self.shared.iter().map(|(offset, text)| (*offset, &text[..]));
+        shared
+            .chain([(self.bytes.len(), &[][..])])
+            .flat_map(move |(end, text)| {
+                [&self.bytes[std::mem::replace(&mut start, end)..end], text]
+            })
+            .filter(|piece| !piece.is_empty())
+    }
+
+    /// Fills `slices` with the first pieces, and returns that part of it.
+    pub fn gather<'a, 's>(&'a self, slices: &'s mut [IoSlice<'a>]) -> &'s [IoSlice<'a>] {
+        let filled = slices.iter_mut().zip(self.pieces());
+        let count = filled.map(|(slice, piece)| *slice = IoSlice::new(piece)).count();
+        &slices[..count]
+    }
+
+    /// Drops `count` bytes that have been sent.
+    #[inline]
+    pub fn advance(&mut self, mut count: usize) {
+        while let Some((offset, text)) = self.shared.front_mut()
+            && self.sent + count > *offset
+        {
+            count -= *offset - self.sent;
+            self.sent = *offset;
+            let taken = count.min(text.len());
+            bytes::Buf::advance(text, taken);
+            self.shared_len -= taken;
+            count -= taken;
+            if text.is_empty() {
+                self.shared.pop_front();
+            }
+        }
+        self.sent += count;
+        // Moving the rest to the front costs no more than sending the first part did.
+        if self.sent >= self.bytes.len() - self.sent {
+            self.bytes.drain(..self.sent);
+            self.shared.iter_mut().for_each(|(offset, _)| *offset -= self.sent);
+            self.sent = 0;
+        }
+    }
+
+    /// Borrows `spare` as the buffer, unless this has one.
+    #[inline]
+    pub fn borrow_buffer(&mut self, spare: &mut Vec<u8>) {
+        if self.bytes.capacity() == 0 {
+            self.bytes = std::mem::take(spare);
+        }
+    }
+
+    /// Gives up the buffer if all is sent, so that an idle client holds no memory and the next
+    /// one writes to lines that are in the cache.
+    #[inline]
+    pub fn return_buffer(&mut self, spare: &mut Vec<u8>) {
+        const LARGEST_KEPT: usize = 1 << 20;
+        if self.is_empty() {
+            let bytes = std::mem::take(&mut self.bytes);
+            if (spare.capacity()..=LARGEST_KEPT).contains(&bytes.capacity()) {
+                *spare = bytes;
+            }
+            self.shared.shrink_to(8);
+        }
+    }
+
+    /// Removes and returns all that is left to send.
+    pub fn take_bytes(&mut self) -> Vec<u8> {
+        let bytes = self.pieces().collect::<Vec<_>>().concat();
+        self.advance(bytes.len());
+        bytes
+    }
+}
