@@ -83,6 +83,8 @@ impl Server {
             .arg(folder.path().join("socket"))
             .args(arguments)
             .current_dir(&folder)
+            // Redis's SORT ALPHA follows the locale.
+            .env("LC_ALL", "C")
             .stdin(Stdio::null())
             .stdout(log.try_clone().expect("share the server's log"))
             .stderr(log)
