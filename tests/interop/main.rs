@@ -1,16 +1,20 @@
 //! Ruddle against real Redis and Valkey: `cargo test --test interop`.
+//!
+//! The peers are installed from conda-forge on the first run. These environment variables steer
+//! the differential test:
+//!
+//! | Variable | Meaning |
+//! |---|---|
+//! | `INTEROP_SEED` | the seed; each test has its own by default |
+//! | `INTEROP_STEPS` | the number of random steps in each test |
+//! | `INTEROP_FAMILIES` | the families to generate, such as `string,hash,key` |
 
 #[path = "../support/mod.rs"]
 mod support;
 
-use support::peers::Peer;
-use support::process::Server;
-use support::wire::Reply;
-
-#[test]
-fn peers_install_and_start() {
-    for peer in Peer::ALL {
-        let server = Server::start(peer.server(), &[]);
-        assert_eq!(server.connect().call(&["SET", "key", "value"]), Reply::ok());
-    }
-}
+mod compare;
+mod coverage;
+mod differences;
+mod differential;
+mod lockstep;
+mod pair;

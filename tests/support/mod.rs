@@ -2,6 +2,7 @@
 
 #![allow(dead_code, reason = "each target uses a different part")]
 
+pub mod generator;
 pub mod peers;
 pub mod process;
 pub mod wire;

@@ -7,8 +7,9 @@ use std::str::FromStr;
 use std::time::Duration;
 
 const IO_TIMEOUT: Duration = Duration::from_secs(60);
-const SHOWN_BYTES: usize = 200;
-const SHOWN_ITEMS: usize = 40;
+const LONGEST_SHOWN: usize = 70;
+const SHOWN_START: usize = 24;
+const SHOWN_ITEMS: usize = 24;
 
 /// A reply. Two are equal only if their bytes on the wire were.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -119,7 +120,7 @@ impl fmt::Debug for Reply {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Reply::Simple(bytes) => write!(f, "+{}", quote(bytes)),
-            Reply::Error(bytes) => write!(f, "-{}", quote(bytes)),
+            Reply::Error(bytes) => write!(f, "-{}", bytes.escape_ascii()),
             Reply::Integer(value) => write!(f, ":{value}"),
             Reply::Bulk(bytes) => write!(f, "${}", quote(bytes)),
             Reply::NullBulk => f.write_str("$-1"),
@@ -142,14 +143,12 @@ fn write_items(f: &mut fmt::Formatter<'_>, sigil: char, items: &[impl fmt::Debug
     write!(f, "{sigil}{}{:?}{more}", items.len(), &items[..items.len().min(SHOWN_ITEMS)])
 }
 
-/// Bytes in redis-cli's quoting, shortened if long.
+/// Bytes in quotes, shortened if long.
 pub fn quote(bytes: &[u8]) -> String {
-    match bytes.get(..SHOWN_BYTES) {
-        Some(start) if bytes.len() > SHOWN_BYTES => {
-            format!("\"{}\"...({} bytes)", start.escape_ascii(), bytes.len())
-        }
-        _ => format!("\"{}\"", bytes.escape_ascii()),
+    if bytes.len() <= LONGEST_SHOWN {
+        return format!("\"{}\"", bytes.escape_ascii());
     }
+    format!("\"{}\"...({} bytes)", bytes[..SHOWN_START].escape_ascii(), bytes.len())
 }
 
 /// A request as one would type it into redis-cli, shortened if long.

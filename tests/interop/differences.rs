@@ -1,0 +1,67 @@
+//! Where Ruddle answers differently from Redis on purpose. Everything else must agree.
+
+use crate::support::generator::is_keyword;
+use crate::support::process::{self, Server};
+use crate::support::wire::Reply;
+
+pub enum Difference {
+    /// Any integer that is not negative, where Redis gives an integer.
+    OwnFigure,
+    /// Any lines of text, where Redis gives lines of text.
+    OwnWords,
+    /// An error, where Redis tries to answer. The generator stays clear of these.
+    Refused,
+}
+
+/// Each request is given by its first words, where `*` stands for any word.
+const DIFFERENCES: [(&str, Difference); 8] = [
+    // The figures describe how a server lays out its values and when it last touched them.
+    ("OBJECT REFCOUNT", Difference::OwnFigure),
+    ("OBJECT IDLETIME", Difference::OwnFigure),
+    ("MEMORY USAGE", Difference::OwnFigure),
+    // Ruddle's documentation is its own.
+    ("* HELP", Difference::OwnWords),
+    // The reply would take gigabytes, however little data there is.
+    ("SRANDMEMBER set -2000000000", Difference::Refused),
+    ("HRANDFIELD hash -2000000000", Difference::Refused),
+    ("ZRANDMEMBER zset -2000000000", Difference::Refused),
+    // Redis sends both the old value and an error, which puts its client out of step.
+    ("SET string new GET IFDEQ short", Difference::Refused),
+];
+
+/// Whether two unequal replies differ only in a listed way.
+pub fn is_deliberate(request: &[Vec<u8>], redis: &Reply, ruddle: &Reply) -> bool {
+    let is_prose = |reply: &Reply| {
+        matches!(reply, Reply::Array(lines)
+            if !lines.is_empty() && lines.iter().all(|line| matches!(line, Reply::Simple(_))))
+    };
+    DIFFERENCES.iter().any(|(start, difference)| {
+        let applies = start.split(' ').enumerate().all(|(position, expected)| {
+            request.get(position).is_some_and(|word| expected == "*" || is_keyword(word, expected))
+        });
+        applies
+            && match difference {
+                Difference::OwnFigure => {
+                    matches!((redis, ruddle), (Reply::Integer(_), Reply::Integer(0..)))
+                }
+                Difference::OwnWords => is_prose(redis) && is_prose(ruddle),
+                Difference::Refused => false,
+            }
+    })
+}
+
+#[test]
+fn refusals_are_single_errors() {
+    let server = Server::start(process::ruddle(), &[]);
+    let mut connection = server.connect();
+    for fill in ["SETNX string old", "SADD set a", "HSET hash a 1", "ZADD zset 1 a"] {
+        assert_eq!(connection.call(&fill.split(' ').collect::<Vec<_>>()), Reply::Integer(1));
+    }
+    for (request, difference) in DIFFERENCES {
+        if matches!(difference, Difference::Refused) {
+            let reply = connection.call(&request.split(' ').collect::<Vec<_>>());
+            assert!(reply.is_error(), "{request} gave {reply:?}");
+            assert_eq!(connection.call(&["ECHO", "next"]).text(), Some("next"), "after {request}");
+        }
+    }
+}
