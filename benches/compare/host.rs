@@ -1,0 +1,87 @@
+//! What Linux tells about the machine and its processes, and placement on cores.
+
+use std::fs;
+use std::thread;
+use std::time::Duration;
+
+use nix::time::clock_getcpuclockid;
+use nix::unistd::Pid;
+use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
+
+/// The core that every server runs on, and the one that the load comes from.
+#[derive(Clone, Copy)]
+pub struct Cores {
+    pub server: usize,
+    pub load: usize,
+}
+
+impl Cores {
+    /// Picks two of the allowed cores, so `taskset` can choose them, and moves to the load's.
+    pub fn claim() -> Cores {
+        let allowed = sched_getaffinity(None).expect("read the allowed cores");
+        let mut allowed = (0..CpuSet::MAX_CPU).rev().filter(|&cpu| allowed.is_set(cpu));
+        let server = allowed.next().expect("a process has a core");
+        // Two hardware threads of one core would slow each other down.
+        let load = allowed.find(|&cpu| siblings(cpu) != siblings(server));
+        let load = load.expect("the comparison needs two physical cores");
+        pin(load);
+        Cores { server, load }
+    }
+
+    /// A process started in `start` inherits the server's core, and so does each of its threads.
+    pub fn on_server_core<T: Send>(self, start: impl FnOnce() -> T + Send) -> T {
+        let pinned = || {
+            pin(self.server);
+            start()
+        };
+        thread::scope(|scope| scope.spawn(pinned).join()).expect("start a server")
+    }
+}
+
+fn pin(cpu: usize) {
+    let mut set = CpuSet::new();
+    set.set(cpu);
+    sched_setaffinity(None, &set).expect("pin to a core");
+}
+
+fn siblings(cpu: usize) -> String {
+    read(&format!("/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list"))
+}
+
+/// User and system time of all threads, past and present, of a server that has nothing to do.
+pub fn cpu_time(pid: u32) -> Duration {
+    // The clock lags by up to a scheduler tick while a thread runs, and is exact once it sleeps.
+    thread::sleep(Duration::from_millis(1));
+    let clock = clock_getcpuclockid(Pid::from_raw(pid.cast_signed()));
+    clock.and_then(|clock| clock.now()).expect("read the server's CPU clock").into()
+}
+
+/// Counted from the page tables; the figure in `status` is an estimate on some kernels.
+pub fn resident_bytes(pid: u32) -> u64 {
+    bytes_field(&format!("/proc/{pid}/smaps_rollup"), "Rss")
+}
+
+pub fn describe() -> String {
+    format!(
+        "{}, {:.0} GiB, Linux {}",
+        field("/proc/cpuinfo", "model name").unwrap_or_else(|| std::env::consts::ARCH.into()),
+        bytes_field("/proc/meminfo", "MemTotal") as f64 / f64::from(1 << 30),
+        read("/proc/sys/kernel/osrelease").trim(),
+    )
+}
+
+fn bytes_field(path: &str, name: &str) -> u64 {
+    let kilobytes =
+        field(path, name).and_then(|text| text.strip_suffix(" kB")?.parse::<u64>().ok());
+    kilobytes.unwrap_or_else(|| panic!("{path} has no {name}")) * 1024
+}
+
+fn field(path: &str, name: &str) -> Option<String> {
+    let text = read(path);
+    let mut fields = text.lines().filter_map(|line| line.split_once(':'));
+    fields.find(|(key, _)| key.trim() == name).map(|(_, value)| value.trim().to_owned())
+}
+
+fn read(path: &str) -> String {
+    fs::read_to_string(path).unwrap_or_else(|error| panic!("cannot read {path}: {error}"))
+}

@@ -1,0 +1,125 @@
+//! The closed loop: each connection sends its next pipeline when the last one is answered.
+//!
+//! The thread never sleeps. If it did, the server would pay for waking it with every reply, and
+//! the faster server would pay more often.
+
+use std::io;
+use std::net::SocketAddr;
+use std::time::{Duration, Instant};
+
+use hdrhistogram::Histogram;
+use mio::{Events, Poll, Token};
+
+use super::link::Link;
+use super::pool::{Pipeline, Pool};
+use super::scanner::Tally;
+
+const READ_BUFFER: usize = 256 << 10;
+const STALL_TIMEOUT: Duration = Duration::from_secs(30);
+
+pub struct Generator<'a> {
+    poll: Poll,
+    links: Vec<Link<'a>>,
+    buffer: Vec<u8>,
+    cursor: Cursor<'a>,
+}
+
+/// When to stop sending. A run then goes on until everything sent is answered.
+#[derive(Clone, Copy)]
+pub enum Until {
+    Time(Instant),
+    PoolEnd,
+}
+
+pub struct Outcome {
+    pub commands: u64,
+    pub tally: Tally,
+    pub elapsed: Duration,
+    /// The part of `elapsed` in which the generator found nothing to do.
+    pub idle: Duration,
+    /// Round trips of whole pipelines, in nanoseconds.
+    pub latency: Histogram<u64>,
+}
+
+/// Keeps its place between runs, so that short rounds do not revisit the same keys.
+struct Cursor<'a> {
+    pool: &'a Pool,
+    next: usize,
+}
+
+impl<'a> Generator<'a> {
+    pub fn connect(address: SocketAddr, connections: usize, pool: &'a Pool) -> Generator<'a> {
+        let poll = Poll::new().expect("create a poller");
+        let links =
+            (0..connections).map(|index| Link::open(address, poll.registry(), Token(index)));
+        let links = links.collect::<io::Result<_>>().expect("connect to the server");
+        Generator { poll, links, buffer: vec![0; READ_BUFFER], cursor: Cursor { pool, next: 0 } }
+    }
+
+    /// Panics on an error reply, a lost connection or a stalled server.
+    pub fn run(&mut self, until: Until) -> Outcome {
+        self.try_run(until).unwrap_or_else(|error| panic!("{error}"))
+    }
+
+    fn try_run(&mut self, until: Until) -> io::Result<Outcome> {
+        let mut events = Events::with_capacity(self.links.len());
+        let mut latency = Histogram::new(3).expect("three digits are a valid precision");
+        let (mut commands, mut tally, mut idle) = (0, Tally::default(), Duration::ZERO);
+        let mut send_next = |link: &mut Link<'a>, now| -> io::Result<usize> {
+            let Some(pipeline) = self.cursor.take(until, now) else { return Ok(0) };
+            commands += pipeline.commands as u64;
+            link.send(pipeline, now).map(|()| 1)
+        };
+
+        let start = Instant::now();
+        let mut in_flight = 0;
+        for link in &mut self.links {
+            in_flight += send_next(link, Instant::now())?;
+        }
+        let mut last_work = Instant::now();
+        while in_flight > 0 {
+            let mut waited = Duration::ZERO;
+            while !poll_once(&mut self.poll, &mut events)? {
+                waited = last_work.elapsed();
+                if waited > STALL_TIMEOUT {
+                    return Err(io::Error::other("the server stopped answering"));
+                }
+            }
+            idle += waited;
+            for event in &events {
+                let link = &mut self.links[event.token().0];
+                link.flush()?;
+                if event.is_readable() && link.receive(&mut self.buffer, &mut tally)? {
+                    let now = Instant::now();
+                    let round_trip = (now - link.sent_at()).as_nanos() as u64;
+                    latency.record(round_trip).expect("the histogram grows as needed");
+                    in_flight = in_flight - 1 + send_next(link, now)?;
+                }
+            }
+            last_work = Instant::now();
+        }
+        Ok(Outcome { commands, tally, elapsed: start.elapsed(), idle, latency })
+    }
+}
+
+/// Returns whether there are events.
+fn poll_once(poll: &mut Poll, events: &mut Events) -> io::Result<bool> {
+    match poll.poll(events, Some(Duration::ZERO)) {
+        Err(error) if error.kind() == io::ErrorKind::Interrupted => Ok(false),
+        result => result.map(|()| !events.is_empty()),
+    }
+}
+
+impl<'a> Cursor<'a> {
+    fn take(&mut self, until: Until, now: Instant) -> Option<Pipeline<'a>> {
+        let at_end = self.next == self.pool.pipelines();
+        match until {
+            Until::Time(deadline) if now >= deadline => return None,
+            Until::PoolEnd if at_end => return None,
+            _ if at_end => self.next = 0,
+            _ => {}
+        }
+        self.next += 1;
+        Some(self.pool.pipeline(self.next - 1))
+    }
+}

@@ -1,0 +1,29 @@
+//! The load generator: requests encoded ahead of time, sent by one busy-polling thread.
+
+mod generator;
+mod link;
+mod pool;
+mod scanner;
+mod template;
+
+pub use generator::{Generator, Outcome, Until};
+pub use pool::Pool;
+
+use crate::support::process::Server;
+
+const FILL_DEPTH: usize = 64;
+/// Enough to keep the server busy, and few enough to leave no client buffers worth counting.
+const FILL_CONNECTIONS: usize = 4;
+
+/// Commands that build a data set, encoded once for all servers.
+pub struct Filling(Pool);
+
+impl Filling {
+    pub fn new(template: &str, steps: u64) -> Filling {
+        Filling(Pool::exact(template, FILL_DEPTH, steps))
+    }
+
+    pub fn send_to(&self, server: &Server) {
+        Generator::connect(server.address(), FILL_CONNECTIONS, &self.0).run(Until::PoolEnd);
+    }
+}

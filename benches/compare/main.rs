@@ -1,0 +1,101 @@
+//! Ruddle beside Redis and Valkey in one run, reported as Markdown. Linux only.
+//!
+//! Every server is pinned to one core and the load comes from another. Run
+//! `cargo bench -- --help` for the options.
+
+mod host;
+mod lineup;
+mod load;
+mod memory;
+mod options;
+mod redis_benchmark;
+mod report;
+mod speed;
+#[path = "../../tests/support/mod.rs"]
+mod support;
+
+use std::panic::{self, AssertUnwindSafe};
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use lineup::Lineup;
+use options::Options;
+
+/// A row of any table.
+trait Listed {
+    fn name(&self) -> &'static str;
+    fn describe(&self) -> String;
+}
+
+fn main() -> ExitCode {
+    let options = Options::parse();
+    if !options.bench && !options.list {
+        eprintln!("Not measuring: the comparison runs under `cargo bench`, which passes --bench.");
+        return ExitCode::SUCCESS;
+    }
+    let selection = options.select(
+        names(speed::TARGETS).chain(names(memory::ROWS)).chain(names(redis_benchmark::ROWS)),
+        names(speed::EXTRAS),
+    );
+    let speed_rows = pick(speed::TARGETS.iter().chain(speed::EXTRAS), &selection);
+    let memory_rows = pick(memory::ROWS, &selection);
+    let stock_rows = pick(redis_benchmark::ROWS, &selection);
+    if options.list {
+        list(&speed_rows);
+        list(&memory_rows);
+        list(&stock_rows);
+        return ExitCode::SUCCESS;
+    }
+
+    let lineup = Lineup::new(&options);
+    lineup.print_setup();
+    let mut speed = speed::Runner::new(&lineup, &options);
+    let mut failed =
+        run_table(&speed_rows, || speed::print_header(&lineup, &options), |row| speed.run(row));
+    drop(speed);
+    failed.extend(run_table(
+        &memory_rows,
+        || memory::print_header(&lineup),
+        |row| memory::run(row, &lineup, options.detail),
+    ));
+    failed.extend(run_table(
+        &stock_rows,
+        || redis_benchmark::print_header(&lineup),
+        |row| redis_benchmark::run(row, &lineup),
+    ));
+    if failed.is_empty() {
+        return ExitCode::SUCCESS;
+    }
+    println!("\nCould not be measured: {}.", failed.join(", "));
+    ExitCode::FAILURE
+}
+
+fn names(rows: &[impl Listed]) -> impl Iterator<Item = &'static str> {
+    rows.iter().map(Listed::name)
+}
+
+fn pick<'a, R: Listed>(rows: impl IntoIterator<Item = &'a R>, names: &[&str]) -> Vec<&'a R> {
+    rows.into_iter().filter(|row| names.contains(&row.name())).collect()
+}
+
+fn list(rows: &[&impl Listed]) {
+    for row in rows {
+        println!("{:width$} {}", row.name(), row.describe(), width = report::NAME_WIDTH);
+    }
+}
+
+/// Returns the rows that failed. A row fails by panicking, which makes its servers print their
+/// logs, and does not cost the rest of a long run.
+fn run_table<R: Listed>(
+    rows: &[&R],
+    print_header: impl FnOnce(),
+    mut run: impl FnMut(&R),
+) -> Vec<&'static str> {
+    if !rows.is_empty() {
+        print_header();
+    }
+    let failed =
+        rows.iter().filter(|row| panic::catch_unwind(AssertUnwindSafe(|| run(row))).is_err());
+    failed.map(|row| row.name()).collect()
+}

@@ -1,0 +1,140 @@
+//! Memory rows: resident memory as the kernel counts it, each case on a fresh server.
+
+mod rows;
+
+use std::thread;
+use std::time::Duration;
+
+pub use rows::ROWS;
+
+use crate::host::resident_bytes;
+use crate::lineup::{Lineup, key_count};
+use crate::load::Filling;
+use crate::report::{self, Table};
+use crate::support::process::Server;
+use rows::{Item, Kind, Row};
+
+/// jemalloc returns freed pages over ten seconds, so slowly at first that it can look settled.
+const DECAY: Duration = Duration::from_secs(10);
+const SETTLE_INTERVAL: Duration = Duration::from_millis(500);
+const SETTLE_ATTEMPTS: usize = 60;
+const SETTLED_WITHIN: u64 = 64 << 10;
+
+const KEYS_BEFORE_DELETES: u64 = 3_000_000;
+const WAIT_AFTER_DELETES: Duration = Duration::from_secs(10);
+
+/// One count and size, loaded into every contestant.
+struct Case {
+    label: String,
+    count: u64,
+    payload: u64,
+    /// Each with its resident bytes when it was empty.
+    servers: Vec<(Server, u64)>,
+}
+
+fn table(lineup: &Lineup) -> Table {
+    Table::new().columns(lineup.names(), 10).columns(["Ratio", "Target", "Result"], 6)
+}
+
+pub fn print_header(lineup: &Lineup) {
+    let legend = "Growth of resident memory beyond the payload, per item, as the mean over several \
+        counts and sizes; for `after-deletes`, all resident memory. Ratio says how many times less \
+        Ruddle holds than the better peer.";
+    table(lineup).print_header("Memory", legend);
+}
+
+pub fn run(row: &Row, lineup: &Lineup, detail: bool) {
+    let print = |name: &str, figures: &[f64], unit: &str, target: Option<f64>| {
+        let ratio = lineup.times_lower(figures.iter().copied());
+        let cells = figures.iter().map(|figure| format!("{figure:.1} {unit}"));
+        let judged =
+            target.map(|target| [target.to_string(), report::verdict(ratio, target).into()]);
+        let cells = cells.chain([report::ratio(ratio)]).chain(judged.into_iter().flatten());
+        table(lineup).print_row(name, cells);
+    };
+    let (figures, details, unit) = match row.kind {
+        Kind::Overhead { sizes, item } => {
+            let cases = overheads(lineup, sizes, item);
+            let total = |index: usize| cases.iter().map(|(_, each)| each[index]).sum::<f64>();
+            let means = (0..lineup.count()).map(|index| total(index) / cases.len() as f64);
+            (means.collect(), cases, "B")
+        }
+        Kind::AfterDeletes => {
+            let (before, after) = around_deletes(lineup);
+            (after, vec![("before deleting".to_owned(), before)], "MB")
+        }
+    };
+    print(row.name, &figures, unit, Some(row.target));
+    for (label, figures) in details.iter().filter(|_| detail) {
+        print(&format!("- {label}"), figures, unit, None);
+    }
+}
+
+/// Each case's label and its overhead on each server. All are loaded first, to share the wait.
+fn overheads(lineup: &Lineup, sizes: &[u64], item: fn(u64) -> Item) -> Vec<(String, Vec<f64>)> {
+    let mut cases = Vec::new();
+    for &size in sizes {
+        let item = item(size);
+        cases.extend(item.counts().map(|count| Case::load(lineup, &item, count, size)));
+    }
+    settle(&cases);
+    cases.iter().map(|case| (case.label.clone(), case.overheads())).collect()
+}
+
+impl Case {
+    fn load(lineup: &Lineup, item: &Item, count: u64, size: u64) -> Case {
+        let filling = Filling::new(&item.template, count * item.steps);
+        let load = |index| {
+            let server = lineup.start(index, &[]);
+            let empty = resident_bytes(server.pid());
+            filling.send_to(&server);
+            assert_eq!(key_count(&server), if item.own_key { count } else { 1 }, "keys loaded");
+            (server, empty)
+        };
+        let servers = (0..lineup.count()).map(load).collect();
+        Case { label: format!("{count} of size {size}"), count, payload: item.payload, servers }
+    }
+
+    fn overheads(&self) -> Vec<f64> {
+        let overhead = |(server, empty): &(Server, u64)| {
+            let growth = resident_bytes(server.pid()) as f64 - *empty as f64;
+            growth / self.count as f64 - self.payload as f64
+        };
+        self.servers.iter().map(overhead).collect()
+    }
+}
+
+fn settle(cases: &[Case]) {
+    let read = || -> Vec<u64> {
+        let servers = cases.iter().flat_map(|case| &case.servers);
+        servers.map(|(server, _)| resident_bytes(server.pid())).collect()
+    };
+    thread::sleep(DECAY);
+    let settled = (0..SETTLE_ATTEMPTS).any(|_| {
+        let before = read();
+        thread::sleep(SETTLE_INTERVAL);
+        before.iter().zip(read()).all(|(before, now)| before.abs_diff(now) <= SETTLED_WITHIN)
+    });
+    assert!(settled, "resident memory does not settle");
+}
+
+/// Each server's resident megabytes when full and after the deletes. Servers run one at a time,
+/// so that each has the core to itself for whatever it does to give memory back.
+fn around_deletes(lineup: &Lineup) -> (Vec<f64>, Vec<f64>) {
+    let kept = KEYS_BEFORE_DELETES / 10;
+    let sets = Filling::new("SET key:{seq} {bytes:32}", KEYS_BEFORE_DELETES);
+    let deletes = format!("DEL key:{{shuffled:{KEYS_BEFORE_DELETES}}}");
+    let deletes = Filling::new(&deletes, KEYS_BEFORE_DELETES - kept);
+    let measure = |index| {
+        let server = lineup.start(index, &[]);
+        let megabytes = || resident_bytes(server.pid()) as f64 / 1e6;
+        sets.send_to(&server);
+        let full = megabytes();
+        deletes.send_to(&server);
+        thread::sleep(WAIT_AFTER_DELETES);
+        let after = megabytes();
+        assert_eq!(key_count(&server), kept, "keys left");
+        (full, after)
+    };
+    (0..lineup.count()).map(measure).unzip()
+}

@@ -1,0 +1,81 @@
+//! The command line, and which rows its filters select.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::error::ErrorKind;
+use clap::{CommandFactory, Parser};
+
+use crate::lineup::Contestant;
+use crate::support::process;
+
+/// Measures Ruddle beside Redis and Valkey.
+#[derive(Parser)]
+#[command(bin_name = "cargo bench --")]
+pub struct Options {
+    /// Rows to run, by whole parts of their names: `get`, `get/p16`, `zsets`, `memory`.
+    ///
+    /// The `extra` rows run only for a filter that matches no other row, such as `extra`,
+    /// `extra/zsets` or `zscore`.
+    #[arg(value_name = "FILTER")]
+    filters: Vec<String>,
+
+    /// List the selected rows and run nothing.
+    #[arg(long)]
+    pub list: bool,
+
+    /// Measured rounds for each speed row and server.
+    #[arg(long, default_value = "5")]
+    pub rounds: NonZeroUsize,
+
+    /// Length of a round, except in rows that send a fixed number of commands.
+    #[arg(long = "seconds", value_name = "SECONDS", default_value = "0.4", value_parser = seconds)]
+    pub round_length: Duration,
+
+    /// The servers that take part.
+    #[arg(long, value_delimiter = ',', default_value = "ruddle,redis,valkey")]
+    pub servers: Vec<Contestant>,
+
+    /// The Ruddle binary.
+    #[arg(long, value_name = "PATH", default_value_os_t = process::ruddle(), hide_default_value = true)]
+    pub ruddle: PathBuf,
+
+    /// Also print each round of a speed row and each case of a memory row.
+    #[arg(long)]
+    pub detail: bool,
+
+    /// Passed by `cargo bench`, and not by `cargo test --all-targets`.
+    #[arg(long, hide = true)]
+    pub bench: bool,
+}
+
+impl Options {
+    /// The names of the rows to run. Exits if a filter matches nothing.
+    pub fn select<'a>(
+        &self,
+        usual: impl Iterator<Item = &'a str>,
+        extra: impl Iterator<Item = &'a str>,
+    ) -> Vec<&'a str> {
+        let groups: [Vec<&str>; 2] = [usual.collect(), extra.collect()];
+        if self.filters.is_empty() {
+            return if self.list { groups.concat() } else { groups[0].clone() };
+        }
+        let mut selected = Vec::new();
+        for filter in &self.filters {
+            let parts = format!("/{}/", filter.trim_matches('/'));
+            let matches = |name: &&str| format!("/{name}/").contains(&parts);
+            let Some(group) = groups.iter().find(|group| group.iter().any(matches)) else {
+                let message = format!("no row matches {filter:?}; --list shows the names");
+                Options::command().error(ErrorKind::InvalidValue, message).exit();
+            };
+            selected.extend(group.iter().copied().filter(matches));
+        }
+        selected
+    }
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let length = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    length.filter(|length| !length.is_zero()).ok_or("expected a positive number of seconds")
+}

@@ -1,0 +1,131 @@
+//! Speed rows: interleaved rounds of the same requests against each server.
+
+mod data;
+mod extras;
+mod row;
+mod table;
+mod targets;
+
+use std::time::Instant;
+
+pub use extras::EXTRAS;
+pub use table::print_header;
+pub use targets::TARGETS;
+
+use crate::host;
+use crate::lineup::{Lineup, key_count};
+use crate::load::{Filling, Generator, Pool, Until};
+use crate::options::Options;
+use crate::support::process::Server;
+use row::{Data, Rounds, Row};
+use table::Sample;
+
+pub struct Runner<'a> {
+    lineup: &'a Lineup,
+    options: &'a Options,
+    /// Left by the previous row, for the next to use if it can.
+    loaded: Option<Loaded>,
+}
+
+struct Loaded {
+    data: Data,
+    server_arguments: &'static [&'static str],
+    servers: Vec<Server>,
+}
+
+impl<'a> Runner<'a> {
+    pub fn new(lineup: &'a Lineup, options: &'a Options) -> Runner<'a> {
+        Runner { lineup, options, loaded: None }
+    }
+
+    pub fn run(&mut self, row: &Row) {
+        let samples = match row.rounds {
+            Rounds::Timed => self.run_timed(row),
+            Rounds::Fresh { steps, new_keys } => self.run_fresh(row, steps, new_keys),
+        };
+        table::print_row(self.lineup, row, &samples, self.options.detail);
+    }
+
+    fn run_timed(&mut self, row: &Row) -> Vec<Vec<Sample>> {
+        let Row { data, server_arguments, .. } = *row;
+        let reusable = |old: &Loaded| old.data == data && old.server_arguments == server_arguments;
+        let loaded = self.loaded.take().filter(reusable).unwrap_or_else(|| {
+            let fillings = fillings(data);
+            let servers = (0..self.lineup.count()).map(|index| self.start(index, row, &fillings));
+            Loaded { data, server_arguments, servers: servers.collect() }
+        });
+        let pool = Pool::cyclic(row.template, row.depth);
+        let connect =
+            |server: &Server| Generator::connect(server.address(), row.connections, &pool);
+        let mut generators: Vec<Generator> = loaded.servers.iter().map(connect).collect();
+        let mut round = |index: usize| {
+            let until = || Until::Time(Instant::now() + self.options.round_length);
+            measure(row, &loaded.servers[index], &mut generators[index], until, 0)
+        };
+        for warm_up in 0..self.lineup.count() {
+            round(warm_up);
+        }
+        let samples = self.interleave(round);
+        self.loaded = Some(loaded);
+        samples
+    }
+
+    fn run_fresh(&mut self, row: &Row, steps: u64, new_keys: u64) -> Vec<Vec<Sample>> {
+        self.loaded = None;
+        let fillings = fillings(row.data);
+        let pool = Pool::exact(row.template, row.depth, steps);
+        self.interleave(|index| {
+            let server = self.start(index, row, &fillings);
+            let mut generator = Generator::connect(server.address(), row.connections, &pool);
+            measure(row, &server, &mut generator, || Until::PoolEnd, new_keys)
+        })
+    }
+
+    fn start(&self, index: usize, row: &Row, fillings: &[Filling]) -> Server {
+        let server = self.lineup.start(index, row.server_arguments);
+        fillings.iter().for_each(|filling| filling.send_to(&server));
+        server
+    }
+
+    /// Returns each server's samples. Servers take turns to go first, so drift favours none.
+    fn interleave(&self, mut measure: impl FnMut(usize) -> Sample) -> Vec<Vec<Sample>> {
+        let servers = self.lineup.count();
+        let mut samples = vec![Vec::new(); servers];
+        for round in 0..self.options.rounds.get() {
+            for index in (0..servers).map(|turn| (round + turn) % servers) {
+                samples[index].push(measure(index));
+            }
+        }
+        samples
+    }
+}
+
+fn fillings(data: Data) -> Vec<Filling> {
+    data.iter().map(|&(template, steps)| Filling::new(template, steps)).collect()
+}
+
+/// One round. Counting keys catches a write that misses the data set and makes keys of its own.
+fn measure(
+    row: &Row,
+    server: &Server,
+    generator: &mut Generator,
+    until: impl FnOnce() -> Until,
+    new_keys: u64,
+) -> Sample {
+    let keys_before = key_count(server);
+    let cpu_before = host::cpu_time(server.pid());
+    let outcome = generator.run(until());
+    let cpu = (host::cpu_time(server.pid()) - cpu_before).as_secs_f64();
+    let keys = key_count(server);
+    assert_eq!(keys, keys_before + new_keys, "{} left the wrong number of keys", row.name);
+
+    let operations = row.operations(&outcome) as f64;
+    let elapsed = outcome.elapsed.as_secs_f64();
+    Sample {
+        rate: operations / elapsed,
+        server_busy: cpu / elapsed,
+        cpu_nanoseconds: cpu * 1e9 / operations,
+        p99_nanoseconds: outcome.latency.value_at_quantile(0.99) as f64,
+        generator_busy: 1.0 - outcome.idle.as_secs_f64() / elapsed,
+    }
+}

@@ -1,0 +1,125 @@
+//! What a speed row declares. Requests are in the notation of `load::template`.
+
+use crate::Listed;
+use crate::load::Outcome;
+
+/// Templates, each with the number of steps to send, that build a data set.
+pub type Data = &'static [(&'static str, u64)];
+
+pub struct Row {
+    pub name: &'static str,
+    pub data: Data,
+    pub template: &'static str,
+    pub depth: usize,
+    /// Operations a second, as a ratio to the better peer.
+    pub target: f64,
+    pub p99_no_worse: bool,
+    pub connections: usize,
+    pub server_arguments: &'static [&'static str],
+    pub replies: Replies,
+    pub rounds: Rounds,
+}
+
+#[derive(Clone, Copy)]
+pub enum Rounds {
+    /// Each round lasts a set time. The row must leave its data in the shape it found it, since
+    /// faster servers send more, and since the next row on the same data inherits the servers.
+    Timed,
+    /// For rows that grow or use up their data. Each round starts a fresh server and sends the
+    /// same steps, so what is new stays new and all servers pass through the same sizes.
+    Fresh { steps: u64, new_keys: u64 },
+}
+
+/// What the replies must be for the row to have measured what it is named for.
+#[derive(Clone, Copy, Debug)]
+pub enum Replies {
+    /// No nulls or empty arrays. Also required by all that follow, except `Null`.
+    Found,
+    Null,
+    Zero,
+    /// Under 1% are 0, which leaves room for rank 0 and for connections that meet on a key.
+    NonZero,
+    /// Arrays of this length.
+    Elements(u64),
+    /// Pages of a scan. Servers size their pages differently, so an operation is a key returned.
+    Pages,
+}
+
+pub const fn row(
+    name: &'static str,
+    target: f64,
+    depth: usize,
+    data: Data,
+    template: &'static str,
+) -> Row {
+    Row {
+        name,
+        data,
+        template,
+        depth,
+        target,
+        p99_no_worse: false,
+        connections: 50,
+        server_arguments: &[],
+        replies: Replies::Found,
+        rounds: Rounds::Timed,
+    }
+}
+
+impl Row {
+    pub const fn replies(self, replies: Replies) -> Row {
+        Row { replies, ..self }
+    }
+
+    pub const fn fresh(self, steps: u64, new_keys: u64) -> Row {
+        Row { rounds: Rounds::Fresh { steps, new_keys }, ..self }
+    }
+
+    pub const fn p99_no_worse(self) -> Row {
+        Row { p99_no_worse: true, ..self }
+    }
+
+    /// For commands so slow that 50 of them would outlast a round.
+    pub const fn few_connections(self) -> Row {
+        Row { connections: 4, ..self }
+    }
+
+    /// The operations that a round did. Panics if its replies were not the declared ones.
+    pub fn operations(&self, outcome: &Outcome) -> u64 {
+        let Outcome { commands, tally, .. } = *outcome;
+        let as_declared = match self.replies {
+            Replies::Null => tally.nulls == commands,
+            // The last page of a scan may be empty.
+            Replies::Pages => tally.nulls * 100 < commands,
+            _ if tally.nulls > 0 => false,
+            Replies::Found => true,
+            Replies::Zero => tally.zeros == commands,
+            Replies::NonZero => tally.zeros * 100 < commands,
+            Replies::Elements(length) => tally.elements == commands * length,
+        };
+        let Row { name, replies, .. } = self;
+        assert!(
+            commands > 0 && as_declared,
+            "{name} expects {replies:?}, but {commands} commands got {tally:?}"
+        );
+        match replies {
+            Replies::Pages => tally.elements - 2 * commands,
+            _ => commands,
+        }
+    }
+}
+
+impl Listed for Row {
+    fn name(&self) -> &'static str {
+        self.name
+    }
+
+    fn describe(&self) -> String {
+        match self.rounds {
+            Rounds::Timed => self.template.to_owned(),
+            Rounds::Fresh { steps, .. } => {
+                format!("{} ({steps} times, fresh server)", self.template)
+            }
+        }
+    }
+}

@@ -1,0 +1,50 @@
+//! The rows that Ruddle's speed targets name. Neighbours on the same data share their servers.
+
+use super::data::*;
+use super::row::Replies::{Elements, NonZero, Zero};
+use super::row::{Row, row};
+
+const GET: &str = "GET key:{rand:1M}";
+const SET: &str = "SET key:{rand:1M} {bytes:32}";
+
+/// Name, target, pipeline depth, data, requests.
+#[rustfmt::skip]
+pub const TARGETS: &[Row] = &[
+    row("strings/get/p1", 1.05, 1, STRINGS, GET).p99_no_worse(),
+    row("strings/get/p16", 1.6, 16, STRINGS, GET),
+    row("strings/get/p64", 2.5, 64, STRINGS, GET),
+    row("strings/set/p1", 1.1, 1, STRINGS, SET).p99_no_worse(),
+    row("strings/set/p16", 1.8, 16, STRINGS, SET),
+    row("strings/set/p64", 3.0, 64, STRINGS, SET),
+    row("strings/mget/p16", 2.0, 16, STRINGS, "MGET key:{rand:1M} *10").replies(Elements(10)),
+    row("strings/mset/p16", 2.0, 16, STRINGS, "MSET key:{rand:1M} {bytes:32} *10"),
+    row("strings/incr/p64", 2.5, 64, COUNTERS, "INCR key:{rand:1M}"),
+    row("strings/set-ex/p64", 3.0, 64, EXPIRING, "SET key:{rand:1M} {bytes:32} EX 3600"),
+    row("strings/set-new/p64", 2.0, 64, EMPTY, "SET key:{shuffled:1M} {bytes:32}").fresh(M, M),
+    row("strings/set-resize/p64", 2.0, 64, MIXED_SIZES, "SET key:{rand:1M} {bytes:8-128}"),
+    row("strings/get/100kb/p1", 1.0, 1, VALUES_100KB, "GET key:{rand:1k}"),
+    row("strings/set/100kb/p1", 1.0, 1, VALUES_100KB, "SET key:{rand:1k} {tail:100k}"),
+
+    row("hashes/hget/small/p64", 2.0, 64, SMALL_HASHES, "HGET hash:{rand:100k} f:{rand:10}"),
+    row("hashes/hset/small/p64", 2.0, 64, SMALL_HASHES, "HSET hash:{rand:100k} f:{rand:10} {bytes:32}").replies(Zero),
+    row("hashes/hget/large/p64", 2.0, 64, LARGE_HASH, "HGET hash f:{rand:1M}"),
+    row("hashes/hset/large/p64", 2.0, 64, LARGE_HASH, "HSET hash f:{rand:1M} {bytes:32}").replies(Zero),
+    row("hashes/hgetall/p16", 2.0, 16, HASHES_OF_25, "HGETALL hash:{rand:40k}").replies(Elements(50)),
+
+    row("lists/lrange/p4", 2.0, 4, LISTS, "LRANGE list:{rand:10k} 0 99").replies(Elements(100)),
+    row("lists/lpush-rpop/p64", 2.0, 64, LISTS, "LPUSH list:{rand:10k} {bytes:32}; RPOP list:{last}"),
+
+    row("sets/sadd/small/p64", 2.0, 64, EMPTY, "SADD set:{shuffled:100k} m:{seq}").fresh(M, 100 * K).replies(NonZero),
+    row("sets/sadd/large/p64", 2.0, 64, EMPTY, "SADD set m:{shuffled:1M}").fresh(M, 1).replies(NonZero),
+    row("sets/sismember/small/p64", 2.0, 64, SMALL_SETS, "SISMEMBER set:{rand:100k} m:{rand:10}").replies(NonZero),
+    row("sets/sismember/large/p64", 2.0, 64, LARGE_SET, "SISMEMBER set m:{rand:1M}").replies(NonZero),
+    row("sets/sinter/p1", 2.0, 1, SET_PAIR, "SINTER a b").replies(Elements(500)),
+
+    row("zsets/zrevrank/p64", 2.0, 64, LARGE_ZSET, "ZREVRANK zset m:{rand:1M}"),
+    row("zsets/zrevrange/p16", 2.0, 16, LARGE_ZSET, "ZREVRANGE zset {rand:999k} {last+14} WITHSCORES").replies(Elements(30)),
+    row("zsets/zadd/p64", 2.0, 64, LARGE_ZSET, "ZADD zset {rand:1M} m:{rand:1M}").replies(Zero),
+    row("zsets/zincrby/p64", 2.0, 64, LARGE_ZSET, "ZINCRBY zset {rand:1k+1} m:{rand:1M}"),
+
+    row("bitmaps/bitcount/p1", 1.0, 1, BITMAPS, "BITCOUNT a").few_connections().replies(NonZero),
+    row("bitmaps/bitop/p1", 3.0, 1, BITMAPS, "BITOP AND out a b c").few_connections().replies(NonZero),
+];
