@@ -21,9 +21,20 @@ pub struct Scanner {
     /// The start of a header line that the last read cut short.
     partial: Vec<u8>,
     last_body: usize,
+    /// The two shapes that were parsed last.
+    familiar: [Shape; 2],
 }
 
-#[derive(Default)]
+/// A header line that can be recognised without parsing it.
+#[derive(Clone, Copy)]
+struct Shape {
+    line: u64,
+    mask: u64,
+    stride: usize,
+    header: Header,
+}
+
+#[derive(Clone, Copy, Default)]
 struct Header {
     /// Bytes that follow the line, with their CRLF.
     body: usize,
@@ -46,59 +57,101 @@ impl Scanner {
         self.skip
     }
 
-    /// The size of the latest value's body, which predicts the next.
+    /// The size of a recent value's body, which predicts the next.
     pub fn last_body(&self) -> usize {
         self.last_body
     }
 
     /// Fails on an error reply, on what is not RESP2, and on more replies than were expected.
-    pub fn feed(&mut self, mut bytes: &[u8], tally: &mut Tally) -> Result<(), String> {
-        while self.skip < bytes.len() {
-            bytes = &bytes[self.skip..];
-            let Some(end) = bytes.iter().position(|&byte| byte == b'\n') else {
-                self.partial.extend_from_slice(bytes);
-                self.skip = 0;
-                return Ok(());
-            };
-            let line = &bytes[..=end];
-            let (header, copies) = if self.partial.is_empty() {
-                let header = Header::parse(line)?;
-                let copies = count_copies(bytes, line.len(), line.len() + header.body);
-                (header, copies)
-            } else {
-                self.partial.extend_from_slice(line);
-                (Header::parse(&std::mem::take(&mut self.partial))?, 1)
-            };
-            // All copies but the first may be elements of the one before.
-            if self.owed == 0 || self.owed + (copies - 1) * header.elements < copies {
-                return Err(format!("a reply that nothing asked for: {}", line.escape_ascii()));
-            }
-            self.owed = self.owed + copies * header.elements - copies;
-            self.skip = copies * (line.len() + header.body);
-            self.last_body = header.body;
-            tally.elements += (copies * header.elements) as u64;
-            tally.nulls += copies as u64 * u64::from(header.null);
-            tally.zeros += copies as u64 * u64::from(header.zero);
+    pub fn feed(&mut self, bytes: &[u8], tally: &mut Tally) -> Result<(), String> {
+        let mut at = self.skip;
+        while at < bytes.len() {
+            at += self.take_parsed(&bytes[at..], tally)?;
+            at = self.take_familiar(bytes, at, tally)?;
         }
-        self.skip -= bytes.len();
+        self.skip = at - bytes.len();
+        Ok(())
+    }
+
+    /// Takes one value, or what there is of its header. Returns the distance to what follows.
+    fn take_parsed(&mut self, bytes: &[u8], tally: &mut Tally) -> Result<usize, String> {
+        let Some(end) = bytes.iter().position(|&byte| byte == b'\n') else {
+            self.partial.extend_from_slice(bytes);
+            return Ok(bytes.len());
+        };
+        let line = &bytes[..=end];
+        let header = if self.partial.is_empty() {
+            let header = Header::parse(line)?;
+            if let Some(shape) = Shape::new(bytes, line.len(), header) {
+                self.familiar = [shape, self.familiar[0]];
+            }
+            header
+        } else {
+            self.partial.extend_from_slice(line);
+            Header::parse(&std::mem::take(&mut self.partial))?
+        };
+        self.count(header, 1, tally)?;
+        self.owed += header.elements;
+        tally.elements += header.elements as u64;
+        Ok(line.len() + header.body)
+    }
+
+    /// Takes the values from `at` on that have a familiar shape. Returns where they end.
+    ///
+    /// Parsing makes each value's address wait for the previous value's digits. Here strides are
+    /// known, so a run of like values, or of fields and values, costs a comparison or two each.
+    fn take_familiar(
+        &mut self,
+        bytes: &[u8],
+        mut at: usize,
+        tally: &mut Tally,
+    ) -> Result<usize, String> {
+        let mut counts = [0; 2];
+        let [first, second] = &self.familiar;
+        while let Some(word) = word_at(bytes, at) {
+            if word & first.mask == first.line {
+                counts[0] += 1;
+                at += first.stride;
+            } else if word & second.mask == second.line {
+                counts[1] += 1;
+                at += second.stride;
+            } else {
+                break;
+            }
+        }
+        for (index, count) in counts.into_iter().enumerate().filter(|&(_, count)| count > 0) {
+            self.count(self.familiar[index].header, count, tally)?;
+        }
+        Ok(at)
+    }
+
+    fn count(&mut self, header: Header, values: usize, tally: &mut Tally) -> Result<(), String> {
+        self.owed = self.owed.checked_sub(values).ok_or("a reply that nothing asked for")?;
+        self.last_body = header.body;
+        tally.nulls += values as u64 * u64::from(header.null);
+        tally.zeros += values as u64 * u64::from(header.zero);
         Ok(())
     }
 }
 
-/// Counts the values at the start of `bytes` that have the same header line.
-///
-/// Parsing makes each value's address wait for the previous value's digits. Here the stride is
-/// known, so a run of like values, which is what most pipelines and arrays are, costs one
-/// independent comparison each.
-fn count_copies(bytes: &[u8], line_length: usize, stride: usize) -> usize {
-    let word_at = |at: usize| Some(u64::from_le_bytes(*bytes.get(at..)?.first_chunk()?));
-    let (Some(first), 1..=8) = (word_at(0), line_length) else { return 1 };
-    let mask = u64::MAX >> (64 - 8 * line_length);
-    let mut copies = 1;
-    while word_at(copies * stride).is_some_and(|word| (word ^ first) & mask == 0) {
-        copies += 1;
+impl Shape {
+    /// The shape of the value that starts `bytes`, if it has no elements and its line fits a word.
+    fn new(bytes: &[u8], line_length: usize, header: Header) -> Option<Shape> {
+        let word = word_at(bytes, 0).filter(|_| line_length <= 8 && header.elements == 0)?;
+        let mask = u64::MAX >> (64 - 8 * line_length);
+        Some(Shape { line: word & mask, mask, stride: line_length + header.body, header })
     }
-    copies
+}
+
+impl Default for Shape {
+    /// Matches nothing.
+    fn default() -> Shape {
+        Shape { line: 1, mask: 0, stride: 0, header: Header::default() }
+    }
+}
+
+fn word_at(bytes: &[u8], at: usize) -> Option<u64> {
+    Some(u64::from_le_bytes(*bytes.get(at..)?.first_chunk()?))
 }
 
 impl Header {

@@ -27,7 +27,7 @@ fn replies_end_at_their_last_byte_however_they_are_split() {
         ":0\r\n:0\r\n:1234567890\r\n:-1\r\n".into(),
         "$-1\r\n$-1\r\n*-1\r\n*0\r\n$0\r\n\r\n".into(),
         "*2\r\n*2\r\n*2\r\n:1\r\n:1\r\n$-1\r\n$2\r\nab\r\n$2\r\ncd\r\n".into(),
-        format!("*20\r\n{}", "$4\r\n$4\r\n\r\n".repeat(20)),
+        format!("*20\r\n{}", "$4\r\n$4\r\n\r\n$1\r\n-\r\n".repeat(10)),
     ]
     .concat();
     for size in 1..=replies.len() {
