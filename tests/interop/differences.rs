@@ -65,3 +65,15 @@ fn refusals_are_single_errors() {
         }
     }
 }
+
+/// Redis bounds every other line of a request, but keeps waiting for the end of this one.
+#[test]
+fn an_endless_bulk_length_is_refused() {
+    let server = Server::start(process::ruddle(), &[]);
+    let mut connection = server.connect();
+    connection.queue_bytes(&[b"*1\r\n$", &[b'1'; 66_000][..]].concat());
+    // The server may close before it has read everything.
+    let _ = connection.flush();
+    let reply = connection.receive().expect("an error reply");
+    assert!(matches!(&reply, Reply::Error(text) if text.starts_with(b"ERR Protocol error")));
+}

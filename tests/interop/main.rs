@@ -12,9 +12,14 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod command_table;
 mod compare;
+mod connection;
 mod coverage;
 mod differences;
 mod differential;
 mod lockstep;
 mod pair;
+mod protocol;
+mod tools;
+mod transcript;
