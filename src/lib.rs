@@ -4,5 +4,6 @@
 
 pub mod collections;
 pub mod config;
+pub mod keyspace;
 pub mod resp;
 pub mod text;

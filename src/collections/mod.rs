@@ -3,7 +3,13 @@
 //! A small collection is one byte run. A large one keeps its bytes in reference-counted pages,
 //! so a clone shares them and a later write copies only the page that it touches.
 
+pub mod hash;
+pub mod list;
 pub mod memory;
 pub mod packed;
 pub mod pages;
+pub mod set;
+pub mod sorted_set;
+pub mod string;
 pub mod table;
+pub mod value;

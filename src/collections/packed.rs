@@ -53,9 +53,10 @@ impl Packed {
         Self { run }
     }
 
+    /// The buffer, for taking or resizing it. Its contents must stay a run, or become empty.
     #[inline]
-    pub fn into_run(self) -> Vec<u8> {
-        self.run
+    pub fn buffer(&mut self) -> &mut Vec<u8> {
+        &mut self.run
     }
 
     #[inline]

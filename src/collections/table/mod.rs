@@ -237,17 +237,11 @@ impl<T: Clone, const META: usize> Table<T, META> {
     pub fn set_deadline(&mut self, at: Position, key: Key<'_>, deadline: Option<i64>) {
         let record = self.record(at);
         let meta = record.meta();
-        let mut copy = [0; MAX_INLINE_VALUE];
-        let value = match record.value() {
-            Value::Inline(form, bytes) => {
-                copy[..bytes.len()].copy_from_slice(bytes);
-                Value::Inline(form, &copy[..bytes.len()])
-            }
-            Value::Beside(_) => {
-                let place = self.pages.make_mut(at.page as usize).object_place_mut(at.offset);
-                Value::Beside(place.and_then(Option::take).expect("it was just read"))
-            }
-        };
+        let mut room = [0; MAX_INLINE_VALUE];
+        let value = record.value().copy_into(&mut room).unwrap_or_else(|| {
+            let place = self.pages.make_mut(at.page as usize).object_place_mut(at.offset);
+            Value::Beside(place.and_then(Option::take).expect("it is not inline"))
+        });
         self.replace(at, key, meta, value, deadline);
     }
 

@@ -8,6 +8,7 @@
 //! 16-bit index there instead.
 
 use super::page::Page;
+use crate::collections::memory::prefetch_all;
 
 pub const MAX_INLINE_KEY: usize = 255;
 pub const MAX_INLINE_VALUE: usize = 511;
@@ -30,6 +31,16 @@ pub enum Value<'a, T> {
     /// Up to [`MAX_INLINE_VALUE`] bytes, with a number below 14 that says what they are.
     Inline(u8, &'a [u8]),
     Beside(T),
+}
+
+impl<T> Value<'_, &T> {
+    /// A copy of an inline value, which outlives changes to its table.
+    #[inline]
+    pub fn copy_into(self, room: &mut [u8; MAX_INLINE_VALUE]) -> Option<Value<'_, T>> {
+        let Self::Inline(form, bytes) = self else { return None };
+        room[..bytes.len()].copy_from_slice(bytes);
+        Some(Value::Inline(form, &room[..bytes.len()]))
+    }
 }
 
 /// The first bytes of a record, which say where its parts are.
@@ -191,7 +202,6 @@ impl<'a, T, const META: usize> Record<'a, T, META> {
     /// Returns whether the value is beside it.
     #[inline]
     pub fn prefetch_value(self) -> bool {
-        use crate::collections::memory::prefetch_all;
         if self.header.is_beside() {
             let place = self.page.object_place(index_in(&self.bytes[self.header.value()]));
             prefetch_all(std::slice::from_ref(place));

@@ -39,14 +39,13 @@ impl<T: Clone, const META: usize> Table<T, META> {
         }
     }
 
-    /// Compacts the page that `turn` picks if it has even a little garbage, and says if it did.
-    pub fn sweep(&mut self, turn: usize) -> bool {
-        let Some(number) = turn.checked_rem(self.pages.len()) else { return false };
-        let worthwhile = self.pages[number].garbage_exceeds_one_in(IDLE_GARBAGE_PARTS);
-        if worthwhile {
+    /// Compacts the page that `turn` picks if it has even a little garbage.
+    pub fn sweep(&mut self, turn: usize) {
+        if let Some(number) = turn.checked_rem(self.pages.len())
+            && self.pages[number].garbage_exceeds_one_in(IDLE_GARBAGE_PARTS)
+        {
             self.compact(number);
         }
-        worthwhile
     }
 
     pub fn page_count(&self) -> usize {

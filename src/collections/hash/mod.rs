@@ -1,0 +1,84 @@
+//! Hashes.
+
+use super::memory::prefetch_all;
+use super::packed::{Items, Packed};
+use super::table::Key;
+use super::value::{Collection, View};
+
+#[derive(Clone, Debug)]
+pub enum Hash {
+    Small(Packed),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum HashView<'a> {
+    Small(&'a [u8]),
+}
+
+impl Collection for Hash {
+    type View<'a> = HashView<'a>;
+
+    const LAYOUTS: u8 = 1;
+
+    #[inline]
+    fn view(&self) -> HashView<'_> {
+        let Self::Small(packed) = self;
+        HashView::Small(packed.run())
+    }
+
+    #[inline]
+    fn view_run(_: u8, run: &[u8]) -> HashView<'_> {
+        HashView::Small(run)
+    }
+
+    #[inline]
+    fn from_run(_: u8, run: Vec<u8>) -> Self {
+        Self::Small(Packed::from_run(run))
+    }
+
+    #[inline]
+    fn run(&self) -> Option<(u8, &[u8])> {
+        let Self::Small(packed) = self;
+        Some((0, packed.run()))
+    }
+
+    #[inline]
+    fn run_buffer(&mut self) -> Option<&mut Vec<u8>> {
+        let Self::Small(packed) = self;
+        Some(packed.buffer())
+    }
+
+    #[inline]
+    fn is_void(&self) -> bool {
+        let HashView::Small(run) = self.view();
+        Items::of_run(run).len() == 0
+    }
+}
+
+impl View for HashView<'_> {
+    type Owned = Hash;
+
+    fn to_owned(self) -> Hash {
+        let Self::Small(run) = self;
+        Hash::from_run(0, run.to_vec())
+    }
+
+    fn encoding(self) -> &'static str {
+        "listpack"
+    }
+
+    fn heap_size(self) -> usize {
+        let Self::Small(run) = self;
+        run.len()
+    }
+
+    fn allocations(self) -> usize {
+        1
+    }
+
+    fn prefetch(self, _: Option<Key<'_>>, _: u32) -> bool {
+        let Self::Small(run) = self;
+        prefetch_all(run);
+        false
+    }
+}

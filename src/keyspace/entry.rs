@@ -1,0 +1,262 @@
+//! The write path for one key.
+//!
+//! An [`Entry`] lets a command look before it writes, and every method that writes consumes it
+//! and cannot fail. So a command that is refused has changed nothing, and none can change a value
+//! without the change being recorded.
+
+use std::marker::PhantomData;
+
+use super::{Change, Event, Item, Keyspace, Object, Type, WrongType};
+use crate::collections::memory::size_class;
+use crate::collections::string::{Str, StrView};
+use crate::collections::table::{Key, Position, Value};
+use crate::collections::value::View;
+
+/// What becomes of a key's deadline when its value is replaced.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ttl {
+    Clear,
+    Keep,
+    At(i64),
+}
+
+/// A key of the selected database that is about to be written. If it exists, it holds a `T`;
+/// `Object` stands for any type.
+pub struct Entry<'a, T = Object> {
+    space: &'a mut Keyspace,
+    key: Key<'a>,
+    at: Option<Position>,
+    holds: PhantomData<T>,
+}
+
+impl Keyspace {
+    #[inline(always)]
+    pub fn entry<'a, T: Type>(&'a mut self, key: Key<'a>) -> Result<Entry<'a, T>, WrongType> {
+        self.any_entry(key).typed()
+    }
+
+    #[inline(always)]
+    pub fn any_entry<'a>(&'a mut self, key: Key<'a>) -> Entry<'a> {
+        self.settle();
+        let at = match self.db().find(key) {
+            Some((at, record)) if self.has_passed(record.deadline()) => {
+                self.expire_at(self.selected, at, key.bytes);
+                None
+            }
+            found => found.map(|(at, _)| at),
+        };
+        Entry { space: self, key, at, holds: PhantomData }
+    }
+
+    /// Stores a command's result in place of whatever `key` holds. An empty one deletes the key.
+    pub fn store<T: Type>(&mut self, key: Key<'_>, mut value: T, event: Event) {
+        let mut entry = self.any_entry(key);
+        if value.is_void() {
+            entry.remove();
+        } else {
+            entry.write_value(&mut value, None);
+            entry.record(Change::one(event));
+        }
+    }
+}
+
+impl<'a> Entry<'a> {
+    #[inline(always)]
+    pub fn typed<T: Type>(self) -> Result<Entry<'a, T>, WrongType> {
+        self.item().map(Item::typed::<T>).transpose()?;
+        Ok(Entry { space: self.space, key: self.key, at: self.at, holds: PhantomData })
+    }
+}
+
+impl<T> Entry<'_, T> {
+    #[inline(always)]
+    pub fn exists(&self) -> bool {
+        self.at.is_some()
+    }
+
+    #[inline(always)]
+    pub fn item(&self) -> Option<Item<'_>> {
+        self.at.map(|at| Item(self.space.db().record(at)))
+    }
+
+    #[inline(always)]
+    pub fn deadline(&self) -> Option<i64> {
+        self.item()?.deadline()
+    }
+
+    /// Counts a hit or miss and a use, for a command that gives the value to the client.
+    #[inline]
+    pub fn note_read(&mut self) {
+        if let Some(at) = self.space.counted(self.at) {
+            self.space.dbs[self.space.selected].set_meta(at, self.space.stamp);
+        }
+    }
+
+    /// Makes the key hold a string. A deadline that has passed deletes it instead.
+    #[inline(always)]
+    pub fn put_string(mut self, text: StrView<'_>, ttl: Ttl, event: Event) {
+        let deadline = match ttl {
+            Ttl::Clear => None,
+            Ttl::Keep => self.deadline(),
+            Ttl::At(deadline) if self.space.is_due_on_arrival(deadline) => {
+                self.remove();
+                return;
+            }
+            Ttl::At(deadline) => Some(deadline),
+        };
+        let mut room = [0; 8];
+        match text.as_run(&mut room).and_then(Str::inline) {
+            Some(inline) => self.write(inline, deadline),
+            None => self.write_beside(text.to_owned().into_object(), deadline),
+        }
+        self.record(Change::one(event));
+        if let Ttl::At(_) = ttl {
+            self.record(Change::counted(0, Event::Expire));
+        }
+    }
+
+    /// Gives an existing key a deadline. One that has passed deletes it instead.
+    #[inline]
+    pub fn expire(mut self, deadline: i64) {
+        if self.space.is_due_on_arrival(deadline) {
+            self.remove();
+        } else {
+            self.change_deadline(Some(deadline), Event::Expire);
+        }
+    }
+
+    /// Removes the deadline, and says whether there was one.
+    pub fn persist(mut self) -> bool {
+        let had_one = self.deadline().is_some();
+        if had_one {
+            self.change_deadline(None, Event::Persist);
+        }
+        had_one
+    }
+
+    /// Deletes the key, and says whether it existed.
+    #[inline]
+    pub fn remove(mut self) -> bool {
+        let Some(at) = self.at else { return false };
+        self.erase(at);
+        self.record(Change::one(Event::Del));
+        true
+    }
+
+    fn change_deadline(&mut self, deadline: Option<i64>, event: Event) {
+        let Some(at) = self.at else { return };
+        let db = &mut self.space.dbs[self.space.selected];
+        db.set_meta(at, self.space.stamp);
+        db.set_deadline(at, self.key, deadline);
+        self.record(Change::one(event));
+    }
+
+    #[inline(always)]
+    pub(super) fn record(&mut self, change: Change) {
+        self.space.journal.record(self.space.selected, self.key.bytes, change);
+    }
+
+    #[inline]
+    fn erase(&mut self, at: Position) {
+        let object = self.space.dbs[self.space.selected].remove(at);
+        self.space.journal.dispose(object);
+    }
+
+    #[inline(always)]
+    pub(super) fn write(&mut self, value: Value<'_, Object>, deadline: Option<i64>) {
+        let Keyspace { dbs, selected, stamp, journal, .. } = &mut *self.space;
+        match self.at {
+            Some(at) => {
+                journal.dispose(dbs[*selected].replace(at, self.key, *stamp, value, deadline))
+            }
+            None => dbs[*selected].insert_new(self.key, *stamp, value, deadline),
+        }
+    }
+
+    #[inline(never)]
+    fn write_beside(&mut self, object: Object, deadline: Option<i64>) {
+        self.write(Value::Beside(object), deadline);
+    }
+
+    /// Copies `value` into the entry if it fits, and moves it beside the entry otherwise.
+    #[inline]
+    fn write_value<V: Type>(&mut self, value: &mut V, deadline: Option<i64>) {
+        if let Some(inline) = value.run().and_then(V::inline) {
+            return self.write(inline, deadline);
+        }
+        let mut value = std::mem::replace(value, V::empty());
+        if let Some(run) = value.run_buffer() {
+            run.shrink_to(size_class(run.len()));
+        }
+        self.write_beside(value.into_object(), deadline);
+    }
+}
+
+impl<T: Type> Entry<'_, T> {
+    #[inline(always)]
+    pub fn get(&self) -> Option<T::View<'_>> {
+        self.item()?.typed::<T>().ok()
+    }
+
+    /// Edits the value if the key exists. The key goes away with a collection's last element.
+    #[inline(always)]
+    pub fn edit<R>(self, edit: impl FnOnce(&mut T) -> (R, Change)) -> Option<R> {
+        self.exists().then(|| self.edit_or_create(edit))
+    }
+
+    /// Edits the value, or an empty one, which becomes the key's if the edit changes it.
+    #[inline(always)]
+    pub fn edit_or_create<R>(mut self, edit: impl FnOnce(&mut T) -> (R, Change)) -> R {
+        let mut unpacked = self.unpack();
+        let value = match &mut unpacked {
+            Some(value) => value,
+            None => self.object_mut(),
+        };
+        let (result, change) = edit(value);
+        let is_void = value.is_void();
+        self.finish_edit(unpacked, change, is_void);
+        result
+    }
+
+    /// A copy to edit, unless the value lies beside its entry and can be edited there.
+    #[inline]
+    fn unpack(&mut self) -> Option<T> {
+        let Keyspace { dbs, selected, scratch, .. } = &mut *self.space;
+        let (layout, run) = match self.at.map(|at| dbs[*selected].record(at).value()) {
+            Some(Value::Beside(_)) => return None,
+            Some(Value::Inline(form, run)) => (form - T::FIRST_FORM, run),
+            None => (0, &[][..]),
+        };
+        let mut copy = std::mem::take(scratch);
+        copy.clear();
+        copy.extend_from_slice(run);
+        Some(T::from_run(layout, copy))
+    }
+
+    #[inline]
+    fn object_mut(&mut self) -> &mut T {
+        let (db, at) = (&mut self.space.dbs[self.space.selected], self.at.expect("it has a value"));
+        db.set_meta(at, self.space.stamp);
+        db.object_mut(at).and_then(T::of_mut).expect("the entry's type was checked")
+    }
+
+    #[inline]
+    fn finish_edit(&mut self, mut unpacked: Option<T>, change: Change, is_void: bool) {
+        if change.count > 0 {
+            self.record(change);
+            match (&mut unpacked, self.at) {
+                (_, Some(at)) if is_void => {
+                    self.erase(at);
+                    self.record(Change::counted(0, Event::Del));
+                }
+                (Some(value), _) if !is_void => self.write_value(value, self.deadline()),
+                _ => {}
+            }
+        } else if let Some(at) = self.at {
+            self.space.dbs[self.space.selected].set_meta(at, self.space.stamp);
+        }
+        if let Some(buffer) = unpacked.as_mut().and_then(T::run_buffer) {
+            self.space.scratch = std::mem::take(buffer);
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! Removing keys whose deadline has passed.
+
+use super::Keyspace;
+use crate::collections::table::{Key, Position};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ExpiryMode {
+    Delete,
+    /// Expired keys look absent, but stay until a command deletes them: for a replica.
+    Hide,
+    /// Deadlines are stored but never pass: for replaying commands, whose stream has the deletes.
+    Ignore,
+}
+
+impl Keyspace {
+    pub fn set_expiry_mode(&mut self, mode: ExpiryMode) {
+        self.settle();
+        self.expiry_mode = mode;
+    }
+
+    #[inline(always)]
+    pub(super) fn has_passed(&self, deadline: Option<i64>) -> bool {
+        deadline
+            .is_some_and(|deadline| deadline < self.now && self.expiry_mode != ExpiryMode::Ignore)
+    }
+
+    /// Whether giving a key this deadline deletes it.
+    #[inline]
+    pub fn is_due_on_arrival(&self, deadline: i64) -> bool {
+        deadline <= self.now && self.expiry_mode == ExpiryMode::Delete
+    }
+
+    /// Removes the expired keys of one page, and returns false once there are none anywhere.
+    pub fn expire_some(&mut self) -> bool {
+        self.settle();
+        if self.expiry_mode != ExpiryMode::Delete {
+            return false;
+        }
+        let (mut keys, mut ends) = (Vec::new(), Vec::new());
+        for _ in 0..self.dbs.len() {
+            let db = self.expiry_turn;
+            let looked = self.dbs[db].take_due(self.now, |key| {
+                keys.extend_from_slice(key);
+                ends.push(keys.len());
+            });
+            self.expiry_turn = (db + 1) % self.dbs.len();
+            if looked {
+                let mut start = 0;
+                for end in ends {
+                    self.expire_key(db, &keys[std::mem::replace(&mut start, end)..end]);
+                }
+                return true;
+            }
+        }
+        false
+    }
+
+    pub(super) fn expire_key(&mut self, db: usize, key: &[u8]) {
+        if let Some((at, _)) = self.dbs[db].find(Key::new(key)) {
+            self.expire_at(db, at, key);
+        }
+    }
+
+    #[inline(never)]
+    pub(super) fn expire_at(&mut self, db: usize, at: Position, key: &[u8]) {
+        let object = self.dbs[db].remove(at);
+        self.journal.dispose(object);
+        self.journal.record_expiry(db, key);
+        self.stats.expired += 1;
+    }
+}

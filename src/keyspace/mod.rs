@@ -1,0 +1,144 @@
+//! The databases, and the only ways to read and change what they hold.
+//!
+//! Reads take `&self`, so a command can hold several values at once. What a read would change
+//! (removing an expired key, noting an access) waits for [`Keyspace::settle`]. Every write starts
+//! from an [`Entry`], or is one of the few that move whole keys or databases.
+
+mod entry;
+mod expiry;
+mod journal;
+mod object;
+mod prefetch;
+mod read;
+#[cfg(test)]
+mod tests;
+mod transfer;
+
+use std::cell::{Cell, RefCell};
+
+pub use self::entry::{Entry, Ttl};
+pub use self::expiry::ExpiryMode;
+pub use self::journal::{Change, Effect, Event, Garbage, Journal};
+pub use self::object::{AnyView, Object, Type};
+pub use self::prefetch::Probe;
+pub use self::read::{DbSize, Item};
+pub use self::transfer::{Address, Transfer};
+use crate::collections::table::{Position, Table};
+
+/// The seconds of an entry's last use, modulo 2^24.
+type Stamp = [u8; 3];
+type Database = Table<Object, { size_of::<Stamp>() }>;
+
+/// The key holds another type of value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct WrongType;
+
+#[derive(Debug, Default)]
+pub struct Stats {
+    pub hits: Cell<u64>,
+    pub misses: Cell<u64>,
+    pub expired: u64,
+}
+
+pub struct Keyspace {
+    dbs: Vec<Database>,
+    selected: usize,
+    /// Unix time in milliseconds. It stands still during a command.
+    now: i64,
+    stamp: Stamp,
+    expiry_mode: ExpiryMode,
+    /// Entries of the selected database that a read found expired or with an old stamp.
+    unsettled: RefCell<Vec<Position>>,
+    /// Where a value that lies in its entry is edited.
+    scratch: Vec<u8>,
+    /// Where background work goes on.
+    expiry_turn: usize,
+    sweep_turn: usize,
+    pub journal: Journal,
+    pub stats: Stats,
+}
+
+impl Keyspace {
+    pub fn new(databases: usize) -> Self {
+        Self {
+            dbs: std::iter::repeat_with(Database::default).take(databases).collect(),
+            selected: 0,
+            now: 0,
+            stamp: Stamp::default(),
+            expiry_mode: ExpiryMode::Delete,
+            unsettled: RefCell::default(),
+            scratch: Vec::new(),
+            expiry_turn: 0,
+            sweep_turn: 0,
+            journal: Journal::default(),
+            stats: Stats::default(),
+        }
+    }
+
+    pub fn databases(&self) -> usize {
+        self.dbs.len()
+    }
+
+    /// The database that keys refer to.
+    #[inline]
+    pub fn selected(&self) -> usize {
+        self.selected
+    }
+
+    #[inline]
+    pub fn select(&mut self, db: usize) {
+        self.settle();
+        assert!(db < self.dbs.len());
+        self.selected = db;
+    }
+
+    /// Unix time in milliseconds.
+    #[inline]
+    pub fn now(&self) -> i64 {
+        self.now
+    }
+
+    #[inline]
+    pub fn set_now(&mut self, now: i64) {
+        let [low, middle, high, ..] = (now / 1000).to_le_bytes();
+        (self.now, self.stamp) = (now, [low, middle, high]);
+    }
+
+    #[inline(always)]
+    fn db(&self) -> &Database {
+        &self.dbs[self.selected]
+    }
+
+    /// Carries out what reads have put off.
+    #[inline(always)]
+    pub fn settle(&mut self) {
+        if !self.unsettled.get_mut().is_empty() {
+            self.settle_reads();
+        }
+    }
+
+    fn settle_reads(&mut self) {
+        // A removal moves entries, so all positions are used before the first one.
+        let mut expired = Vec::<Box<[u8]>>::new();
+        while let Some(at) = self.unsettled.get_mut().pop() {
+            let record = self.db().record(at);
+            if !self.has_passed(record.deadline()) {
+                self.dbs[self.selected].set_meta(at, self.stamp);
+            } else if self.expiry_mode == ExpiryMode::Delete {
+                expired.push(record.key().into());
+            }
+        }
+        expired.iter().rev().for_each(|key| self.expire_key(self.selected, key));
+    }
+
+    /// Looks at the next pages of each database, and compacts those that have gathered garbage.
+    pub fn sweep(&mut self, pages_per_db: usize) {
+        self.settle();
+        for db in self.dbs.iter_mut().filter(|db| !db.is_empty()) {
+            for turn in 0..pages_per_db.min(db.page_count()) {
+                db.sweep(self.sweep_turn + turn);
+            }
+        }
+        self.sweep_turn += pages_per_db;
+    }
+}

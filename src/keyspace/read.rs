@@ -1,0 +1,130 @@
+//! Looking at keys of the selected database.
+
+use rand::Rng;
+
+use super::{AnyView, Keyspace, Object, Stamp, Type, WrongType};
+use crate::collections::table::{Key, Record, Value};
+use crate::collections::value::View;
+
+/// A key that exists, with what it holds.
+#[derive(Clone, Copy, Debug)]
+pub struct Item<'a>(pub(super) Record<'a, Object, { size_of::<Stamp>() }>);
+
+impl<'a> Item<'a> {
+    #[inline]
+    pub fn key(self) -> &'a [u8] {
+        self.0.key()
+    }
+
+    #[inline]
+    pub fn value(self) -> AnyView<'a> {
+        AnyView::of_stored(self.0.value())
+    }
+
+    #[inline(always)]
+    pub fn typed<T: Type>(self) -> Result<T::View<'a>, WrongType> {
+        T::view_stored(self.0.value()).ok_or(WrongType)
+    }
+
+    /// In Unix milliseconds. The key lives through that millisecond.
+    #[inline]
+    pub fn deadline(self) -> Option<i64> {
+        self.0.deadline()
+    }
+
+    /// Seconds since the last use, which wrap after 194 days.
+    pub fn idle_seconds(self, now: i64) -> i64 {
+        let [low, middle, high] = self.0.meta();
+        (now / 1000 - i64::from(u32::from_le_bytes([low, middle, high, 0]))) & 0xff_ffff
+    }
+
+    /// An estimate of the memory that the key and its value take.
+    pub fn memory_usage(self) -> usize {
+        match self.0.value() {
+            Value::Inline(..) => self.0.footprint(),
+            Value::Beside(object) => self.0.footprint() + object.view().heap_size(),
+        }
+    }
+}
+
+/// Expired keys count until they are removed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct DbSize {
+    pub keys: usize,
+    pub with_deadline: usize,
+    pub mean_deadline: Option<i64>,
+}
+
+impl Keyspace {
+    /// Reads a key on a client's behalf: it counts as a hit or miss, and as a use.
+    #[inline(always)]
+    pub fn get<T: Type>(&self, key: Key<'_>) -> Result<Option<T::View<'_>>, WrongType> {
+        self.lookup(key).map(Item::typed::<T>).transpose()
+    }
+
+    /// Like [`Self::get`], for a key of any type.
+    #[inline(always)]
+    pub fn lookup(&self, key: Key<'_>) -> Option<Item<'_>> {
+        self.counted(self.find(key, true))
+    }
+
+    /// Asks about a key rather than using it: it counts as a hit or miss only.
+    #[inline]
+    pub fn inspect(&self, key: Key<'_>) -> Option<Item<'_>> {
+        self.counted(self.peek(key))
+    }
+
+    /// Checks a key on the way to a write, which counts as nothing.
+    #[inline]
+    pub fn peek(&self, key: Key<'_>) -> Option<Item<'_>> {
+        self.find(key, false)
+    }
+
+    #[inline(always)]
+    pub(super) fn counted<T>(&self, found: Option<T>) -> Option<T> {
+        let counter = if found.is_some() { &self.stats.hits } else { &self.stats.misses };
+        counter.set(counter.get() + 1);
+        found
+    }
+
+    #[inline(always)]
+    fn find(&self, key: Key<'_>, is_use: bool) -> Option<Item<'_>> {
+        let (at, record) = self.db().find(key)?;
+        let expired = self.has_passed(record.deadline());
+        if expired || (is_use && record.meta() != self.stamp) {
+            self.unsettled.borrow_mut().push(at);
+        }
+        (!expired).then_some(Item(record))
+    }
+
+    pub fn size(&self, db: usize) -> DbSize {
+        let db = &self.dbs[db];
+        DbSize {
+            keys: db.len(),
+            with_deadline: db.deadline_count(),
+            mean_deadline: db.mean_deadline(),
+        }
+    }
+
+    pub fn items(&self) -> impl Iterator<Item = Item<'_>> {
+        self.db().iter().filter(|record| !self.has_passed(record.deadline())).map(Item)
+    }
+
+    /// One step of `SCAN`: looks at about `count` keys, and returns the next cursor.
+    pub fn scan<'a>(&'a self, cursor: u64, count: usize, mut visit: impl FnMut(Item<'a>)) -> u64 {
+        self.db().scan(cursor, count, |record| {
+            if !self.has_passed(record.deadline()) {
+                visit(Item(record));
+            }
+        })
+    }
+
+    pub fn random_item(&self, rng: &mut impl Rng) -> Option<Item<'_>> {
+        const DRAWS: usize = 100;
+        let draws = std::iter::from_fn(|| self.db().random(rng)).take(DRAWS);
+        let mut records = draws.map(|at| self.db().record(at));
+        let drawn = records.find(|record| !self.has_passed(record.deadline()));
+        // When nearly all keys have just expired, any key that has not will do.
+        drawn.map(Item).or_else(|| self.items().next())
+    }
+}

@@ -1,0 +1,98 @@
+//! Writes that move whole keys or databases.
+
+use super::{Change, Effect, Event, Keyspace};
+use crate::collections::table::{Key, MAX_INLINE_VALUE, Value};
+
+/// A key in any database.
+#[derive(Clone, Copy, Debug)]
+pub struct Address<'a> {
+    pub db: usize,
+    pub key: Key<'a>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Transfer {
+    Done,
+    NoSource,
+    TargetExists,
+}
+
+impl Keyspace {
+    /// Moves a key of the selected database, with its deadline, to another name or database.
+    pub fn move_key(&mut self, from: Key<'_>, to: Address<'_>, replace: bool) -> Transfer {
+        let events = if to.db == self.selected {
+            (Event::RenameFrom, Event::RenameTo)
+        } else {
+            (Event::MoveFrom, Event::MoveTo)
+        };
+        self.transfer(from, to, replace, Some(events.0), events.1)
+    }
+
+    /// Copies a key with its deadline. The two share any pages until either is written.
+    pub fn copy_key(&mut self, from: Key<'_>, to: Address<'_>, replace: bool) -> Transfer {
+        self.transfer(from, to, replace, None, Event::CopyTo)
+    }
+
+    fn transfer(
+        &mut self,
+        from: Key<'_>,
+        to: Address<'_>,
+        replace: bool,
+        departure: Option<Event>,
+        arrival: Event,
+    ) -> Transfer {
+        let home = self.selected;
+        if !self.any_entry(from).exists() {
+            return Transfer::NoSource;
+        }
+        if self.in_db(to.db, |space| space.any_entry(to.key).exists()) && !replace {
+            return Transfer::TargetExists;
+        }
+        if to.db == home && to.key.bytes == from.bytes {
+            return Transfer::Done;
+        }
+        let (at, record) = self.dbs[home].find(from).expect("it exists");
+        let deadline = record.deadline();
+        let mut room = [0; MAX_INLINE_VALUE];
+        let mut value = record.value().copy_into(&mut room);
+        if let (None, Value::Beside(object)) = (&value, record.value())
+            && departure.is_none()
+        {
+            value = Some(Value::Beside(object.clone()));
+        }
+        if let Some(event) = departure {
+            value = value.or(self.dbs[home].remove(at).map(Value::Beside));
+            self.journal.record(home, from.bytes, Change::counted(0, event));
+        }
+        self.in_db(to.db, |space| {
+            let mut target = space.any_entry(to.key);
+            target.write(value.expect("it was inline or beside"), deadline);
+            target.record(Change::one(arrival));
+        });
+        Transfer::Done
+    }
+
+    fn in_db<R>(&mut self, db: usize, work: impl FnOnce(&mut Self) -> R) -> R {
+        let home = self.selected;
+        self.select(db);
+        let result = work(self);
+        self.select(home);
+        result
+    }
+
+    /// Empties a database. Its memory is freed off the executor.
+    pub fn flush(&mut self, db: usize) {
+        self.settle();
+        let old = std::mem::take(&mut self.dbs[db]);
+        self.journal.record_sweeping(old.len(), Effect::Flushed { db });
+        if !old.is_empty() {
+            self.journal.garbage.push(Box::new(old));
+        }
+    }
+
+    pub fn swap(&mut self, one: usize, other: usize) {
+        self.settle();
+        self.dbs.swap(one, other);
+        self.journal.record_sweeping(0, Effect::Swapped { dbs: [one, other] });
+    }
+}
