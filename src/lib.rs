@@ -2,8 +2,13 @@
 //!
 //! `docs/architecture.md` describes the layers and the way their imports point.
 
+#![deny(clippy::disallowed_methods)]
+
 pub mod collections;
+pub mod commands;
 pub mod config;
+pub mod engine;
 pub mod keyspace;
 pub mod resp;
+pub mod server;
 pub mod text;

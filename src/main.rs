@@ -1,1 +1,42 @@
-fn main() {}
+//! The `ruddle` program.
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+#[global_allocator]
+static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
+
+/// A Redis-compatible in-memory server.
+#[derive(Parser)]
+#[command(
+    version,
+    disable_version_flag = true,
+    override_usage = "ruddle [redis.conf | -] [--name value ...]",
+    after_help = "Examples:\n  ruddle\n  ruddle --port 7777 --bind 127.0.0.1 ::1\n  \
+                  ruddle /etc/redis/redis.conf --loglevel verbose"
+)]
+struct Cli {
+    /// A config file (`-` for standard input), then settings that override it
+    #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+    settings: Vec<OsString>,
+
+    /// Print version
+    #[arg(short, long, action = clap::ArgAction::Version)]
+    version: (),
+}
+
+fn main() -> ExitCode {
+    match serve(&Cli::parse().settings) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("ruddle: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn serve(settings: &[OsString]) -> Result<(), Box<dyn std::error::Error>> {
+    Ok(ruddle::server::run(ruddle::config::load(settings)?)?)
+}

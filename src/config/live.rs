@@ -90,7 +90,7 @@ config! {
     /// How many clients may be connected at once.
     maxclients: usize = 10_000, "maxclients", Mutable, Integer(1, u32::MAX as i64);
     /// The number of databases that `SELECT` chooses from.
-    databases: usize = 16, "databases", StartUp, Integer(1, INT_MAX);
+    databases: usize = 16, "databases", StartUp, Integer(1, 65536);
 
     /// While there is no password, serve only loopback and Unix socket clients.
     protected_mode: bool = true, "protected-mode", Mutable, Flag;

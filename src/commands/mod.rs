@@ -1,0 +1,49 @@
+//! The commands: a module per family, with each command's row beside its handler.
+
+mod common;
+mod connection;
+mod services;
+mod string;
+
+use std::sync::LazyLock;
+
+pub use self::services::{CpuTime, Host, MemoryUse, Services};
+use crate::engine::{self, CommandTable, Family};
+
+pub type Engine = engine::Engine<Services>;
+
+/// What nearly every family needs.
+mod prelude {
+    pub use crate::engine::Arity::{AtLeast, Exactly};
+    pub use crate::engine::{
+        Acl, Args, CmdError, CmdResult, Flags, KeyFlags, KeySpec, ReadCx, Replay, WriteCx,
+    };
+    pub use crate::keyspace::{Change, Event};
+    pub use crate::resp::Output;
+
+    pub type Command = crate::engine::Command<super::Services>;
+    pub type Family = crate::engine::Family<super::Services>;
+    pub type ServerCx<'a> = crate::engine::ServerCx<'a, super::Services>;
+}
+
+pub static TABLE: LazyLock<CommandTable<Services>> = LazyLock::new(|| {
+    let families: &[&[Family<Services>]] = &[
+        string::FAMILIES,
+        // bitmap
+
+        // hash
+
+        // list
+
+        // set
+
+        // sorted_set
+
+        // key
+
+        // sort
+        connection::FAMILIES,
+        // server
+    ];
+    CommandTable::new(families.iter().copied().flatten())
+});

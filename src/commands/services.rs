@@ -1,0 +1,34 @@
+//! The state that commands reach beyond the engine's own.
+
+use std::time::Duration;
+
+pub struct Services {
+    pub host: Box<dyn Host>,
+    /// Unix time in milliseconds.
+    pub started: i64,
+    /// Tells this run of the server from any other.
+    pub run_id: [u8; 20],
+    pub config_file: Option<std::path::PathBuf>,
+}
+
+/// What only the process can measure.
+pub trait Host {
+    fn memory(&self) -> MemoryUse;
+    fn cpu(&self) -> CpuTime;
+    /// How many values wait to be freed off the executor, and how many have been.
+    fn lazy_frees(&self) -> (u64, u64);
+}
+
+/// In bytes.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct MemoryUse {
+    pub allocated: usize,
+    pub allocator_active: usize,
+    pub allocator_resident: usize,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct CpuTime {
+    pub user: Duration,
+    pub system: Duration,
+}

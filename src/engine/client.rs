@@ -1,0 +1,135 @@
+//! The connected clients.
+
+use std::ops::{Index, IndexMut};
+
+use crate::resp::Output;
+
+/// Where a connection comes from.
+#[derive(Clone, Debug, Default)]
+pub struct Peer {
+    /// As `CLIENT LIST` shows them.
+    pub address: String,
+    pub local_address: String,
+    pub descriptor: i32,
+    pub is_unix: bool,
+    /// Loopback or a Unix socket.
+    pub is_local: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fate {
+    Alive,
+    /// It runs no more commands, and is closed once its output is sent.
+    Closing,
+    Killed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ReplyMode {
+    On,
+    Off,
+    /// Neither the running command nor the next is answered.
+    SkipNext,
+    SkipThis,
+}
+
+/// Times are Unix milliseconds.
+#[derive(Debug)]
+pub struct Client {
+    /// While the client's commands run, their context has this instead.
+    pub output: Output,
+    pub db: usize,
+    pub fate: Fate,
+    pub reply_mode: ReplyMode,
+    pub authenticated: bool,
+    pub last_active: i64,
+    pub last_command: Option<&'static str>,
+    pub commands: u64,
+    pub bytes_in: u64,
+    pub bytes_out: u64,
+    /// The memory that its unexecuted requests held when its last turn ended.
+    pub input_size: usize,
+    pub over_soft_limit_since: Option<i64>,
+    pub id: u64,
+    pub connected: i64,
+    pub peer: Peer,
+    pub name: String,
+    pub library_name: String,
+    pub library_version: String,
+}
+
+/// A client's place among the connected ones. A later client may get the same.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ClientSlot(usize);
+
+impl ClientSlot {
+    pub fn index(self) -> usize {
+        self.0
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Clients {
+    slots: slab::Slab<Client>,
+    last_id: u64,
+}
+
+impl Clients {
+    pub fn len(&self) -> usize {
+        self.slots.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.slots.is_empty()
+    }
+
+    /// In no particular order, and without those that have been killed.
+    pub fn iter(&self) -> impl Iterator<Item = (ClientSlot, &Client)> {
+        let living = self.slots.iter().filter(|(_, client)| client.fate != Fate::Killed);
+        living.map(|(index, client)| (ClientSlot(index), client))
+    }
+
+    pub(super) fn add(&mut self, peer: Peer, now: i64, authenticated: bool) -> ClientSlot {
+        self.last_id += 1;
+        ClientSlot(self.slots.insert(Client {
+            output: Output::default(),
+            db: 0,
+            fate: Fate::Alive,
+            reply_mode: ReplyMode::On,
+            authenticated,
+            last_active: now,
+            last_command: None,
+            commands: 0,
+            bytes_in: 0,
+            bytes_out: 0,
+            input_size: 0,
+            over_soft_limit_since: None,
+            id: self.last_id,
+            connected: now,
+            peer,
+            name: String::new(),
+            library_name: String::new(),
+            library_version: String::new(),
+        }))
+    }
+
+    pub(super) fn remove(&mut self, slot: ClientSlot) {
+        self.slots.remove(slot.0);
+    }
+}
+
+impl Index<ClientSlot> for Clients {
+    type Output = Client;
+
+    #[inline]
+    fn index(&self, slot: ClientSlot) -> &Client {
+        &self.slots[slot.0]
+    }
+}
+
+impl IndexMut<ClientSlot> for Clients {
+    #[inline]
+    fn index_mut(&mut self, slot: ClientSlot) -> &mut Client {
+        &mut self.slots[slot.0]
+    }
+}

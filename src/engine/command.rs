@@ -1,0 +1,221 @@
+//! The row that declares a command. Dispatch, `COMMAND` and the reference all read it.
+
+use super::{Args, CmdResult, KeyFlags, KeySpec, ReadCx, Replay, ServerCx, WriteCx};
+
+/// A number of words, the command's name included.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Arity {
+    Exactly(usize),
+    AtLeast(usize),
+}
+
+impl Arity {
+    #[inline(always)]
+    pub fn allows(self, words: usize) -> bool {
+        match self {
+            Self::Exactly(count) => words == count,
+            Self::AtLeast(count) => words >= count,
+        }
+    }
+}
+
+bitflags::bitflags! {
+    /// `COMMAND` lists these in this order, in lower case.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct Flags: u32 {
+        const WRITE = 1 << 0;
+        const READONLY = 1 << 1;
+        const DENYOOM = 1 << 2;
+        const ADMIN = 1 << 3;
+        const NOSCRIPT = 1 << 4;
+        const LOADING = 1 << 5;
+        const STALE = 1 << 6;
+        const SKIP_MONITOR = 1 << 7;
+        const SKIP_SLOWLOG = 1 << 8;
+        const FAST = 1 << 9;
+        const NO_AUTH = 1 << 10;
+        const NO_ASYNC_LOADING = 1 << 11;
+        const NO_MULTI = 1 << 12;
+        const MOVABLEKEYS = 1 << 13;
+        const ALLOW_BUSY = 1 << 14;
+    }
+
+    /// ACL categories. `COMMAND` lists these in this order, in lower case.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct Acl: u32 {
+        const KEYSPACE = 1 << 0;
+        const READ = 1 << 1;
+        const WRITE = 1 << 2;
+        const SET = 1 << 3;
+        const SORTEDSET = 1 << 4;
+        const LIST = 1 << 5;
+        const HASH = 1 << 6;
+        const STRING = 1 << 7;
+        const BITMAP = 1 << 8;
+        const ADMIN = 1 << 9;
+        const FAST = 1 << 10;
+        const SLOW = 1 << 11;
+        const DANGEROUS = 1 << 12;
+        const CONNECTION = 1 << 13;
+    }
+}
+
+/// What `COMMAND DOCS` and the reference say.
+#[derive(Clone, Copy, Debug)]
+pub struct Docs {
+    /// The version of Redis that introduced the command.
+    pub since: &'static str,
+    pub summary: &'static str,
+    /// The arguments, as in `key (field value)... [NX | XX] [LIMIT=(offset:int count:int)]`.
+    ///
+    /// - A word in capitals stands for itself. Any other names a value, which is a string unless
+    ///   it is called `key` or ends in `:key`, `:int`, `:float`, `:time` or `:pattern`.
+    /// - `TOKEN=x` is a value or group that a word introduces.
+    /// - `(a b)` is a group, `(a | b)` a choice, and brackets make either optional.
+    /// - `x...` repeats. In `[TOKEN=x...]` only the value repeats; in `[TOKEN=x]...` both do.
+    pub syntax: &'static str,
+}
+
+type ReadHandler = fn(&mut ReadCx<'_>, &Args<'_>) -> CmdResult;
+type WriteHandler<R> = fn(&mut WriteCx<'_>, &Args<'_>) -> CmdResult<R>;
+type ServerHandler<S> = fn(&mut ServerCx<'_, S>, &Args<'_>) -> CmdResult;
+/// Lists the index and the flags of each key.
+type KeyFinder = fn(&Args<'_>) -> Vec<(usize, KeyFlags)>;
+
+pub(super) enum Handler<S: 'static> {
+    Read(ReadHandler),
+    Write(WriteHandler<()>),
+    Replayed(WriteHandler<Replay>),
+    Server(ServerHandler<S>),
+    /// Only subcommands run.
+    None,
+}
+
+pub struct Command<S: 'static> {
+    /// In lower case.
+    pub name: &'static str,
+    pub arity: Arity,
+    pub key_specs: &'static [KeySpec],
+    pub tips: &'static [&'static str],
+    pub docs: Docs,
+    pub subcommands: &'static [Self],
+    pub(super) flags: Flags,
+    pub(super) acl: Acl,
+    pub(super) handler: Handler<S>,
+    pub(super) key_finder: Option<KeyFinder>,
+    pub(super) member: Option<usize>,
+    pub(super) brief: bool,
+}
+
+impl<S> Command<S> {
+    const fn new(name: &'static str, arity: Arity, flags: Flags, handler: Handler<S>) -> Self {
+        Self {
+            name,
+            arity,
+            key_specs: &[],
+            tips: &[],
+            docs: Docs { since: "", summary: "", syntax: "" },
+            subcommands: &[],
+            flags,
+            acl: Acl::empty(),
+            handler,
+            key_finder: None,
+            member: None,
+            brief: false,
+        }
+    }
+
+    pub const fn read(name: &'static str, arity: Arity, handler: ReadHandler) -> Self {
+        Self::new(name, arity, Flags::READONLY, Handler::Read(handler))
+    }
+
+    /// A write that does the same whenever it is run again on the same data.
+    pub const fn write(name: &'static str, arity: Arity, handler: WriteHandler<()>) -> Self {
+        Self::new(name, arity, Flags::WRITE, Handler::Write(handler))
+    }
+
+    /// A write that depends on time or chance, and so must say how to replay it.
+    pub const fn replayed(name: &'static str, arity: Arity, handler: WriteHandler<Replay>) -> Self {
+        Self::new(name, arity, Flags::WRITE, Handler::Replayed(handler))
+    }
+
+    /// A command about the connection or the server.
+    pub const fn server(name: &'static str, arity: Arity, handler: ServerHandler<S>) -> Self {
+        Self::new(name, arity, Flags::empty(), Handler::Server(handler))
+    }
+
+    /// A name that only groups subcommands.
+    pub const fn container(name: &'static str, subcommands: &'static [Self]) -> Self {
+        Self::new(name, Arity::AtLeast(2), Flags::empty(), Handler::None).subcommands(subcommands)
+    }
+
+    pub const fn flags(mut self, flags: &[Flags]) -> Self {
+        let mut index = 0;
+        while index < flags.len() {
+            self.flags = self.flags.union(flags[index]);
+            index += 1;
+        }
+        self
+    }
+
+    /// Adds a category beyond those that the flags imply.
+    pub const fn acl(mut self, category: Acl) -> Self {
+        self.acl = self.acl.union(category);
+        self
+    }
+
+    pub const fn keys(mut self, specs: &'static [KeySpec]) -> Self {
+        self.key_specs = specs;
+        self
+    }
+
+    /// For keys whose places or flags the specs cannot express.
+    pub const fn key_finder(mut self, finder: KeyFinder) -> Self {
+        self.key_finder = Some(finder);
+        self
+    }
+
+    /// Word `index` is a field or member of the first key, to be loaded ahead with it.
+    pub const fn member_at(mut self, index: usize) -> Self {
+        self.member = Some(index);
+        self
+    }
+
+    /// Though not flagged fast, it is too quick for the clock to be read again after it.
+    pub const fn brief(mut self) -> Self {
+        self.brief = true;
+        self
+    }
+
+    pub const fn tips(mut self, tips: &'static [&'static str]) -> Self {
+        self.tips = tips;
+        self
+    }
+
+    pub const fn subcommands(mut self, subcommands: &'static [Self]) -> Self {
+        self.subcommands = subcommands;
+        self
+    }
+
+    pub const fn docs(
+        mut self,
+        since: &'static str,
+        syntax: &'static str,
+        summary: &'static str,
+    ) -> Self {
+        self.docs = Docs { since, summary, syntax };
+        self
+    }
+
+    /// The index and flags of each key of a request, unless its words do not fit the command.
+    pub fn find_keys(&self, args: &Args<'_>) -> Option<Vec<(usize, KeyFlags)>> {
+        if let Some(finder) = self.key_finder {
+            return Some(finder(args));
+        }
+        let mut keys = Vec::new();
+        for spec in self.key_specs {
+            keys.extend(spec.positions(args)?.map(|index| (index, spec.flags)));
+        }
+        Some(keys)
+    }
+}

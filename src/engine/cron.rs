@@ -1,0 +1,64 @@
+//! The work that no client asks for.
+
+use super::dispatch::TURN_US;
+use super::{Clock, Engine};
+
+/// How many pages of each database one tick looks at for garbage, in steps between clock reads.
+const SWEEP_STEPS: usize = 16;
+const SWEEP_PAGES: usize = 4;
+
+impl<S> Engine<S> {
+    /// The quick part of a cron tick.
+    pub fn tick(&mut self, clock: &impl Clock) {
+        self.read_clock(clock);
+        self.stats.sample(self.keyspace.now());
+        self.close_overdue_clients();
+        for _ in 0..SWEEP_STEPS {
+            self.keyspace.sweep(SWEEP_PAGES);
+            if clock.now_us() >= self.now_us + TURN_US {
+                break;
+            }
+        }
+    }
+
+    /// Removes expired keys for the length of one turn, and says whether more may be due.
+    pub fn expire_slice(&mut self, clock: &impl Clock) -> bool {
+        self.read_clock(clock);
+        let more = loop {
+            let more = self.keyspace.expire_some();
+            if !more || clock.now_us() >= self.now_us + TURN_US {
+                break more;
+            }
+        };
+        self.propagate_expiry();
+        more
+    }
+
+    fn close_overdue_clients(&mut self) {
+        let (timeout, limit) = (self.config.timeout, self.config.client_output_buffer_limit.normal);
+        if timeout == 0 && limit.soft == 0 {
+            return;
+        }
+        let now = self.keyspace.now();
+        let outlasts = |since: i64, seconds: u64| now - since > seconds as i64 * 1000;
+        for slot in self.clients.iter().map(|(slot, _)| slot).collect::<Vec<_>>() {
+            let client = &mut self.clients[slot];
+            let over = limit.soft > 0 && client.output.len() >= limit.soft;
+            client.over_soft_limit_since =
+                over.then(|| client.over_soft_limit_since.unwrap_or(now));
+            let address = &client.peer.address;
+            if client.over_soft_limit_since.is_some_and(|since| outlasts(since, limit.soft_seconds))
+            {
+                tracing::warn!(
+                    client = address,
+                    "disconnected a client that stayed past its soft output limit"
+                );
+                self.stats.output_limit_disconnections += 1;
+                self.kill(slot);
+            } else if timeout > 0 && outlasts(client.last_active, timeout) {
+                tracing::debug!(client = address, "disconnected an idle client");
+                self.kill(slot);
+            }
+        }
+    }
+}

@@ -1,0 +1,297 @@
+//! A client's turn: parse a batch, load its keys ahead, and run its commands.
+
+use smallvec::SmallVec;
+
+use super::command::Handler;
+use super::{
+    Args, ClientSlot, Clock, CmdError, CmdResult, Engine, Fate, Flags, ReadCx, Registered, Replay,
+    ReplyMode, ServerCx, WriteCx,
+};
+use crate::keyspace::Probe;
+use crate::resp::{self, BATCH, Batch, Input, Output};
+
+/// How long one client, or one slice of background work, keeps the others waiting.
+pub(super) const TURN_US: i64 = 1000;
+/// A client's commands wait while it has this much output unsent.
+const OUTPUT_THRESHOLD: usize = 256 * 1024;
+/// Loading more keys at once would push the first ones out of the cache.
+const MAX_PROBES: usize = 256;
+
+/// Why a turn ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Turn {
+    NeedsInput,
+    /// Its output must be sent before it goes on.
+    OutputFull,
+    /// It has more to do, after the others.
+    TimeUp,
+    /// It runs no more commands.
+    Finished,
+}
+
+type Resolved<S> = Option<&'static Registered<S>>;
+
+impl<S> Engine<S> {
+    /// Runs a client's waiting requests, for a bounded time, and adds the replies to its output.
+    pub fn run(&mut self, slot: ClientSlot, input: &mut Input, clock: &impl Clock) -> Turn {
+        self.read_clock(clock);
+        let client = &mut self.clients[slot];
+        client.last_active = self.keyspace.now();
+        self.keyspace.select(client.db);
+        let mut reply = std::mem::take(&mut client.output);
+        reply.borrow_buffer(&mut self.spare_buffer);
+        let turn = self.run_batches(slot, input, &mut reply, clock);
+        reply.return_buffer(&mut self.spare_buffer);
+        let client = &mut self.clients[slot];
+        client.output = reply;
+        client.input_size = if input.is_idle() { 0 } else { input.size() };
+        if self.enforce_buffer_limits(slot) { turn } else { Turn::Finished }
+    }
+
+    #[inline]
+    fn run_batches(
+        &mut self,
+        slot: ClientSlot,
+        input: &mut Input,
+        reply: &mut Output,
+        clock: &impl Clock,
+    ) -> Turn {
+        let deadline = self.now_us + TURN_US;
+        loop {
+            if self.clients[slot].fate != Fate::Alive || self.news.shut_down {
+                return Turn::Finished;
+            } else if input.is_idle() {
+                return Turn::NeedsInput;
+            } else if reply.len() >= OUTPUT_THRESHOLD {
+                return Turn::OutputFull;
+            } else if self.now_us >= deadline {
+                return Turn::TimeUp;
+            }
+            let limits = resp::Limits {
+                max_bulk_len: self.config.proto_max_bulk_len,
+                authenticated: !self.needs_auth(slot),
+            };
+            match input.batch(limits) {
+                Ok(batch) if batch.is_empty() => return Turn::NeedsInput,
+                Ok(batch) => {
+                    let executed = self.run_batch(slot, batch, reply, clock, deadline);
+                    input.consume(executed);
+                    if !input.is_idle() {
+                        self.read_clock(clock);
+                    }
+                }
+                Err(error) => {
+                    tracing::debug!(
+                        client = self.clients[slot].peer.address,
+                        ?error,
+                        "protocol error"
+                    );
+                    self.reply_error(reply, &CmdError::Protocol(error));
+                    self.clients[slot].fate = Fate::Closing;
+                }
+            }
+        }
+    }
+
+    /// Returns how many requests ran, which is at least one.
+    #[inline]
+    fn run_batch(
+        &mut self,
+        slot: ClientSlot,
+        batch: Batch<'_>,
+        reply: &mut Output,
+        clock: &impl Clock,
+        deadline: i64,
+    ) -> usize {
+        let mut commands = [None; BATCH];
+        self.prepare(batch, &mut commands);
+        let (mut executed, mut guarded) = (0, self.is_guarded(slot));
+        for &command in &commands[..batch.len()] {
+            let args = Args(batch.request(executed));
+            executed += 1;
+            match command {
+                Some(command) if !guarded && !matches!(command.row.handler, Handler::Server(_)) => {
+                    self.call(slot, command, &args, reply);
+                }
+                _ => {
+                    self.call_guarded(slot, command, &args, reply);
+                    guarded = self.is_guarded(slot);
+                    if self.clients[slot].fate != Fate::Alive || self.news.shut_down {
+                        break;
+                    }
+                }
+            }
+            // After a slow command the time is stale, and a deadline set from it would be early.
+            if executed < batch.len() && command.is_some_and(|command| command.may_be_slow) {
+                self.read_clock(clock);
+                if self.now_us >= deadline {
+                    break;
+                }
+            }
+            if reply.len() >= OUTPUT_THRESHOLD {
+                break;
+            }
+        }
+        let client = &mut self.clients[slot];
+        client.commands += executed as u64;
+        client.last_command = commands[executed - 1].map(|command| command.full_name.as_str());
+        executed
+    }
+
+    /// Finds the command of each request that has the right arity, and loads their keys.
+    #[inline]
+    fn prepare(&self, batch: Batch<'_>, commands: &mut [Resolved<S>; BATCH]) {
+        let mut probes = SmallVec::<[Probe<'_>; MAX_PROBES]>::new();
+        for (index, resolved) in commands[..batch.len()].iter_mut().enumerate() {
+            let args = Args(batch.request(index));
+            *resolved =
+                self.commands.resolve(&args).filter(|found| found.row.arity.allows(args.len()));
+            let Some(command) = *resolved else { continue };
+            let room = MAX_PROBES - probes.len();
+            match command.only_key {
+                // A lone key has nothing to overlap with.
+                Some(_) if batch.len() == 1 || room == 0 => {}
+                Some(key) => {
+                    let member = command.row.member.filter(|&member| member < args.len());
+                    probes.push(self.keyspace.probe(args.key(key), member.map(|at| args.key(at))));
+                }
+                None => {
+                    let keys =
+                        command.row.key_specs.iter().filter_map(|spec| spec.positions(&args));
+                    let keys = keys.flatten().take(room);
+                    keys.for_each(|key| probes.push(self.keyspace.probe(args.key(key), None)));
+                }
+            }
+        }
+        self.keyspace.prefetch(&mut probes);
+    }
+
+    #[inline]
+    fn needs_auth(&self, slot: ClientSlot) -> bool {
+        !self.clients[slot].authenticated && !self.config.requirepass.is_empty()
+    }
+
+    /// Whether the client is in any state that changes how its commands are run or answered.
+    #[inline]
+    fn is_guarded(&self, slot: ClientSlot) -> bool {
+        self.needs_auth(slot) || self.clients[slot].reply_mode != ReplyMode::On
+    }
+
+    #[inline(never)]
+    fn call_guarded(
+        &mut self,
+        slot: ClientSlot,
+        command: Resolved<S>,
+        args: &Args<'_>,
+        reply: &mut Output,
+    ) {
+        let start = reply.mark();
+        match command {
+            None if is_http(args) => {
+                let client = &self.clients[slot].peer.address;
+                tracing::warn!(
+                    client,
+                    "dropped an HTTP request: a web page may be aiming at this port"
+                );
+                self.kill(slot);
+            }
+            None => self.reply_error(reply, &self.commands.refusal(args)),
+            Some(command) if self.needs_auth(slot) && !command.flags.contains(Flags::NO_AUTH) => {
+                self.reply_error(reply, &CmdError::NoAuth);
+            }
+            Some(command) => {
+                self.clients[slot].last_command = Some(&command.full_name);
+                self.call(slot, command, args, reply);
+            }
+        }
+        let client = &mut self.clients[slot];
+        if client.reply_mode != ReplyMode::On {
+            reply.rewind(start);
+            client.reply_mode = match client.reply_mode {
+                ReplyMode::SkipNext => ReplyMode::SkipThis,
+                ReplyMode::SkipThis => ReplyMode::On,
+                other => other,
+            };
+        }
+        self.keyspace.select(client.db);
+    }
+
+    #[inline(always)]
+    fn call(
+        &mut self,
+        slot: ClientSlot,
+        command: &Registered<S>,
+        args: &Args<'_>,
+        reply: &mut Output,
+    ) {
+        let (start, changes) = (reply.mark(), self.keyspace.journal.changes);
+        let replay = self.invoke(slot, command, args, reply).unwrap_or_else(|error| {
+            debug_assert_eq!(self.keyspace.journal.changes, changes, "a failed command wrote");
+            reply.rewind(start);
+            self.reply_error(reply, &error);
+            Replay::VERBATIM
+        });
+        self.stats.commands += 1;
+        self.keyspace.settle();
+        if self.is_observed() {
+            self.propagate_command(args, self.keyspace.journal.changes != changes, replay);
+        }
+    }
+
+    #[inline(always)]
+    fn invoke(
+        &mut self,
+        slot: ClientSlot,
+        command: &Registered<S>,
+        args: &Args<'_>,
+        reply: &mut Output,
+    ) -> CmdResult<Replay> {
+        let Self { keyspace: db, replayer: replay, rng, limits, config, .. } = self;
+        match command.row.handler {
+            Handler::Read(run) => run(&mut ReadCx { db, reply, rng, limits, config }, args)?,
+            Handler::Write(run) => {
+                run(&mut WriteCx { db, reply, replay, rng, limits, config }, args)?
+            }
+            Handler::Replayed(run) => {
+                return run(&mut WriteCx { db, reply, replay, rng, limits, config }, args);
+            }
+            Handler::Server(run) => run(&mut ServerCx { engine: self, slot, reply }, args)?,
+            Handler::None => unreachable!("a container's arity demands a subcommand"),
+        }
+        Ok(Replay::VERBATIM)
+    }
+
+    #[cold]
+    fn reply_error(&mut self, reply: &mut Output, error: &CmdError) {
+        self.stats.error_replies += 1;
+        reply.error(&error.to_string());
+    }
+
+    /// Kills a client that holds more than it may, and says whether it lives.
+    #[inline]
+    fn enforce_buffer_limits(&mut self, slot: ClientSlot) -> bool {
+        const UNAUTHENTICATED_INPUT: usize = 1 << 20;
+        let client = &self.clients[slot];
+        let input_limit = match self.needs_auth(slot) {
+            true => UNAUTHENTICATED_INPUT,
+            false => self.config.client_query_buffer_limit,
+        };
+        let output_limit = self.config.client_output_buffer_limit.normal.hard;
+        let (counter, limit) = if client.input_size > input_limit {
+            (&mut self.stats.query_limit_disconnections, "client-query-buffer-limit")
+        } else if output_limit > 0 && client.output.len() >= output_limit {
+            (&mut self.stats.output_limit_disconnections, "client-output-buffer-limit")
+        } else {
+            return true;
+        };
+        *counter += 1;
+        tracing::warn!(client = client.peer.address, "disconnected a client that passed {limit}");
+        self.kill(slot);
+        false
+    }
+}
+
+/// A browser can be made to post a body of commands here, but only after these lines.
+fn is_http(args: &Args<'_>) -> bool {
+    matches!(&*args.keyword(0), b"POST" | b"HOST:")
+}

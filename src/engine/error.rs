@@ -1,0 +1,109 @@
+//! Every error that a command can answer with, and its text on the wire.
+
+use crate::keyspace::WrongType;
+use crate::resp::ProtocolError;
+
+pub type CmdResult<T = ()> = Result<T, CmdError>;
+
+/// A user's text, cut short, for quoting in an error.
+pub fn quoted(text: &[u8]) -> Box<str> {
+    const LONGEST: usize = 128;
+    String::from_utf8_lossy(&text[..text.len().min(LONGEST)]).into()
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum CmdError {
+    // Connections and dispatch.
+    #[error("ERR Protocol error: {0}")]
+    Protocol(ProtocolError),
+    #[error("ERR max number of clients reached")]
+    TooManyClients,
+    #[error(
+        "DENIED Ruddle is in protected mode: it has no password, so it serves only clients on its \
+         own machine. To accept others, set 'requirepass' or, on a network that you trust, \
+         'protected-mode no'. Both can be set in redis.conf, or with CONFIG SET from that machine."
+    )]
+    ProtectedMode,
+    #[error("NOAUTH Authentication required.")]
+    NoAuth,
+    /// Holds the name and the first arguments, already quoted.
+    #[error("ERR unknown command {0}")]
+    UnknownCommand(Box<str>),
+    #[error("ERR unknown subcommand '{}'. Try {} HELP.", .0.0, .0.1.to_ascii_uppercase())]
+    UnknownSubcommand(Box<(Box<str>, &'static str)>),
+    #[error("ERR wrong number of arguments for '{0}' command")]
+    Arity(&'static str),
+    #[error("ERR reply is too large")]
+    ReplyTooLarge,
+
+    // Shared by the families.
+    #[error("WRONGTYPE Operation against a key holding the wrong kind of value")]
+    WrongType,
+    #[error("ERR syntax error")]
+    Syntax,
+    #[error("ERR value is not an integer or out of range")]
+    NotInteger,
+    #[error("ERR value is not a valid float")]
+    NotFloat,
+    #[error("ERR value is out of range, must be positive")]
+    NotPositive,
+    #[error("ERR value is out of range, value must between {0} and {1}")]
+    NotBetween(i64, i64),
+    #[error("ERR value is out of range")]
+    OutOfRange,
+    #[error("ERR increment or decrement would overflow")]
+    Overflow,
+    #[error("ERR increment would produce NaN or Infinity")]
+    NotFinite,
+    #[error("ERR no such key")]
+    NoSuchKey,
+    #[error("ERR invalid cursor")]
+    BadCursor,
+    #[error("ERR invalid expire time in '{0}' command")]
+    BadExpireTime(&'static str),
+    #[error("ERR DB index is out of range")]
+    BadDb,
+    #[error("ERR numkeys should be greater than 0")]
+    NumKeysNotPositive,
+    #[error("ERR count should be greater than 0")]
+    CountNotPositive,
+    #[error("ERR LIMIT can't be negative")]
+    NegativeLimit,
+    #[error("ERR {0}")]
+    Pattern(#[from] crate::text::glob::TooComplex),
+
+    // Strings.
+    #[error("ERR string exceeds maximum allowed size (proto-max-bulk-len)")]
+    StringTooLong,
+
+    // Bitmaps.
+    #[error("ERR bit offset is not an integer or out of range")]
+    BadBitOffset,
+
+    // Hashes and sets.
+    #[error("ERR hash value is not an integer")]
+    FieldNotInteger,
+
+    // Lists and SORT.
+    #[error("ERR index out of range")]
+    BadIndex,
+
+    // Sorted sets.
+    #[error("ERR min or max is not a float")]
+    BadScoreRange,
+
+    // Keys.
+    #[error("ERR source and destination objects are the same")]
+    SameObject,
+
+    // Connection and server commands.
+    #[error("NOPROTO unsupported protocol version")]
+    NoProto,
+}
+
+impl From<WrongType> for CmdError {
+    #[inline]
+    fn from(_: WrongType) -> Self {
+        Self::WrongType
+    }
+}

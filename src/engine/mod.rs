@@ -1,0 +1,183 @@
+//! The executor: it owns the keyspace and every client, and runs their commands one at a time.
+//!
+//! It is synchronous. Bytes, time and randomness come in as arguments, and what it wants from the
+//! outside waits in [`Engine::take_news`].
+
+mod args;
+mod client;
+mod command;
+mod context;
+mod cron;
+mod dispatch;
+mod error;
+mod key_spec;
+mod propagation;
+mod stats;
+mod table;
+
+use rand::SeedableRng;
+use rand::rngs::SmallRng;
+
+pub use self::args::{Args, Keyword, Options, parse_int};
+pub use self::client::{Client, ClientSlot, Clients, Fate, Peer, ReplyMode};
+pub use self::command::{Acl, Arity, Command, Docs, Flags};
+pub use self::context::{MAX_AMPLIFIED_REPLY, ReadCx, ServerCx, WriteCx, check_reply_size};
+pub use self::dispatch::Turn;
+pub use self::error::{CmdError, CmdResult, quoted};
+pub use self::key_spec::{Begin, Find, KeyFlags, KeySpec};
+pub use self::propagation::{Propagation, Replay, Replayer};
+pub use self::stats::Stats;
+pub use self::table::{CommandTable, Family, Registered};
+use crate::collections::value::{Limits, SmallLimit};
+use crate::config::Config;
+use crate::keyspace::{Garbage, Keyspace};
+
+pub trait Clock {
+    /// Unix time in microseconds.
+    fn now_us(&self) -> i64;
+}
+
+/// What the engine needs done outside.
+#[derive(Default)]
+pub struct News {
+    /// Clients whose fate or output was changed by something other than their own turn.
+    pub wake: Vec<ClientSlot>,
+    pub garbage: Vec<Garbage>,
+    pub changed_parameters: Vec<&'static str>,
+    pub shut_down: bool,
+}
+
+/// `S` is the state of the subsystems, which the commands define.
+pub struct Engine<S: 'static> {
+    pub keyspace: Keyspace,
+    pub clients: Clients,
+    pub commands: &'static CommandTable<S>,
+    pub stats: Stats,
+    pub propagation: Propagation,
+    pub services: S,
+    config: Config,
+    limits: Limits,
+    replayer: Replayer,
+    rng: SmallRng,
+    now_us: i64,
+    /// The output buffer that clients take turns with.
+    spare_buffer: Vec<u8>,
+    news: News,
+}
+
+impl<S> Engine<S> {
+    pub fn new(config: Config, commands: &'static CommandTable<S>, services: S, seed: u64) -> Self {
+        Self {
+            keyspace: Keyspace::new(config.databases),
+            clients: Clients::default(),
+            commands,
+            stats: Stats::default(),
+            propagation: Propagation::default(),
+            services,
+            limits: limits_of(&config),
+            config,
+            replayer: Replayer::default(),
+            rng: SmallRng::seed_from_u64(seed),
+            now_us: 0,
+            spare_buffer: Vec::new(),
+            news: News::default(),
+        }
+    }
+
+    #[inline]
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
+    /// Puts a validated config in force. `changed` names the parameters that differ.
+    pub fn reconfigure(&mut self, config: Config, changed: Vec<&'static str>) {
+        self.limits = limits_of(&config);
+        self.config = config;
+        self.news.changed_parameters.extend(changed);
+    }
+
+    /// Unix time in microseconds, as of the start of the running command's batch.
+    #[inline]
+    pub fn now_us(&self) -> i64 {
+        self.now_us
+    }
+
+    #[inline]
+    fn read_clock(&mut self, clock: &impl Clock) {
+        self.now_us = clock.now_us();
+        self.keyspace.set_now(self.now_us / 1000);
+    }
+
+    /// Admits a client, or gives the error that it is turned away with.
+    pub fn connect(&mut self, peer: Peer, clock: &impl Clock) -> Result<ClientSlot, CmdError> {
+        self.read_clock(clock);
+        let open = self.config.requirepass.is_empty();
+        let refusal = if self.clients.len() >= self.config.maxclients {
+            CmdError::TooManyClients
+        } else if self.config.protected_mode && open && !peer.is_local {
+            CmdError::ProtectedMode
+        } else {
+            self.stats.connections_received += 1;
+            return Ok(self.clients.add(peer, self.keyspace.now(), open));
+        };
+        self.stats.rejected_connections += 1;
+        Err(refusal)
+    }
+
+    pub fn disconnect(&mut self, slot: ClientSlot) {
+        self.clients.remove(slot);
+    }
+
+    /// Closes a client's connection without sending what it has waiting.
+    pub fn kill(&mut self, slot: ClientSlot) {
+        self.clients[slot].fate = Fate::Killed;
+        self.news.wake.push(slot);
+    }
+
+    /// Accounts for bytes of a client's output that its socket has taken.
+    #[inline]
+    pub fn note_sent(&mut self, slot: ClientSlot, count: usize) {
+        let client = &mut self.clients[slot];
+        client.output.advance(count);
+        client.output.return_buffer(&mut self.spare_buffer);
+        client.bytes_out += count as u64;
+        client.last_active = self.keyspace.now();
+        self.stats.bytes_out += count as u64;
+    }
+
+    /// Accounts for bytes read from a client's socket.
+    #[inline]
+    pub fn note_received(&mut self, slot: ClientSlot, count: usize) {
+        self.clients[slot].bytes_in += count as u64;
+        self.stats.bytes_in += count as u64;
+    }
+
+    pub fn request_shutdown(&mut self) {
+        self.news.shut_down = true;
+    }
+
+    #[inline]
+    pub fn take_news(&mut self) -> Option<News> {
+        let News { wake, changed_parameters, shut_down, .. } = &self.news;
+        let garbage = &mut self.keyspace.journal.garbage;
+        let quiet =
+            wake.is_empty() & garbage.is_empty() & changed_parameters.is_empty() & !shut_down;
+        if quiet {
+            return None;
+        }
+        // No command runs after a shutdown, so that request stays.
+        let next = News { shut_down: *shut_down, ..News::default() };
+        Some(News { garbage: std::mem::take(garbage), ..std::mem::replace(&mut self.news, next) })
+    }
+}
+
+fn limits_of(config: &Config) -> Limits {
+    let small = |entries, item_len| SmallLimit { entries, item_len };
+    Limits {
+        hash: small(config.hash_max_listpack_entries, config.hash_max_listpack_value),
+        set: small(config.set_max_listpack_entries, config.set_max_listpack_value),
+        intset_entries: config.set_max_intset_entries,
+        sorted_set: small(config.zset_max_listpack_entries, config.zset_max_listpack_value),
+        list: config.list_max_listpack_size,
+    }
+}

@@ -1,0 +1,122 @@
+//! The stream of commands that reproduces the keyspace, for a log or a replica to drain.
+
+use super::{Args, Engine};
+use crate::keyspace::{Effect, Event};
+use crate::resp::Output;
+
+/// How to replay a command that changed something. Only [`Replayer`] makes one that differs.
+#[derive(Debug)]
+#[must_use]
+pub struct Replay {
+    replaced: bool,
+}
+
+impl Replay {
+    /// This time the command depended on neither time nor chance, or changed nothing.
+    pub const VERBATIM: Self = Self { replaced: false };
+}
+
+/// Takes down the command that is propagated in place of the running one.
+#[derive(Debug, Default)]
+pub struct Replayer {
+    wanted: bool,
+    words: Output,
+    count: usize,
+}
+
+impl Replayer {
+    /// Whether anything is propagated, so that preparing a replacement is worth it.
+    #[inline]
+    pub fn is_wanted(&self) -> bool {
+        self.wanted
+    }
+
+    /// `write` runs only if the replacement is wanted.
+    #[inline]
+    pub fn instead(&mut self, write: impl FnOnce(&mut Self) -> &mut Self) -> Replay {
+        if self.wanted {
+            write(self);
+        }
+        Replay { replaced: true }
+    }
+
+    pub fn word(&mut self, word: &[u8]) -> &mut Self {
+        self.words.bulk(word);
+        self.count += 1;
+        self
+    }
+
+    pub fn words<T: AsRef<[u8]>>(&mut self, words: impl IntoIterator<Item = T>) -> &mut Self {
+        words.into_iter().fold(self, |replayer, word| replayer.word(word.as_ref()))
+    }
+
+    pub fn int(&mut self, number: i64) -> &mut Self {
+        self.word(itoa::Buffer::new().format(number).as_bytes())
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Propagation {
+    pub stream: Output,
+    /// The database that the stream has selected.
+    db: Option<usize>,
+}
+
+impl Propagation {
+    fn begin(&mut self, db: usize, words: usize) -> &mut Output {
+        if self.db.replace(db) != Some(db) {
+            self.stream.array(2);
+            self.stream.bulk(b"SELECT");
+            self.stream.bulk_int(db as i64);
+        }
+        self.stream.array(words);
+        &mut self.stream
+    }
+}
+
+impl<S> Engine<S> {
+    /// Starts or stops filling [`Propagation::stream`]. What follows selects its database anew.
+    pub fn set_propagating(&mut self, on: bool) {
+        self.replayer.wanted = on;
+        self.keyspace.journal.lists_expiry = on;
+        self.propagation.db = None;
+    }
+
+    /// Whether anything follows writes.
+    #[inline(always)]
+    pub(super) fn is_observed(&self) -> bool {
+        self.replayer.wanted
+    }
+
+    /// Keys that expired come first, since the command ran as if they were gone.
+    #[inline(never)]
+    pub(super) fn propagate_command(&mut self, args: &Args<'_>, changed: bool, replay: Replay) {
+        self.propagate_expiry();
+        let Replayer { words, count, .. } = &mut self.replayer;
+        if changed && replay.replaced {
+            let stream = self.propagation.begin(self.keyspace.selected(), *count);
+            words.pieces().for_each(|piece| stream.copy(piece));
+        } else if changed {
+            let stream = self.propagation.begin(self.keyspace.selected(), args.len());
+            for index in 0..args.len() {
+                match args.shared(index) {
+                    Some(large) => stream.bulk_shared(large.clone()),
+                    None => stream.bulk(args.word(index)),
+                }
+            }
+        }
+        if std::mem::take(count) > 0 {
+            words.advance(words.len());
+        }
+    }
+
+    pub(super) fn propagate_expiry(&mut self) {
+        for effect in self.keyspace.journal.effects.drain(..) {
+            if let Effect::Key { db, key, event: Event::Expired } = effect {
+                let stream = self.propagation.begin(db, 2);
+                stream.bulk(b"DEL");
+                stream.bulk(&key);
+            }
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! Finding a request's command by name.
+
+use super::{Acl, Args, CmdError, Command, Find, Flags, quoted};
+
+const BUCKETS: usize = 2048;
+
+/// Commands that the reference lists together.
+pub struct Family<S: 'static> {
+    /// The group, as `COMMAND DOCS` names it.
+    pub group: &'static str,
+    pub commands: &'static [Command<S>],
+}
+
+/// A command with what follows from its row and its place.
+pub struct Registered<S: 'static> {
+    pub row: &'static Command<S>,
+    /// With the container's, as in `client|id`.
+    pub full_name: String,
+    pub group: &'static str,
+    pub flags: Flags,
+    pub acl: Acl,
+    pub subcommands: Vec<Self>,
+    /// The index of the key, if there is always exactly one.
+    pub(super) only_key: Option<usize>,
+    pub(super) may_be_slow: bool,
+}
+
+impl<S> Registered<S> {
+    fn new(row: &'static Command<S>, group: &'static str, container: Option<&str>) -> Self {
+        let mut flags = row.flags;
+        let movable = row.key_specs.iter().any(|spec| !matches!(spec.find, Find::Range { .. }));
+        flags.set(Flags::MOVABLEKEYS, movable);
+        let implied = [
+            (Flags::WRITE, Acl::WRITE),
+            (Flags::READONLY, Acl::READ),
+            (Flags::ADMIN, Acl::ADMIN | Acl::DANGEROUS),
+            (Flags::FAST, Acl::FAST),
+        ];
+        let mut acl = row.acl;
+        acl.extend(implied.iter().filter(|(flag, _)| flags.contains(*flag)).map(|(_, acl)| *acl));
+        acl.set(Acl::SLOW, !acl.contains(Acl::FAST));
+        let only_key = match row.key_specs {
+            [spec] => match (spec.begin, spec.find) {
+                (super::Begin::Index(index), Find::Range { last: 0, .. }) => Some(index),
+                _ => None,
+            },
+            _ => None,
+        };
+        Self {
+            row,
+            full_name: container.map_or(row.name.into(), |outer| format!("{outer}|{}", row.name)),
+            group,
+            flags,
+            acl,
+            subcommands: row
+                .subcommands
+                .iter()
+                .map(|sub| Self::new(sub, group, Some(row.name)))
+                .collect(),
+            only_key,
+            may_be_slow: !row.brief && !flags.contains(Flags::FAST),
+        }
+    }
+
+    #[inline(always)]
+    fn is_called(&self, name: &[u8]) -> bool {
+        let own = self.row.name.as_bytes();
+        own.len() == name.len() && own.iter().zip(name).all(|(a, b)| *a == b.to_ascii_lowercase())
+    }
+
+    pub fn subcommand(&self, name: &[u8]) -> Option<&Self> {
+        self.subcommands.iter().find(|sub| sub.is_called(name))
+    }
+}
+
+pub struct CommandTable<S: 'static> {
+    commands: Vec<Registered<S>>,
+    /// Indexes of `commands` by open addressing. A free bucket holds one that is out of range.
+    buckets: Box<[u16; BUCKETS]>,
+}
+
+/// Four letters and the length tell nearly all names apart, whatever their case.
+#[inline(always)]
+fn first_bucket(name: &[u8]) -> usize {
+    let [first, .., last] = *name else { return 0 };
+    let letters = u32::from_le_bytes([first, name[1], name[name.len() / 2], last]) | 0x2020_2020;
+    let mixed = letters.wrapping_add(name.len() as u32 * 97).wrapping_mul(0x9e37_79b1);
+    (mixed >> (u32::BITS - BUCKETS.ilog2())) as usize
+}
+
+impl<S> CommandTable<S> {
+    pub fn new<'a>(families: impl IntoIterator<Item = &'a Family<S>>) -> Self {
+        let mut table = Self { commands: Vec::new(), buckets: Box::new([u16::MAX; BUCKETS]) };
+        for family in families {
+            for row in family.commands {
+                assert!(
+                    table.find(row.name.as_bytes()).is_none(),
+                    "{} is declared twice",
+                    row.name
+                );
+                let mut bucket = first_bucket(row.name.as_bytes());
+                while table.buckets[bucket] != u16::MAX {
+                    bucket = (bucket + 1) % BUCKETS;
+                }
+                table.buckets[bucket] = table.commands.len() as u16;
+                table.commands.push(Registered::new(row, family.group, None));
+            }
+        }
+        table
+    }
+
+    /// Every command but subcommands, in the order of declaration.
+    pub fn all(&self) -> &[Registered<S>] {
+        &self.commands
+    }
+
+    #[inline(always)]
+    pub fn find(&self, name: &[u8]) -> Option<&Registered<S>> {
+        let mut bucket = first_bucket(name);
+        loop {
+            let command = self.commands.get(usize::from(self.buckets[bucket % BUCKETS]))?;
+            if command.is_called(name) {
+                return Some(command);
+            }
+            bucket += 1;
+        }
+    }
+
+    /// The command or subcommand that a request names, whatever its arity.
+    #[inline(always)]
+    pub fn resolve(&self, args: &Args<'_>) -> Option<&Registered<S>> {
+        let command = self.find(args.word(0))?;
+        if command.subcommands.is_empty() || args.len() == 1 {
+            return Some(command);
+        }
+        command.subcommand(args.word(1))
+    }
+
+    /// Why a request names no command, or has the wrong arity for it.
+    #[cold]
+    pub(super) fn refusal(&'static self, args: &Args<'_>) -> CmdError {
+        const LONGEST_ECHO: usize = 128;
+        if let Some(command) = self.resolve(args) {
+            return CmdError::Arity(&command.full_name);
+        }
+        if let Some(container) = self.find(args.word(0)) {
+            return CmdError::UnknownSubcommand(Box::new((
+                quoted(args.word(1)),
+                container.row.name,
+            )));
+        }
+        let mut echo = Vec::new();
+        for word in args.words_from(1) {
+            let Some(room @ 1..) = LONGEST_ECHO.checked_sub(echo.len()) else { break };
+            echo.extend([b"'", &word[..word.len().min(room)], b"' "].concat());
+        }
+        let lead = if echo.is_empty() { "" } else { ", with args beginning with: " };
+        let echo = String::from_utf8_lossy(&echo);
+        CmdError::UnknownCommand(format!("'{}'{lead}{echo}", quoted(args.word(0))).into())
+    }
+}

@@ -1,0 +1,143 @@
+//! One connection: moving bytes between its socket and the engine.
+
+use std::future::{Future, poll_fn};
+use std::io::{self, IoSlice};
+use std::pin::{Pin, pin};
+use std::rc::Rc;
+use std::task::{Context, Poll};
+
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
+
+use super::host::SystemClock;
+use super::shell::Shell;
+use crate::commands::Engine;
+use crate::engine::{ClientSlot, Fate, Turn};
+use crate::resp::Input;
+
+/// How many rounds of reading, running and writing a busy connection gets before the others.
+const ROUNDS: usize = 8;
+
+struct Connection<T> {
+    stream: T,
+    slot: ClientSlot,
+    input: Option<Box<Input>>,
+    /// How the last turn ended.
+    turn: Turn,
+    /// The client has closed its side. It still gets the replies to what it sent.
+    at_end_of_input: bool,
+}
+
+enum Pause {
+    Yield,
+    Close,
+}
+
+pub async fn serve(
+    shell: Rc<Shell>,
+    slot: ClientSlot,
+    stream: impl AsyncRead + AsyncWrite + Unpin,
+) {
+    shell.set_waker(slot, poll_fn(|cx| Poll::Ready(cx.waker().clone())).await);
+    let mut connection =
+        Connection { stream, slot, input: None, turn: Turn::NeedsInput, at_end_of_input: false };
+    loop {
+        match poll_fn(|cx| connection.poll(cx, &shell)).await {
+            // Unlike waking itself, this lets the runtime look for other ready sockets first.
+            Ok(Pause::Yield) => tokio::task::yield_now().await,
+            Ok(Pause::Close) => break,
+            Err(error) => {
+                tracing::debug!(client = shell.engine().clients[slot].peer.address, %error, "connection lost");
+                break;
+            }
+        }
+    }
+    shell.engine().disconnect(slot);
+    shell.set_waker(slot, std::task::Waker::noop().clone());
+}
+
+impl<T: AsyncRead + AsyncWrite + Unpin> Connection<T> {
+    fn poll(&mut self, cx: &mut Context<'_>, shell: &Shell) -> Poll<io::Result<Pause>> {
+        let engine = &mut *shell.engine();
+        for _ in 0..ROUNDS {
+            match engine.clients[self.slot].fate {
+                Fate::Alive => {}
+                Fate::Closing => self.turn = Turn::Finished,
+                Fate::Killed => return Poll::Ready(Ok(Pause::Close)),
+            }
+            let busy = self.read_and_run(cx, shell, engine)?;
+            let sent = self.write(cx, engine)?;
+            let all_sent = engine.clients[self.slot].output.is_empty();
+            match self.turn {
+                Turn::Finished if all_sent => return Poll::Ready(Ok(Pause::Close)),
+                Turn::NeedsInput if all_sent && self.at_end_of_input => {
+                    return Poll::Ready(Ok(Pause::Close));
+                }
+                Turn::TimeUp => break,
+                _ if busy || sent => {}
+                _ => return Poll::Pending,
+            }
+        }
+        Poll::Ready(Ok(Pause::Yield))
+    }
+
+    /// Says whether any bytes came.
+    #[inline]
+    fn read_and_run(
+        &mut self,
+        cx: &mut Context<'_>,
+        shell: &Shell,
+        engine: &mut Engine,
+    ) -> io::Result<bool> {
+        if self.turn == Turn::Finished {
+            return Ok(false);
+        }
+        let mut input = self.input.take().unwrap_or_else(|| shell.take_input());
+        // A client that does not read its replies is still read from, since many libraries send a
+        // whole pipeline first. One that is only waiting for its turn is left to TCP to slow down.
+        let held_back =
+            self.turn == Turn::OutputFull && !engine.clients[self.slot].output.is_empty();
+        let mut received = false;
+        if (self.turn == Turn::NeedsInput || held_back)
+            && !self.at_end_of_input
+            && let Poll::Ready(count) = pin!(self.stream.read_buf(input.read_target())).poll(cx)?
+        {
+            engine.note_received(self.slot, count);
+            (received, self.at_end_of_input) = (count > 0, count == 0);
+        }
+        let may_go_on = self.turn != Turn::NeedsInput && !held_back;
+        if received || may_go_on {
+            self.turn = engine.run(self.slot, &mut input, &SystemClock);
+            shell.act_on_news(engine);
+        }
+        if input.is_idle() {
+            shell.return_input(input)
+        } else {
+            self.input = Some(input)
+        }
+        Ok(received || may_go_on)
+    }
+
+    /// Says whether any bytes went.
+    #[inline]
+    fn write(&mut self, cx: &mut Context<'_>, engine: &mut Engine) -> io::Result<bool> {
+        let client = &engine.clients[self.slot];
+        if client.output.is_empty() || client.fate == Fate::Killed {
+            return Ok(false);
+        }
+        let stream = Pin::new(&mut self.stream);
+        let written = match client.output.contiguous() {
+            Some(bytes) => stream.poll_write(cx, bytes),
+            None => {
+                stream.poll_write_vectored(cx, client.output.gather(&mut [IoSlice::new(&[]); 256]))
+            }
+        };
+        match written? {
+            Poll::Ready(0) => Err(io::ErrorKind::WriteZero.into()),
+            Poll::Ready(count) => {
+                engine.note_sent(self.slot, count);
+                Ok(true)
+            }
+            Poll::Pending => Ok(false),
+        }
+    }
+}

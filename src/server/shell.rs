@@ -1,0 +1,119 @@
+//! What the tasks share: the engine, and the means to act on its news.
+
+use std::cell::{RefCell, RefMut};
+use std::task::Waker;
+use std::time::Duration;
+
+use tokio::sync::Notify;
+
+use super::logging::LogControl;
+use super::reaper::Reaper;
+use crate::commands::Engine;
+use crate::engine::{ClientSlot, Fate, News};
+use crate::resp::Input;
+
+/// How long a shutdown waits for clients to take the replies that they are owed.
+const DRAIN_TIME: Duration = Duration::from_secs(1);
+const SPARE_INPUTS: usize = 4;
+
+pub struct Shell {
+    engine: RefCell<Engine>,
+    /// Each connection's task, by its client's slot.
+    wakers: RefCell<Vec<Waker>>,
+    /// Connections hold an input only while it has bytes, so idle ones cost no buffer.
+    #[allow(clippy::vec_box, reason = "they move to and from connections as boxes")]
+    spare_inputs: RefCell<Vec<Box<Input>>>,
+    shutdown: Notify,
+    reaper: Reaper,
+    log: LogControl,
+}
+
+impl Shell {
+    pub fn new(engine: Engine, reaper: Reaper, log: LogControl) -> Self {
+        Self {
+            engine: RefCell::new(engine),
+            wakers: RefCell::default(),
+            spare_inputs: RefCell::default(),
+            shutdown: Notify::new(),
+            reaper,
+            log,
+        }
+    }
+
+    /// Never hold this across an await.
+    #[inline]
+    pub fn engine(&self) -> RefMut<'_, Engine> {
+        self.engine.borrow_mut()
+    }
+
+    pub fn set_waker(&self, slot: ClientSlot, waker: Waker) {
+        let mut wakers = self.wakers.borrow_mut();
+        if wakers.len() <= slot.index() {
+            wakers.resize(slot.index() + 1, Waker::noop().clone());
+        }
+        wakers[slot.index()] = waker;
+    }
+
+    #[inline]
+    pub fn take_input(&self) -> Box<Input> {
+        self.spare_inputs.borrow_mut().pop().unwrap_or_default()
+    }
+
+    #[inline]
+    pub fn return_input(&self, mut input: Box<Input>) {
+        let mut spares = self.spare_inputs.borrow_mut();
+        if spares.len() < SPARE_INPUTS {
+            input.reset();
+            spares.push(input);
+        }
+    }
+
+    /// Follows anything that ran the engine.
+    #[inline]
+    pub fn act_on_news(&self, engine: &mut Engine) {
+        if let Some(news) = engine.take_news() {
+            self.act_on(news, engine);
+        }
+    }
+
+    #[cold]
+    fn act_on(&self, news: News, engine: &Engine) {
+        news.wake.into_iter().for_each(|slot| self.wake(slot));
+        self.reaper.free(news.garbage);
+        if news.changed_parameters.contains(&"loglevel") {
+            self.log.set_level(engine.config().loglevel);
+        }
+        if news.shut_down {
+            self.shutdown.notify_one();
+        }
+    }
+
+    fn wake(&self, slot: ClientSlot) {
+        // A connection that has not run yet has no waker, and needs none.
+        if let Some(waker) = self.wakers.borrow().get(slot.index()) {
+            waker.wake_by_ref();
+        }
+    }
+
+    pub async fn shutdown_requested(&self) {
+        self.shutdown.notified().await;
+    }
+
+    /// Stops running commands, and gives the replies of those that ran time to leave.
+    pub async fn drain(&self) {
+        self.engine().request_shutdown();
+        let slots: Vec<_> = self.engine().clients.iter().map(|(slot, _)| slot).collect();
+        for slot in slots {
+            self.engine().clients[slot].fate = Fate::Closing;
+            self.wake(slot);
+        }
+        let all_sent = async {
+            while self.engine().clients.iter().any(|(_, client)| !client.output.is_empty()) {
+                tokio::time::sleep(Duration::from_millis(1)).await;
+            }
+        };
+        if tokio::time::timeout(DRAIN_TIME, all_sent).await.is_err() {
+            tracing::warn!("some clients did not read their last replies");
+        }
+    }
+}

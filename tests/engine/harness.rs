@@ -1,0 +1,154 @@
+//! An engine that a test drives by hand.
+
+use std::cell::Cell;
+use std::ffi::OsString;
+
+use ruddle::commands::{CpuTime, Engine, Host, MemoryUse, Services, TABLE};
+use ruddle::engine::{ClientSlot, Clock, Peer, Turn};
+use ruddle::resp::Input;
+use ruddle::text::words;
+
+use crate::support::wire::{self, Reply};
+
+/// Where the clock starts, in Unix milliseconds.
+pub const START_MS: i64 = 1_800_000_000_000;
+
+pub struct FakeClock {
+    now_us: Cell<i64>,
+    /// How far each reading moves it.
+    pub step_us: i64,
+}
+
+impl Clock for FakeClock {
+    fn now_us(&self) -> i64 {
+        self.now_us.replace(self.now_us.get() + self.step_us)
+    }
+}
+
+struct FakeHost;
+
+impl Host for FakeHost {
+    fn memory(&self) -> MemoryUse {
+        MemoryUse::default()
+    }
+
+    fn cpu(&self) -> CpuTime {
+        CpuTime::default()
+    }
+
+    fn lazy_frees(&self) -> (u64, u64) {
+        (0, 0)
+    }
+}
+
+pub struct Harness {
+    pub engine: Engine,
+    pub clock: FakeClock,
+    /// The client that requests come from.
+    pub client: ClientSlot,
+}
+
+impl Harness {
+    pub fn new() -> Self {
+        Self::configured("")
+    }
+
+    /// `settings` are as on the command line: `--requirepass secret`.
+    pub fn configured(settings: &str) -> Self {
+        let arguments: Vec<OsString> = settings.split_whitespace().map(Into::into).collect();
+        let config = ruddle::config::load(&arguments).unwrap().config;
+        let services = Services {
+            host: Box::new(FakeHost),
+            started: START_MS,
+            run_id: [7; 20],
+            config_file: None,
+        };
+        let mut engine = Engine::new(config, &TABLE, services, 1);
+        let clock = FakeClock { now_us: Cell::new(START_MS * 1000), step_us: 0 };
+        let client = engine.connect(local_peer(50_000), &clock).unwrap();
+        Self { engine, clock, client }
+    }
+
+    /// Another client, which `self.client` can be set to.
+    pub fn connect(&mut self) -> ClientSlot {
+        let port = 50_000 + self.engine.clients.len();
+        self.engine.connect(local_peer(port), &self.clock).unwrap()
+    }
+
+    pub fn advance_ms(&mut self, millis: i64) {
+        self.clock.now_us.set(self.clock.now_us.get() + millis * 1000);
+    }
+
+    /// One whole run of the cron.
+    pub fn tick(&mut self) {
+        self.engine.tick(&self.clock);
+        while self.engine.expire_slice(&self.clock) {}
+    }
+
+    /// Runs raw bytes, and returns all that was answered.
+    pub fn send(&mut self, bytes: &[u8]) -> Vec<Reply> {
+        let (mut input, mut output) = (Input::default(), Vec::new());
+        input.feed(bytes);
+        loop {
+            let turn = self.engine.run(self.client, &mut input, &self.clock);
+            output.extend(self.engine.clients[self.client].output.take_bytes());
+            if matches!(turn, Turn::NeedsInput | Turn::Finished) {
+                break;
+            }
+        }
+        let mut rest = &output[..];
+        std::iter::from_fn(|| (!rest.is_empty()).then(|| Reply::read(&mut rest).unwrap())).collect()
+    }
+
+    #[track_caller]
+    pub fn request(&mut self, request: &[impl AsRef<[u8]>]) -> Reply {
+        let mut bytes = Vec::new();
+        wire::encode(request, &mut bytes);
+        let [reply] = self.send(&bytes).try_into().expect("exactly one reply");
+        reply
+    }
+
+    /// Runs a line, quoted as for redis-cli.
+    #[track_caller]
+    pub fn call(&mut self, line: &str) -> Reply {
+        self.request(&words::split(line.as_bytes()).unwrap())
+    }
+
+    /// Runs each line and compares its reply, as [`render`] writes it.
+    #[track_caller]
+    pub fn check(&mut self, script: &[(&str, &str)]) {
+        for (line, expected) in script {
+            assert_eq!(render(&self.call(line)), *expected, "{line}");
+        }
+    }
+}
+
+fn local_peer(port: usize) -> Peer {
+    Peer {
+        address: format!("127.0.0.1:{port}"),
+        local_address: "127.0.0.1:6379".into(),
+        is_local: true,
+        ..Peer::default()
+    }
+}
+
+/// A short spelling: `+OK`, `-ERR text`, `:1`, `,1.5`, `nil`, `text`, and `[a b]` for any aggregate.
+pub fn render(reply: &Reply) -> String {
+    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+    let list = |items: Vec<String>| format!("[{}]", items.join(" "));
+    match reply {
+        Reply::Simple(bytes) => format!("+{}", text(bytes)),
+        Reply::Error(bytes) => format!("-{}", text(bytes)),
+        Reply::Integer(number) => format!(":{number}"),
+        Reply::Double(bytes) => format!(",{}", text(bytes)),
+        Reply::Boolean(value) => value.to_string(),
+        Reply::Bulk(bytes) | Reply::Verbatim(bytes) | Reply::BigNumber(bytes) => text(bytes),
+        Reply::Null | Reply::NullBulk | Reply::NullArray => "nil".into(),
+        Reply::Array(items) | Reply::Set(items) | Reply::Push(items) => {
+            list(items.iter().map(render).collect())
+        }
+        Reply::Map(pairs) => {
+            list(pairs.iter().flat_map(|(key, value)| [render(key), render(value)]).collect())
+        }
+    }
+}

@@ -1,0 +1,7 @@
+//! Commands in, replies out, under a fake clock and with no sockets.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod dispatch;
+mod harness;
