@@ -1,18 +1,117 @@
-//! Sorted sets.
+//! Sorted sets: one packed run while small, a counted B+ tree with a hash index when large.
+//!
+//! Every kind of range is first turned into a range of ranks, which is then read or removed.
 
-use super::memory::prefetch_all;
-use super::packed::{Items, Packed};
+mod order;
+mod small;
+#[cfg(test)]
+mod tests;
+mod tree;
+mod view;
+
+use std::ops::Range;
+
+pub use self::order::{Cut, NameCut, Scored, compare};
+use self::small::Pairs;
+use self::tree::Tree;
+pub use self::view::{Entries, SortedSetView};
+use super::packed::{MAX_BYTES, MAX_ITEMS, Packed};
 use super::table::Key;
-use super::value::{Collection, View};
+use super::value::{Collection, SmallLimit};
 
 #[derive(Clone, Debug)]
 pub enum SortedSet {
     Small(Packed),
+    Large(Box<Tree>),
 }
 
-#[derive(Clone, Copy, Debug)]
-pub enum SortedSetView<'a> {
-    Small(&'a [u8]),
+const _: () = assert!(size_of::<SortedSet>() <= 32);
+
+impl SortedSet {
+    /// Builds a set, in the form that suits it, from distinct members in the order of [`compare`].
+    pub fn from_sorted<'a>(
+        entries: impl ExactSizeIterator<Item = Scored<'a>> + Clone,
+        limit: SmallLimit,
+    ) -> Self {
+        let lengths = || entries.clone().map(|(member, _)| member.len());
+        let is_small = entries.len() <= limit.entries.min(MAX_ITEMS / 2)
+            && lengths().all(|len| len <= limit.item_len)
+            && lengths().map(|len| len + size_of::<f64>()).sum::<usize>() <= MAX_BYTES;
+        if is_small {
+            Self::Small(small::build(entries))
+        } else {
+            Self::Large(Box::new(Tree::from_sorted(entries)))
+        }
+    }
+
+    /// Takes the large form at once if `count` members would not fit the small one.
+    #[inline]
+    pub fn expect(&mut self, count: usize, limit: SmallLimit) {
+        if count > limit.entries {
+            self.enlarge();
+        }
+    }
+
+    fn enlarge(&mut self) -> &mut Tree {
+        if let Self::Small(packed) = self {
+            *self = Self::Large(Box::new(Tree::from_sorted(Pairs::of_run(packed.run()))));
+        }
+        let Self::Large(tree) = self else { unreachable!("it was just converted") };
+        tree
+    }
+
+    /// Shows `decide` the member's score, if it has one, and gives the member the score that it
+    /// returns, if any. That must not be NaN.
+    #[inline]
+    pub fn update(
+        &mut self,
+        member: Key<'_>,
+        limit: SmallLimit,
+        decide: impl FnOnce(Option<f64>) -> Option<f64>,
+    ) {
+        match self {
+            Self::Small(packed) => {
+                let found = Pairs::of_run(packed.run()).find(member.bytes);
+                let Some(score) = decide(found.map(|(_, score)| score)) else { return };
+                if let Some((at, _)) = found {
+                    packed.splice(at, 2, &[]);
+                } else if packed.len() / 2 >= limit.entries
+                    || member.bytes.len() > limit.item_len
+                    || !packed.has_room_for(&[member.bytes, &score.to_le_bytes()])
+                {
+                    return self.enlarge().put(member, score, None);
+                }
+                small::insert(packed, (member.bytes, score));
+            }
+            Self::Large(tree) => {
+                let found = tree.find(member);
+                if let Some(score) = decide(found.map(|found| found.score)) {
+                    tree.put(member, score, found);
+                }
+            }
+        }
+    }
+
+    /// Says whether the member was there.
+    #[inline]
+    pub fn remove(&mut self, member: Key<'_>) -> bool {
+        match self {
+            Self::Small(packed) => {
+                let found = Pairs::of_run(packed.run()).find(member.bytes);
+                found.map(|(at, _)| packed.splice(at, 2, &[])).is_some()
+            }
+            Self::Large(tree) => tree.remove(member),
+        }
+    }
+
+    /// `ranks` lies within the set.
+    pub fn remove_ranks(&mut self, ranks: Range<usize>) {
+        match self {
+            Self::Small(packed) => small::remove_ranks(packed, ranks),
+            Self::Large(tree) if ranks.len() == tree.len() => *self = Self::empty(),
+            Self::Large(tree) => tree.remove_ranks(ranks),
+        }
+    }
 }
 
 impl Collection for SortedSet {
@@ -22,8 +121,10 @@ impl Collection for SortedSet {
 
     #[inline]
     fn view(&self) -> SortedSetView<'_> {
-        let Self::Small(packed) = self;
-        SortedSetView::Small(packed.run())
+        match self {
+            Self::Small(packed) => SortedSetView::Small(packed.run()),
+            Self::Large(tree) => SortedSetView::Large(tree),
+        }
     }
 
     #[inline]
@@ -38,47 +139,16 @@ impl Collection for SortedSet {
 
     #[inline]
     fn run(&self) -> Option<(u8, &[u8])> {
-        let Self::Small(packed) = self;
-        Some((0, packed.run()))
+        if let Self::Small(packed) = self { Some((0, packed.run())) } else { None }
     }
 
     #[inline]
     fn run_buffer(&mut self) -> Option<&mut Vec<u8>> {
-        let Self::Small(packed) = self;
-        Some(packed.buffer())
+        if let Self::Small(packed) = self { Some(packed.buffer()) } else { None }
     }
 
     #[inline]
     fn is_void(&self) -> bool {
-        let SortedSetView::Small(run) = self.view();
-        Items::of_run(run).len() == 0
-    }
-}
-
-impl View for SortedSetView<'_> {
-    type Owned = SortedSet;
-
-    fn to_owned(self) -> SortedSet {
-        let Self::Small(run) = self;
-        SortedSet::from_run(0, run.to_vec())
-    }
-
-    fn encoding(self) -> &'static str {
-        "listpack"
-    }
-
-    fn heap_size(self) -> usize {
-        let Self::Small(run) = self;
-        run.len()
-    }
-
-    fn allocations(self) -> usize {
-        1
-    }
-
-    fn prefetch(self, _: Option<Key<'_>>, _: u32) -> bool {
-        let Self::Small(run) = self;
-        prefetch_all(run);
-        false
+        self.view().is_empty()
     }
 }
