@@ -5,6 +5,7 @@
 
 pub mod hash;
 pub mod list;
+pub mod members;
 pub mod memory;
 pub mod packed;
 pub mod pages;
