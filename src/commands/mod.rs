@@ -2,11 +2,15 @@
 
 mod common;
 mod connection;
+mod docs;
+mod key;
+mod server;
 mod services;
 mod string;
 
 use std::sync::LazyLock;
 
+pub use self::docs::reference;
 pub use self::services::{CpuTime, Host, MemoryUse, Services};
 use crate::engine::{self, CommandTable, Family};
 
@@ -38,12 +42,10 @@ pub static TABLE: LazyLock<CommandTable<Services>> = LazyLock::new(|| {
         // set
 
         // sorted_set
-
-        // key
-
+        key::FAMILIES,
         // sort
         connection::FAMILIES,
-        // server
+        server::FAMILIES,
     ];
     CommandTable::new(families.iter().copied().flatten())
 });

@@ -166,8 +166,9 @@ impl<S> Engine<S> {
         self.keyspace.prefetch(&mut probes);
     }
 
+    /// Whether a client has yet to give a password that is required.
     #[inline]
-    fn needs_auth(&self, slot: ClientSlot) -> bool {
+    pub fn needs_auth(&self, slot: ClientSlot) -> bool {
         !self.clients[slot].authenticated && !self.config.requirepass.is_empty()
     }
 

@@ -95,10 +95,61 @@ pub enum CmdError {
     // Keys.
     #[error("ERR source and destination objects are the same")]
     SameObject,
+    #[error("ERR Unsupported option {0}")]
+    UnsupportedOption(Box<str>),
+    #[error("ERR {0} options at the same time are not compatible")]
+    ClashingConditions(&'static str),
+    #[error("ERR invalid {0} DB index")]
+    BadSwapIndex(&'static str),
+    #[error("ERR NOVALUES option can only be used in HSCAN")]
+    NoValuesOutsideHscan,
+    #[error(
+        "ERR An LFU maxmemory policy is not selected, access frequency not tracked. Please note \
+         that when switching between policies at runtime LRU and LFU data will take some time to \
+         adjust."
+    )]
+    FrequencyNotTracked,
 
     // Connection and server commands.
     #[error("NOPROTO unsupported protocol version")]
     NoProto,
+    #[error("ERR Protocol version is not an integer or out of range")]
+    ProtocolNotInteger,
+    #[error("ERR Syntax error in HELLO option '{0}'")]
+    HelloOption(Box<str>),
+    #[error(
+        "NOAUTH HELLO must be called with the client already authenticated, otherwise the HELLO \
+         <proto> AUTH <user> <pass> option can be used to authenticate the client and select the \
+         RESP protocol version at the same time"
+    )]
+    HelloBeforeAuth,
+    #[error("WRONGPASS invalid username-password pair or user is disabled.")]
+    WrongPassword,
+    #[error(
+        "ERR AUTH <password> called without any password configured for the default user. Are you \
+         sure your configuration is correct?"
+    )]
+    NoPasswordSet,
+    #[error("ERR {0} cannot contain spaces, newlines or special characters.")]
+    BadLabel(Box<str>),
+    #[error("ERR Unrecognized option '{0}'")]
+    UnrecognizedOption(Box<str>),
+    #[error("ERR Unknown client type '{0}'")]
+    UnknownClientType(Box<str>),
+    #[error("ERR Invalid client ID")]
+    BadClientId,
+    #[error("ERR client-id should be greater than 0")]
+    ClientIdNotPositive,
+    #[error("ERR maxage is not an integer or out of range")]
+    MaxAgeNotInteger,
+    #[error("ERR maxage should be greater than 0")]
+    MaxAgeNotPositive,
+    #[error("ERR No such user '{0}'")]
+    NoSuchUser(Box<str>),
+    #[error("ERR No such client")]
+    NoSuchClient,
+    #[error("ERR This instance has cluster support disabled")]
+    ClusterDisabled,
 }
 
 impl From<WrongType> for CmdError {

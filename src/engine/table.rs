@@ -114,6 +114,11 @@ impl<S> CommandTable<S> {
         &self.commands
     }
 
+    /// Every command, each followed by its subcommands.
+    pub fn with_subcommands(&self) -> impl Iterator<Item = &Registered<S>> {
+        self.commands.iter().flat_map(|outer| std::iter::once(outer).chain(&outer.subcommands))
+    }
+
     #[inline(always)]
     pub fn find(&self, name: &[u8]) -> Option<&Registered<S>> {
         let mut bucket = first_bucket(name);

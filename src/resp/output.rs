@@ -254,6 +254,16 @@ impl Output {
         self.bytes.len() - self.sent + self.shared.len() * size_of::<(usize, Bytes)>()
     }
 
+    /// How many strings wait to be sent by reference.
+    pub fn shared_count(&self) -> usize {
+        self.shared.len()
+    }
+
+    /// The part of [`Self::len`] that those strings make up.
+    pub fn shared_len(&self) -> usize {
+        self.shared_len
+    }
+
     /// All that is left to send, if it is in one piece.
     #[inline]
     pub fn contiguous(&self) -> Option<&[u8]> {

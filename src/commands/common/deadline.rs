@@ -34,4 +34,15 @@ impl TimeForm {
         };
         deadline.ok_or(CmdError::BadExpireTime(command))
     }
+
+    /// A deadline in this form, to the nearest unit and not below zero.
+    #[inline]
+    pub fn express(self, deadline: i64, now: i64) -> i64 {
+        let origin = if matches!(self, Self::Seconds | Self::Millis) { now } else { 0 };
+        let millis = deadline.saturating_sub(origin).max(0);
+        match self {
+            Self::Millis | Self::UnixMillis => millis,
+            Self::Seconds | Self::UnixSeconds => ((millis as u64 + 500) / 1000) as i64,
+        }
+    }
 }

@@ -7,8 +7,21 @@ use crate::text::glob::Pattern;
 const DEFAULT_COUNT: usize = 10;
 
 pub fn parse_cursor(word: &[u8]) -> CmdResult<u64> {
-    let cursor = str::from_utf8(word).ok().and_then(|digits| digits.parse().ok());
+    let cursor = match crate::text::integer::parse(word) {
+        Some(plain) => u64::try_from(plain).ok(),
+        // Redis reads any other spelling as C does: after spaces and a sign, modulo 2^64.
+        None => str::from_utf8(word.trim_ascii_start())
+            .ok()
+            .and_then(|digits| digits.parse::<i128>().ok())
+            .filter(|loose| loose.unsigned_abs() <= u64::MAX.into())
+            .map(|loose| loose as u64),
+    };
     cursor.ok_or(CmdError::BadCursor)
+}
+
+/// The error for an option that a command does not take.
+pub fn refusal(keyword: &[u8]) -> CmdError {
+    if keyword == b"NOVALUES" { CmdError::NoValuesOutsideHscan } else { CmdError::Syntax }
 }
 
 pub struct Scan {

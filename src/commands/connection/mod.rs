@@ -1,20 +1,79 @@
 //! Commands about the connection.
 
+mod client;
+mod client_list;
+mod handshake;
+
+use super::key::parse_db;
 use super::prelude::*;
+use crate::engine::Fate;
 
-pub const FAMILIES: &[Family] = &[Family { group: "connection", commands: COMMANDS }];
+pub const FAMILIES: &[Family] = &[
+    Family { group: "connection", commands: COMMANDS },
+    Family { group: "connection", commands: handshake::COMMANDS },
+    Family { group: "connection", commands: client::COMMANDS },
+    Family { group: "cluster", commands: REPLICA_READS },
+];
 
-const COMMANDS: &[Command] = &[Command::server("ping", AtLeast(1), ping)
-    .flags(&[Flags::FAST])
-    .acl(Acl::CONNECTION)
-    .tips(&["request_policy:all_shards", "response_policy:all_succeeded"])
-    .docs("1.0.0", "[message]", "Check that the server answers.")];
+const QUICK: &[Flags] = &[Flags::LOADING, Flags::STALE, Flags::FAST];
+
+const COMMANDS: &[Command] = &[
+    Command::server("ping", AtLeast(1), ping)
+        .flags(&[Flags::FAST])
+        .acl(Acl::CONNECTION)
+        .tips(&["request_policy:all_shards", "response_policy:all_succeeded"])
+        .docs("1.0.0", "[message]", "Check that the server answers."),
+    Command::server("echo", Exactly(2), echo).flags(QUICK).acl(Acl::CONNECTION).docs(
+        "1.0.0",
+        "message",
+        "Send a message back.",
+    ),
+    Command::server("select", Exactly(2), select).flags(QUICK).acl(Acl::CONNECTION).docs(
+        "1.0.0",
+        "index:int",
+        "Choose the database that this connection works on.",
+    ),
+    handshake::in_any_state(Command::server("quit", AtLeast(1), quit)).docs(
+        "1.0.0",
+        "",
+        "Close the connection once its replies are sent.",
+    ),
+];
+
+const REPLICA_READS: &[Command] = &[cluster_only("readonly"), cluster_only("readwrite")];
+
+const fn cluster_only(name: &'static str) -> Command {
+    Command::server(name, Exactly(1), |_, _| Err(CmdError::ClusterDisabled))
+        .flags(QUICK)
+        .acl(Acl::CONNECTION)
+        .docs("3.0.0", "", "Fail, as the server is not part of a cluster.")
+}
 
 fn ping(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
     match args.len() {
         1 => cx.reply.copy(b"+PONG\r\n"),
-        2 => cx.reply.bulk(&args[1]),
+        2 => echo(cx, args)?,
         _ => return Err(CmdError::Arity("ping")),
     }
+    Ok(())
+}
+
+fn echo(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
+    match args.shared(1) {
+        Some(large) => cx.reply.bulk_shared(large.clone()),
+        None => cx.reply.bulk(&args[1]),
+    }
+    Ok(())
+}
+
+fn select(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
+    cx.client().db = parse_db(&args[1], &cx.engine.keyspace)?;
+    cx.reply.ok();
+    Ok(())
+}
+
+fn quit(cx: &mut ServerCx<'_>, _: &Args<'_>) -> CmdResult {
+    cx.client().fate = Fate::Closing;
+    cx.reply.ok();
     Ok(())
 }

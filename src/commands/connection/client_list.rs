@@ -1,0 +1,200 @@
+//! Describing connections, and closing those that match a filter.
+
+use std::collections::BTreeMap;
+
+use super::client::row;
+use super::handshake::DEFAULT_USER;
+use crate::commands::common::count_from;
+use crate::commands::prelude::*;
+use crate::engine::{Client, ClientSlot, Fate, MAX_AMPLIFIED_REPLY, quoted};
+use crate::text::integer;
+
+pub const INFO: Command = row("info", Exactly(2), info).tips(&["nondeterministic_output"]).docs(
+    "6.2.0",
+    "",
+    "Describe this connection.",
+);
+
+pub const LIST: Command =
+    row("list", AtLeast(2), list).flags(&[Flags::ADMIN]).tips(&["nondeterministic_output"]).docs(
+        "2.4.0",
+        "[TYPE=(NORMAL | MASTER | REPLICA | PUBSUB)] [ID=client-id:int...]",
+        "Describe the connections, one on each line.",
+    );
+
+pub const KILL: Command = row("kill", AtLeast(3), kill).flags(&[Flags::ADMIN]).docs(
+    "2.4.0",
+    "(ip:port | ([ID=client-id:int] | [TYPE=(NORMAL | MASTER | SLAVE | REPLICA | PUBSUB)] \
+     | [USER=username] | [ADDR=ip:port] | [LADDR=ip:port] | [SKIPME=(YES | NO)] \
+     | [MAXAGE=maxage:int])...)",
+    "Close the connection from an address, or all that pass every filter.",
+);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Class {
+    Normal,
+    Master,
+    Replica,
+    Subscriber,
+}
+
+impl Class {
+    /// Nothing makes a client a subscriber or part of replication.
+    const OF_EVERY_CLIENT: Self = Self::Normal;
+
+    fn parse(word: &[u8]) -> CmdResult<Self> {
+        match &*crate::engine::Keyword::of(word) {
+            b"NORMAL" => Ok(Self::Normal),
+            b"MASTER" => Ok(Self::Master),
+            b"REPLICA" | b"SLAVE" => Ok(Self::Replica),
+            b"PUBSUB" => Ok(Self::Subscriber),
+            _ => Err(CmdError::UnknownClientType(quoted(word))),
+        }
+    }
+}
+
+fn seconds_since(then: i64, now: i64) -> i64 {
+    (now - then).max(0) / 1000
+}
+
+/// A line of `CLIENT LIST`. The counts of commands and input are as of the last batch and turn.
+fn describe(cx: &ServerCx<'_>, slot: ClientSlot) -> String {
+    let (client, now) = (&cx.engine.clients[slot], cx.engine.keyspace.now());
+    let output = if slot == cx.slot { &*cx.reply } else { &client.output };
+    let flags = match (client.fate == Fate::Closing, client.peer.is_unix) {
+        (false, false) => "N",
+        (false, true) => "U",
+        (true, false) => "c",
+        (true, true) => "cU",
+    };
+    let Client { id, name, db, peer, input_size, library_name, library_version, .. } = client;
+    let labels = name.len() + library_name.len() + library_version.len();
+    format!(
+        "id={id} addr={} laddr={} fd={} name={name} age={} idle={} flags={flags} db={db} \
+         sub=0 psub=0 ssub=0 multi=-1 watch=0 qbuf={input_size} qbuf-free=0 argv-mem=0 obl={} \
+         oll={} omem={} tot-mem={} cmd={} user={DEFAULT_USER} redir=-1 resp={} \
+         lib-name={library_name} lib-ver={library_version} \
+         tot-net-in={} tot-net-out={} tot-cmds={}\n",
+        peer.address,
+        peer.local_address,
+        peer.descriptor,
+        seconds_since(client.connected, now),
+        seconds_since(client.last_active, now),
+        output.len() - output.shared_len(),
+        output.shared_count(),
+        output.len(),
+        size_of::<Client>() + labels + input_size + output.owned_size(),
+        client.last_command.unwrap_or("NULL"),
+        if output.is_resp3() { 3 } else { 2 },
+        client.bytes_in,
+        client.bytes_out,
+        client.commands,
+    )
+}
+
+fn info(cx: &mut ServerCx<'_>, _: &Args<'_>) -> CmdResult {
+    let line = describe(cx, cx.slot);
+    cx.reply.verbatim(line.as_bytes());
+    Ok(())
+}
+
+fn list(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
+    let by_id: BTreeMap<_, _> =
+        cx.engine.clients.iter().map(|(slot, client)| (client.id as i64, slot)).collect();
+    let mut options = args.options(2);
+    let slots: Vec<_> = match (options.keyword().as_deref(), options.remaining()) {
+        (Some(b"TYPE"), 1) if Class::parse(&args[3])? != Class::OF_EVERY_CLIENT => Vec::new(),
+        (Some(b"TYPE"), 1) | (None, _) => by_id.into_values().collect(),
+        (Some(b"ID"), 1..) => {
+            let ids: Option<Vec<_>> = args.words_from(3).map(integer::parse).collect();
+            let ids = ids.ok_or(CmdError::BadClientId)?;
+            ids.iter().filter_map(|id| by_id.get(id).copied()).collect()
+        }
+        _ => return Err(CmdError::Syntax),
+    };
+    let mut text = String::new();
+    for slot in slots {
+        text += &describe(cx, slot);
+        if text.len() > MAX_AMPLIFIED_REPLY {
+            return Err(CmdError::ReplyTooLarge);
+        }
+    }
+    cx.reply.verbatim(text.as_bytes());
+    Ok(())
+}
+
+#[derive(Default)]
+struct Filter<'a> {
+    id: Option<u64>,
+    class: Option<Class>,
+    address: Option<&'a [u8]>,
+    local_address: Option<&'a [u8]>,
+    least_age: i64,
+    spares_caller: bool,
+}
+
+impl<'a> Filter<'a> {
+    fn parse(args: &Args<'a>) -> CmdResult<Self> {
+        let mut filter = Self { spares_caller: true, ..Self::default() };
+        let mut options = args.options(2);
+        while let Some(keyword) = options.keyword() {
+            let value = options.value()?;
+            match &*keyword {
+                b"ID" => {
+                    filter.id = Some(count_from(1, value, CmdError::ClientIdNotPositive)? as u64);
+                }
+                b"TYPE" => filter.class = Some(Class::parse(value)?),
+                b"ADDR" => filter.address = Some(value),
+                b"LADDR" => filter.local_address = Some(value),
+                b"USER" if value == DEFAULT_USER.as_bytes() => {}
+                b"USER" => return Err(CmdError::NoSuchUser(quoted(value))),
+                b"SKIPME" if value.eq_ignore_ascii_case(b"yes") => filter.spares_caller = true,
+                b"SKIPME" if value.eq_ignore_ascii_case(b"no") => filter.spares_caller = false,
+                b"MAXAGE" => match integer::parse(value) {
+                    Some(seconds @ 1..) => filter.least_age = seconds,
+                    Some(_) => return Err(CmdError::MaxAgeNotPositive),
+                    None => return Err(CmdError::MaxAgeNotInteger),
+                },
+                _ => return Err(CmdError::Syntax),
+            }
+        }
+        Ok(filter)
+    }
+
+    fn passes(&self, client: &Client, now: i64) -> bool {
+        self.id.is_none_or(|id| id == client.id)
+            && self.class.is_none_or(|class| class == Class::OF_EVERY_CLIENT)
+            && self.address.is_none_or(|text| text == client.peer.address.as_bytes())
+            && self.local_address.is_none_or(|text| text == client.peer.local_address.as_bytes())
+            && seconds_since(client.connected, now) >= self.least_age
+    }
+}
+
+fn kill(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
+    if args.len() > 3 {
+        let killed = kill_matching(cx, &Filter::parse(args)?);
+        cx.reply.count(killed);
+    } else if kill_matching(cx, &Filter { address: Some(&args[2]), ..Filter::default() }) > 0 {
+        cx.reply.ok();
+    } else {
+        return Err(CmdError::NoSuchClient);
+    }
+    Ok(())
+}
+
+fn kill_matching(cx: &mut ServerCx<'_>, filter: &Filter<'_>) -> usize {
+    let now = cx.engine.keyspace.now();
+    let matching = cx.engine.clients.iter().filter(|&(slot, client)| {
+        filter.passes(client, now) && !(filter.spares_caller && slot == cx.slot)
+    });
+    let slots: Vec<_> = matching.map(|(slot, _)| slot).collect();
+    for &slot in &slots {
+        if slot == cx.slot {
+            // The caller still gets this reply.
+            cx.client().fate = Fate::Closing;
+        } else {
+            cx.engine.kill(slot);
+        }
+    }
+    slots.len()
+}

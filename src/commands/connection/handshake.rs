@@ -1,0 +1,124 @@
+//! Authentication, the choice of protocol, and starting over.
+
+use subtle::ConstantTimeEq;
+
+use super::client::parse_name;
+use crate::commands::prelude::*;
+use crate::commands::server::REDIS_VERSION;
+use crate::engine::{ReplyMode, quoted};
+use crate::resp::Protocol;
+
+/// The only user, whose password is `requirepass`.
+pub const DEFAULT_USER: &str = "default";
+
+pub const COMMANDS: &[Command] = &[
+    in_any_state(Command::server("auth", AtLeast(2), auth)).docs(
+        "1.0.0",
+        "[username] password",
+        "Give the password.",
+    ),
+    in_any_state(Command::server("hello", AtLeast(1), hello)).docs(
+        "6.0.0",
+        "[protover:int [AUTH=(username password)] [SETNAME=clientname]]",
+        "Choose RESP2 or RESP3, and learn what the server is.",
+    ),
+    in_any_state(Command::server("reset", Exactly(1), reset)).docs(
+        "6.2.0",
+        "",
+        "Put the connection back as it was when it opened.",
+    ),
+];
+
+pub const fn in_any_state(row: Command) -> Command {
+    row.flags(super::QUICK)
+        .flags(&[Flags::NOSCRIPT, Flags::NO_AUTH, Flags::ALLOW_BUSY])
+        .acl(Acl::CONNECTION)
+}
+
+/// Takes a time that depends on the length of `given` alone. `secret` is not empty.
+fn is_same_secret(given: &[u8], secret: &[u8]) -> bool {
+    let (mut same, mut at, last) = (given.len().ct_eq(&secret.len()), 0, secret.len() - 1);
+    for byte in given {
+        same &= byte.ct_eq(&secret[at]);
+        at += usize::from(at.ct_ne(&last).unwrap_u8());
+    }
+    same.into()
+}
+
+fn log_in(cx: &mut ServerCx<'_>, user: &[u8], password: &[u8]) -> CmdResult {
+    let secret = &cx.engine.config().requirepass;
+    let fits = secret.is_empty() || is_same_secret(password, secret);
+    if user != DEFAULT_USER.as_bytes() || !fits {
+        return Err(CmdError::WrongPassword);
+    }
+    cx.client().authenticated = true;
+    Ok(())
+}
+
+fn auth(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
+    match args.len() {
+        2 if cx.engine.config().requirepass.is_empty() => return Err(CmdError::NoPasswordSet),
+        2 => log_in(cx, DEFAULT_USER.as_bytes(), &args[1])?,
+        3 => log_in(cx, &args[1], &args[2])?,
+        _ => return Err(CmdError::Syntax),
+    }
+    cx.reply.ok();
+    Ok(())
+}
+
+fn hello(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
+    let protocol = match args.get(1).map(crate::text::integer::parse) {
+        None => cx.reply.protocol,
+        Some(Some(2)) => Protocol::Resp2,
+        Some(Some(3)) => Protocol::Resp3,
+        Some(Some(_)) => return Err(CmdError::NoProto),
+        Some(None) => return Err(CmdError::ProtocolNotInteger),
+    };
+    let (mut credentials, mut name, mut options) = (None, None, args.options(2));
+    while let Some(keyword) = options.keyword() {
+        match (&*keyword, options.remaining()) {
+            (b"AUTH", 2..) => credentials = Some((options.value()?, options.value()?)),
+            (b"SETNAME", 1..) => name = Some(parse_name(options.value()?)?),
+            _ => return Err(CmdError::HelloOption(quoted(options.last()))),
+        }
+    }
+    if let Some((user, password)) = credentials {
+        log_in(cx, user, password)?;
+    }
+    if cx.engine.needs_auth(cx.slot) {
+        return Err(CmdError::HelloBeforeAuth);
+    }
+    if let Some(name) = name {
+        cx.client().name = name;
+    }
+    cx.reply.protocol = protocol;
+    introduce_server(cx.client().id, cx.reply);
+    Ok(())
+}
+
+fn introduce_server(client_id: u64, reply: &mut Output) {
+    reply.map(7);
+    // Client libraries refuse features, or the connection, to a server of any other name.
+    for word in ["server", "redis", "version", REDIS_VERSION, "proto"] {
+        reply.bulk(word.as_bytes());
+    }
+    reply.int(if reply.is_resp3() { 3 } else { 2 });
+    reply.bulk(b"id");
+    reply.int(client_id as i64);
+    for word in ["mode", "standalone", "role", "master", "modules"] {
+        reply.bulk(word.as_bytes());
+    }
+    reply.array(0);
+}
+
+fn reset(cx: &mut ServerCx<'_>, _: &Args<'_>) -> CmdResult {
+    let is_open = cx.engine.config().requirepass.is_empty();
+    let client = cx.client();
+    client.db = 0;
+    client.name = String::new();
+    client.reply_mode = ReplyMode::On;
+    client.authenticated = is_open;
+    cx.reply.protocol = Protocol::Resp2;
+    cx.reply.status("RESET");
+    Ok(())
+}

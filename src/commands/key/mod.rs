@@ -1,0 +1,92 @@
+//! Commands for keys of any type, and for whole databases.
+
+mod database;
+mod expiry;
+mod object;
+mod transfer;
+mod walk;
+
+pub use self::database::parse_db;
+use super::prelude::*;
+use crate::collections::table::Key;
+use crate::keyspace::Keyspace;
+
+pub const FAMILIES: &[Family] = &[
+    Family { group: "generic", commands: COMMANDS },
+    Family { group: "generic", commands: expiry::COMMANDS },
+    Family { group: "generic", commands: transfer::COMMANDS },
+    Family { group: "generic", commands: walk::COMMANDS },
+    Family { group: "generic", commands: object::COMMANDS },
+    Family { group: "server", commands: database::COMMANDS },
+];
+
+const SUMMED: &[&str] = &["request_policy:multi_shard", "response_policy:agg_sum"];
+const REMOVED: &[KeySpec] = &[KeySpec::from(1, KeyFlags::RM.union(KeyFlags::DELETE))];
+
+const COMMANDS: &[Command] = &[
+    Command::write("del", AtLeast(2), del)
+        .acl(Acl::KEYSPACE)
+        .keys(REMOVED)
+        .tips(SUMMED)
+        .brief()
+        .docs("1.0.0", "key...", "Remove keys, freeing large values in the background."),
+    Command::write("unlink", AtLeast(2), del)
+        .flags(&[Flags::FAST])
+        .acl(Acl::KEYSPACE)
+        .keys(REMOVED)
+        .tips(SUMMED)
+        .docs("4.0.0", "key...", "Remove keys, as DEL does."),
+    Command::read("exists", AtLeast(2), exists)
+        .flags(&[Flags::FAST])
+        .acl(Acl::KEYSPACE)
+        .keys(&[KeySpec::from(1, KeyFlags::RO)])
+        .tips(SUMMED)
+        .docs("1.0.0", "key...", "Count how many of the named keys exist."),
+    Command::read("touch", AtLeast(2), touch)
+        .flags(&[Flags::FAST])
+        .acl(Acl::KEYSPACE)
+        .keys(&[KeySpec::from(1, KeyFlags::RO)])
+        .tips(SUMMED)
+        .docs("3.2.1", "key...", "Mark keys as just used, and count those that exist."),
+    Command::read("type", Exactly(2), type_of)
+        .flags(&[Flags::FAST])
+        .acl(Acl::KEYSPACE)
+        .keys(&[KeySpec::at(1, KeyFlags::RO)])
+        .docs("1.0.0", "key", "Name the type of a key's value."),
+];
+
+/// A command's key at `index`. Past those that its batch loads, this loads the next group.
+#[inline(always)]
+fn key_loading_ahead<'a>(db: &Keyspace, args: &Args<'a>, index: usize) -> Key<'a> {
+    const GROUP: usize = 128;
+    if index.is_multiple_of(GROUP) {
+        db.prefetch_keys(args.keys_from(index).take(GROUP));
+    }
+    args.key(index)
+}
+
+fn del(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult {
+    let removed = (1..args.len()).filter(|&index| {
+        let key = key_loading_ahead(cx.db, args, index);
+        cx.db.any_entry(key).remove()
+    });
+    cx.reply.count(removed.count());
+    Ok(())
+}
+
+fn exists(cx: &mut ReadCx<'_>, args: &Args<'_>) -> CmdResult {
+    let keys = (1..args.len()).map(|index| key_loading_ahead(cx.db, args, index));
+    cx.reply.count(keys.filter_map(|key| cx.db.inspect(key)).count());
+    Ok(())
+}
+
+fn touch(cx: &mut ReadCx<'_>, args: &Args<'_>) -> CmdResult {
+    let keys = (1..args.len()).map(|index| key_loading_ahead(cx.db, args, index));
+    cx.reply.count(keys.filter_map(|key| cx.db.lookup(key)).count());
+    Ok(())
+}
+
+fn type_of(cx: &mut ReadCx<'_>, args: &Args<'_>) -> CmdResult {
+    cx.reply.status(cx.db.inspect(args.key(1)).map_or("none", |item| item.value().type_name()));
+    Ok(())
+}
