@@ -6,8 +6,11 @@
 //!
 //! An item's code is its length, so an item costs one byte, the run can be walked from either
 //! end, and a search reads the dense codes instead of hopping from header to header. An item of
-//! 255 bytes or more has the code 255 and carries its length as a `u32` at both of its ends.
-//! The empty sequence is the empty run.
+//! 240 bytes or more carries a frame at both of its ends. Below 3,840 bytes that is the low byte of
+//! its length, and the code is 240 plus the high byte. Otherwise it is the length as a `u32`, and
+//! the code is 255. The empty sequence is the empty run.
+
+use std::ops::Range;
 
 use super::memory::{release_slack, reserve_snugly, resize_range};
 
@@ -17,8 +20,10 @@ pub const MAX_ITEMS: usize = u16::MAX as usize;
 pub const MAX_BYTES: usize = 1 << 20;
 
 const HEADER: usize = 2;
+/// The least code of a framed item.
+const FRAMED: u8 = 240;
 const LONG: u8 = u8::MAX;
-const FRAME: usize = 4;
+const LONG_FRAME: usize = 4;
 
 #[derive(Clone, Debug, Default)]
 pub struct Packed {
@@ -112,7 +117,7 @@ impl Packed {
         let codes_end = self.run.len() - at.index;
         let codes = resize_range(&mut self.run, codes_end - remove..codes_end, insert.len());
         for (code, item) in codes.iter_mut().rev().zip(insert) {
-            *code = u8::try_from(item.len()).unwrap_or(LONG);
+            *code = code_of(item);
         }
         let mut gap = resize_range(&mut self.run, removed, added);
         for item in insert {
@@ -131,7 +136,7 @@ impl<'a> FromIterator<&'a [u8]> for Packed {
             let start = run.len();
             run.resize(start + stored_len(item), 0);
             store(item, &mut run[start..]);
-            codes.push(u8::try_from(item.len()).unwrap_or(LONG));
+            codes.push(code_of(item));
         }
         if codes.is_empty() {
             return Self::default();
@@ -145,23 +150,54 @@ impl<'a> FromIterator<&'a [u8]> for Packed {
 }
 
 #[inline]
-fn stored_len(item: &[u8]) -> usize {
-    if item.len() < usize::from(LONG) { item.len() } else { item.len() + 2 * FRAME }
+pub(super) fn code_of(item: &[u8]) -> u8 {
+    match u8::try_from(item.len()) {
+        Ok(len @ ..FRAMED) => len,
+        _ => u8::try_from(usize::from(FRAMED) + (item.len() >> 8)).unwrap_or(LONG),
+    }
 }
 
+/// The bytes that an item takes, not counting its code.
 #[inline]
-fn store(item: &[u8], place: &mut [u8]) {
+pub(super) fn stored_len(item: &[u8]) -> usize {
+    match code_of(item) {
+        ..FRAMED => item.len(),
+        LONG => item.len() + 2 * LONG_FRAME,
+        _ => item.len() + 2,
+    }
+}
+
+/// Fills a `place` of [`stored_len`] bytes.
+#[inline]
+pub(super) fn store(item: &[u8], place: &mut [u8]) {
     if place.len() == item.len() {
         return place.copy_from_slice(item);
     }
-    let frame = u32::try_from(item.len()).expect("items are below 4 GiB").to_le_bytes();
-    place[..FRAME].copy_from_slice(&frame);
-    place[FRAME..FRAME + item.len()].copy_from_slice(item);
-    place[FRAME + item.len()..].copy_from_slice(&frame);
+    let len = u32::try_from(item.len()).expect("items are below 4 GiB").to_le_bytes();
+    let frame = &len[..(place.len() - item.len()) / 2];
+    place[..frame.len()].copy_from_slice(frame);
+    place[frame.len()..][..item.len()].copy_from_slice(item);
+    place[frame.len() + item.len()..].copy_from_slice(frame);
 }
 
-fn framed_len(frame: Option<&[u8; FRAME]>) -> usize {
-    u32::from_le_bytes(*frame.expect("a long item is framed")) as usize
+/// The lengths of a framed item and of its frame, given its outermost bytes at either end.
+#[inline]
+fn unframe(code: u8, outermost: u8, edge: Option<&[u8; LONG_FRAME]>) -> (usize, usize) {
+    match code {
+        LONG => (u32::from_le_bytes(*edge.expect("the item is long")) as usize, LONG_FRAME),
+        _ => (usize::from(code - FRAMED) << 8 | usize::from(outermost), 1),
+    }
+}
+
+/// The bytes that the items with these codes take, unless one of them is framed.
+#[inline]
+fn plain_len(codes: &[u8]) -> Option<usize> {
+    // Sums that fit 16 bits take half the vector instructions.
+    codes.chunks(256).try_fold(0, |total, codes| {
+        let sum: u16 = codes.iter().map(|&code| u16::from(code)).sum();
+        let longest = codes.iter().fold(0, |longest, &code| code.max(longest));
+        (longest < FRAMED).then_some(total + usize::from(sum))
+    })
 }
 
 impl<'a> Items<'a> {
@@ -170,7 +206,19 @@ impl<'a> Items<'a> {
     pub fn of_run(run: &'a [u8]) -> Self {
         let Some((count, body)) = run.split_first_chunk() else { return Self::default() };
         let (data, codes) = body.split_at(body.len() - usize::from(u16::from_le_bytes(*count)));
+        Self::of_parts(data, codes)
+    }
+
+    /// Reads stored items and their codes, last item's first, that need not be adjacent.
+    #[inline]
+    pub(super) fn of_parts(data: &'a [u8], codes: &'a [u8]) -> Self {
         Self { data, codes, front: Spot::default() }
+    }
+
+    /// The stored items that are left, and their codes.
+    #[inline]
+    pub(super) fn parts(&self) -> (&'a [u8], &'a [u8]) {
+        (self.data, self.codes)
     }
 
     /// The place before the next item.
@@ -203,16 +251,45 @@ impl<'a> Items<'a> {
     pub fn advance(&mut self, count: usize) {
         let count = count.min(self.codes.len());
         let (kept, skipped) = self.codes.split_at(self.codes.len() - count);
-        let (sum, longest) = skipped
-            .iter()
-            .fold((0u32, 0u8), |(sum, longest), &code| (sum + u32::from(code), longest.max(code)));
-        if longest == LONG {
-            return self.by_ref().take(count).for_each(drop);
-        }
-        self.data = &self.data[sum as usize..];
+        let Some(len) = plain_len(skipped) else { return self.by_ref().take(count).for_each(drop) };
+        self.data = &self.data[len..];
         self.codes = kept;
         self.front.index += count;
-        self.front.offset += sum as usize;
+        self.front.offset += len;
+    }
+
+    /// Skips the last `count` items, or all that are left.
+    #[inline]
+    pub fn advance_back(&mut self, count: usize) {
+        let (skipped, kept) = self.codes.split_at(count.min(self.codes.len()));
+        let Some(len) = plain_len(skipped) else {
+            return (0..skipped.len()).for_each(|_| _ = self.next_back());
+        };
+        self.data = &self.data[..self.data.len() - len];
+        self.codes = kept;
+    }
+
+    /// Those of the items left whose indexes are in `range`, which must lie within them.
+    #[inline]
+    pub fn slice(mut self, range: Range<usize>) -> Self {
+        let after = self.len() - range.end;
+        // Skipping costs by the item, so find each edge from the side that is nearer to it.
+        if range.start <= self.len() / 2 {
+            self.advance(range.start);
+        } else {
+            let mut before = self.clone();
+            before.advance_back(self.len() - range.start);
+            self = self.resume(before.end());
+        }
+        if after <= range.len() {
+            self.advance_back(after);
+        } else {
+            let mut rest = self.clone();
+            rest.advance(range.len());
+            self.data = &self.data[..self.data.len() - rest.data.len()];
+            self.codes = &self.codes[after..];
+        }
+        self
     }
 
     /// Looks for `needle` among every `STRIDE`th item, and returns the items from there on.
@@ -245,9 +322,9 @@ impl<'a> Iterator for Items<'a> {
     #[inline(always)]
     fn next(&mut self) -> Option<&'a [u8]> {
         let (&code, codes) = self.codes.split_last()?;
-        let (item, stored) = if code == LONG {
-            let len = framed_len(self.data.first_chunk());
-            (&self.data[FRAME..FRAME + len], len + 2 * FRAME)
+        let (item, stored) = if code >= FRAMED {
+            let (len, frame) = unframe(code, self.data[0], self.data.first_chunk());
+            (&self.data[frame..frame + len], len + 2 * frame)
         } else {
             (&self.data[..usize::from(code)], usize::from(code))
         };
@@ -275,7 +352,7 @@ impl<'a> DoubleEndedIterator for Items<'a> {
     fn next_back(&mut self) -> Option<&'a [u8]> {
         let (&code, codes) = self.codes.split_first()?;
         let (len, frame) = match code {
-            LONG => (framed_len(self.data.last_chunk()), FRAME),
+            FRAMED.. => unframe(code, self.data[self.data.len() - 1], self.data.last_chunk()),
             short => (usize::from(short), 0),
         };
         let (data, stored) = self.data.split_at(self.data.len() - len - 2 * frame);
@@ -293,6 +370,8 @@ mod tests {
 
     use super::*;
 
+    const LENGTHS: [usize; 10] = [0, 1, 9, 9, 239, 240, 255, 256, 3839, 3840];
+
     #[test]
     fn splices_match_a_vector() {
         let mut rng = SmallRng::seed_from_u64(1);
@@ -301,7 +380,7 @@ mod tests {
             let index = rng.random_range(0..=model.len());
             let remove = rng.random_range(0..=(model.len() - index).min(3));
             let insert: Vec<Vec<u8>> = (0..rng.random_range(0..=3))
-                .map(|_| vec![rng.random(); *[0, 1, 9, 254, 255, 256].choose(&mut rng).unwrap()])
+                .map(|_| vec![rng.random(); *LENGTHS.choose(&mut rng).unwrap()])
                 .collect();
             let mut items = packed.items();
             items.advance(index);
@@ -313,6 +392,9 @@ mod tests {
             assert!(packed.items().rev().eq(model.iter().rev()));
             assert_eq!(packed.is_empty(), model.is_empty());
             assert_eq!(Packed::from_iter(packed.items()).run(), packed.run());
+            let start = rng.random_range(0..=model.len());
+            let range = start..rng.random_range(start..=model.len());
+            assert!(packed.items().slice(range.clone()).eq(&model[range]));
             if let Some(needle) = model.choose(&mut rng) {
                 let found = packed.items().seek::<2>(needle).map(|rest| rest.spot().index());
                 assert_eq!(found, (0..model.len()).step_by(2).find(|&at| model[at] == *needle));

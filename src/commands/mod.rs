@@ -4,6 +4,7 @@ mod common;
 mod connection;
 mod docs;
 mod key;
+mod list;
 mod server;
 mod services;
 mod string;
@@ -36,9 +37,7 @@ pub static TABLE: LazyLock<CommandTable<Services>> = LazyLock::new(|| {
         // bitmap
 
         // hash
-
-        // list
-
+        list::FAMILIES,
         // set
 
         // sorted_set

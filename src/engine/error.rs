@@ -87,6 +87,17 @@ pub enum CmdError {
     // Lists and SORT.
     #[error("ERR index out of range")]
     BadIndex,
+    #[error(
+        "ERR RANK can't be zero: use 1 to start from the first match, 2 from the second ... or use \
+         negative to start from the end of the list"
+    )]
+    ZeroRank,
+    #[error("ERR COUNT can't be negative")]
+    NegativeCount,
+    #[error("ERR MAXLEN can't be negative")]
+    NegativeMaxLen,
+    #[error("ERR One or more scores can't be converted into double")]
+    BadSortWeight,
 
     // Sorted sets.
     #[error("ERR min or max is not a float")]

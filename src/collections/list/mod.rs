@@ -1,18 +1,210 @@
 //! Lists.
+//!
+//! A list that fits in its key's entry is a packed run. Up to `list-max-listpack-size` it is one
+//! page, where a push or pop moves no other element. Beyond that it is many pages.
 
-use super::memory::prefetch_all;
-use super::packed::{Items, Packed};
-use super::table::Key;
-use super::value::{Collection, View};
+mod end;
+mod matches;
+mod page;
+mod paged;
+mod sizing;
+#[cfg(test)]
+mod tests;
+mod view;
+
+use std::ops::Range;
+
+pub use self::end::End;
+use self::matches::Matches;
+use self::page::{Page, cost};
+use self::paged::Paged;
+pub use self::view::ListView;
+use super::packed::Packed;
+use super::table::MAX_INLINE_VALUE;
+use super::value::{Collection, Limits};
 
 #[derive(Clone, Debug)]
 pub enum List {
-    Small(Packed),
+    Tiny(Packed),
+    Small(Page),
+    Large(Box<Paged>),
 }
 
-#[derive(Clone, Copy, Debug)]
-pub enum ListView<'a> {
-    Small(&'a [u8]),
+const _: () = assert!(size_of::<List>() <= 32);
+
+/// The most that a list holds before it is large.
+struct Bound {
+    elements: usize,
+    bytes: usize,
+}
+
+impl Bound {
+    #[inline(always)]
+    fn growing(limits: &Limits) -> Self {
+        match usize::try_from(limits.list) {
+            Ok(elements) => Self { elements: elements.max(1), bytes: 8192 },
+            Err(_) => Self { elements: usize::MAX, bytes: 2048 << -limits.list.max(-5) },
+        }
+    }
+
+    /// Lower than the other, so that a list near that one does not change form back and forth.
+    #[inline(always)]
+    fn shrinking(limits: &Limits) -> Self {
+        match Self::growing(limits) {
+            Self { elements: usize::MAX, bytes } => Self { elements: usize::MAX, bytes: bytes / 2 },
+            Self { elements, bytes } => Self { elements: elements / 2, bytes: bytes / 8 * 7 },
+        }
+    }
+
+    /// Whether `len` elements that cost `used` are within the bound. The setting is in bytes of
+    /// Redis's listpack, which for short strings has a byte more for each and 7 of its own.
+    #[inline(always)]
+    fn allows(&self, len: usize, used: usize) -> bool {
+        len <= self.elements && used + len + 7 <= self.bytes
+    }
+}
+
+impl List {
+    /// Builds a list from front to back.
+    pub fn of<T: AsRef<[u8]>>(elements: impl IntoIterator<Item = T>, limits: &Limits) -> Self {
+        let mut list = Self::empty();
+        elements.into_iter().for_each(|element| list.push(End::Back, element.as_ref(), limits));
+        list
+    }
+
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.view().len()
+    }
+
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.view().is_empty()
+    }
+
+    #[inline(always)]
+    pub fn push(&mut self, end: End, element: &[u8], limits: &Limits) {
+        self.grow_for(element, limits);
+        match self {
+            Self::Tiny(packed) if end == End::Back => packed.push(&[element]),
+            Self::Tiny(packed) => packed.splice(packed.items().spot(), 0, &[element]),
+            Self::Small(page) => {
+                if !page.try_push(end, element) {
+                    let capacity = page.roomy_capacity(page.used() + cost(element));
+                    page.push_within(capacity, end, element);
+                }
+            }
+            Self::Large(paged) => paged.push(end, element),
+        }
+    }
+
+    /// Drops `count` elements, which the list must have.
+    #[inline(always)]
+    pub fn discard(&mut self, end: End, count: usize, limits: &Limits) {
+        match self {
+            Self::Tiny(packed) => {
+                let start = if end == End::Front { 0 } else { packed.len() - count };
+                splice(packed, start..start + count, &[]);
+            }
+            Self::Small(page) => page.discard(end, count),
+            Self::Large(paged) => paged.discard(end, count),
+        }
+        self.shrink(limits);
+    }
+
+    /// Gives `element` the index `index`, which is at most the length.
+    pub fn insert(&mut self, index: usize, element: &[u8], limits: &Limits) {
+        if index == self.len() {
+            self.push(End::Back, element, limits);
+        } else if index == 0 {
+            self.push(End::Front, element, limits);
+        } else {
+            self.put(index..index, element, limits);
+        }
+    }
+
+    /// Replaces an element that exists.
+    pub fn set(&mut self, index: usize, element: &[u8], limits: &Limits) {
+        self.put(index..index + 1, element, limits);
+        self.shrink(limits);
+    }
+
+    /// Removes the `most` elements that equal `needle` nearest to an end, and counts them.
+    pub fn remove(&mut self, needle: &[u8], from: End, most: usize, limits: &Limits) -> usize {
+        let removed = match self {
+            Self::Tiny(packed) => Matches::find(packed.items(), needle, from, most).map(|found| {
+                if found.count == found.span.len() {
+                    splice(packed, found.span, &[]);
+                } else {
+                    *packed = found.others(packed.items()).collect();
+                }
+                found.count
+            }),
+            Self::Small(page) => Matches::find(page.items(), needle, from, most).map(|found| {
+                page.remove(&found);
+                found.count
+            }),
+            Self::Large(paged) => Some(paged.remove(needle, from, most)).filter(|&count| count > 0),
+        };
+        removed.inspect(|_| self.shrink(limits)).unwrap_or(0)
+    }
+
+    /// `range` has one element or none.
+    fn put(&mut self, range: Range<usize>, element: &[u8], limits: &Limits) {
+        self.grow_for(element, limits);
+        match self {
+            Self::Tiny(packed) => splice(packed, range, &[element]),
+            Self::Small(page) => page.splice(range, Some(element)),
+            Self::Large(paged) => paged.put(range.start, !range.is_empty(), element),
+        }
+    }
+
+    /// Takes a form that has room for one more element.
+    #[inline(always)]
+    fn grow_for(&mut self, element: &[u8], limits: &Limits) {
+        if let Self::Large(_) = self {
+            return;
+        }
+        let (data, codes) = self.view().run_at(End::Front).parts();
+        let (len, used) = (codes.len() + 1, data.len() + codes.len() + cost(element));
+        // Redis leaves out the new element's own two bytes.
+        if !Bound::growing(limits).allows(len, used.saturating_sub(2)) {
+            self.become_large();
+        } else if let Self::Tiny(packed) = self
+            && used + size_of::<u16>() > MAX_INLINE_VALUE
+        {
+            *self = Self::Small(Page::of_runs(&[packed.items()]));
+        }
+    }
+
+    #[cold]
+    fn become_large(&mut self) {
+        let mut paged = Box::<Paged>::default();
+        self.view().iter().for_each(|element| paged.push(End::Back, element));
+        *self = Self::Large(paged);
+    }
+
+    #[inline(always)]
+    fn shrink(&mut self, limits: &Limits) {
+        match self {
+            Self::Small(page) => page.shrink_below(2),
+            Self::Large(paged) if Bound::shrinking(limits).allows(paged.len(), paged.used()) => {
+                self.become_small();
+            }
+            _ => {}
+        }
+    }
+
+    #[cold]
+    fn become_small(&mut self) {
+        let runs: Vec<_> = self.view().runs(0..self.len()).collect();
+        *self = Self::Small(Page::of_runs(&runs));
+    }
+}
+
+#[inline]
+fn splice(packed: &mut Packed, range: Range<usize>, insert: &[&[u8]]) {
+    packed.splice(packed.items().slice(range.clone()).spot(), range.len(), insert);
 }
 
 impl Collection for List {
@@ -20,65 +212,37 @@ impl Collection for List {
 
     const LAYOUTS: u8 = 1;
 
-    #[inline]
+    #[inline(always)]
     fn view(&self) -> ListView<'_> {
-        let Self::Small(packed) = self;
-        ListView::Small(packed.run())
+        match self {
+            Self::Tiny(packed) => ListView::Tiny(packed.run()),
+            Self::Small(page) => ListView::Small(page),
+            Self::Large(paged) => ListView::Large(paged),
+        }
     }
 
     #[inline]
     fn view_run(_: u8, run: &[u8]) -> ListView<'_> {
-        ListView::Small(run)
+        ListView::Tiny(run)
     }
 
     #[inline]
     fn from_run(_: u8, run: Vec<u8>) -> Self {
-        Self::Small(Packed::from_run(run))
+        Self::Tiny(Packed::from_run(run))
     }
 
     #[inline]
     fn run(&self) -> Option<(u8, &[u8])> {
-        let Self::Small(packed) = self;
-        Some((0, packed.run()))
+        if let Self::Tiny(packed) = self { Some((0, packed.run())) } else { None }
     }
 
     #[inline]
     fn run_buffer(&mut self) -> Option<&mut Vec<u8>> {
-        let Self::Small(packed) = self;
-        Some(packed.buffer())
+        if let Self::Tiny(packed) = self { Some(packed.buffer()) } else { None }
     }
 
     #[inline]
     fn is_void(&self) -> bool {
-        let ListView::Small(run) = self.view();
-        Items::of_run(run).len() == 0
-    }
-}
-
-impl View for ListView<'_> {
-    type Owned = List;
-
-    fn to_owned(self) -> List {
-        let Self::Small(run) = self;
-        List::from_run(0, run.to_vec())
-    }
-
-    fn encoding(self) -> &'static str {
-        "listpack"
-    }
-
-    fn heap_size(self) -> usize {
-        let Self::Small(run) = self;
-        run.len()
-    }
-
-    fn allocations(self) -> usize {
-        1
-    }
-
-    fn prefetch(self, _: Option<Key<'_>>, _: u32) -> bool {
-        let Self::Small(run) = self;
-        prefetch_all(run);
-        false
+        self.is_empty()
     }
 }
