@@ -54,10 +54,10 @@ impl<'a, I: ExactSizeIterator<Item = Key<'a>> + Clone> Ahead<I> {
     /// To be called before each lookup, with the table if the collection has one.
     #[inline]
     pub fn step<T>(&mut self, table: Option<&Table<T>>) {
+        // A table that is made during the loop is in the cache, so lagging behind does no harm.
+        let Some(table) = table else { return };
         if self.loaded == 0 && self.keys.len() > 1 {
-            if let Some(table) = table {
-                prefetch_group(table, self.keys.clone().take(GROUP));
-            }
+            prefetch_group(table, self.keys.clone().take(GROUP));
             self.keys.nth(GROUP - 1);
             self.loaded = GROUP;
         }

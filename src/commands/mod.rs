@@ -3,10 +3,12 @@
 mod common;
 mod connection;
 mod docs;
+mod hash;
 mod key;
 mod list;
 mod server;
 mod services;
+mod set;
 mod string;
 
 use std::sync::LazyLock;
@@ -35,11 +37,9 @@ pub static TABLE: LazyLock<CommandTable<Services>> = LazyLock::new(|| {
     let families: &[&[Family<Services>]] = &[
         string::FAMILIES,
         // bitmap
-
-        // hash
+        hash::FAMILIES,
         list::FAMILIES,
-        // set
-
+        set::FAMILIES,
         // sorted_set
         key::FAMILIES,
         // sort

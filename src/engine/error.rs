@@ -83,6 +83,18 @@ pub enum CmdError {
     // Hashes and sets.
     #[error("ERR hash value is not an integer")]
     FieldNotInteger,
+    #[error("ERR hash value is not a float")]
+    FieldNotFloat,
+    #[error("ERR value is NaN or Infinity")]
+    IncrementNotFinite,
+    #[error("ERR Mandatory argument FIELDS is missing or not at the right position")]
+    FieldsMissing,
+    #[error("ERR Number of fields must be a positive integer")]
+    FieldCountNotPositive,
+    #[error("ERR The `numfields` parameter must match the number of arguments")]
+    FieldCountMismatch,
+    #[error("ERR Number of keys can't be greater than number of args")]
+    MoreKeysThanArguments,
 
     // Lists and SORT.
     #[error("ERR index out of range")]

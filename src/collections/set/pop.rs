@@ -58,7 +58,7 @@ impl Set {
         let keep = unseen - count;
         let mut kept = Vec::with_capacity(keep);
         self.view().for_each(|member| {
-            if rng.random_range(0..unseen) < keep - kept.len() {
+            if kept.len() < keep && rng.random_range(0..unseen) < keep - kept.len() {
                 kept.push(member);
             } else {
                 visit(member);

@@ -168,3 +168,56 @@ fn distinct_ranks(
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use rand::prelude::*;
+
+    use super::*;
+    use crate::collections::packed::Packed;
+    use crate::collections::table::{Key, Value};
+
+    /// `draw` gives a sample of the numbers below `len`.
+    fn assert_fair(len: usize, mut draw: impl FnMut(Sample, &mut dyn FnMut(usize) -> CmdResult)) {
+        let distinct = [1, 2, len / 2, len + 1].map(Sample::Distinct);
+        for sample in distinct.into_iter().chain([3, 40].map(Sample::Repeating)) {
+            let (size, mut hits) = (sample.reply_len(len).unwrap(), vec![0.0f64; len]);
+            let rounds = 10_000 / size;
+            for _ in 0..rounds {
+                let mut drawn = Vec::new();
+                draw(sample, &mut |number| {
+                    drawn.push(number);
+                    Ok(())
+                });
+                assert_eq!(drawn.len(), size);
+                drawn.iter().for_each(|&number| hits[number] += 1.0);
+                if let Sample::Distinct(_) = sample {
+                    assert_eq!(HashSet::<usize>::from_iter(drawn).len(), size);
+                }
+            }
+            let mean = (rounds * size) as f64 / len as f64;
+            let is_likely = |hits: &f64| *hits > 0.0 && (hits - mean).abs() < 5.0 * mean.sqrt();
+            assert!(hits.iter().all(is_likely), "{sample:?}: {hits:?}");
+        }
+    }
+
+    #[test]
+    fn every_source_is_sampled_fairly() {
+        let mut rng = SmallRng::seed_from_u64(1);
+        assert_fair(600, |sample, emit| sample.of_ranks(600, &mut rng, emit).unwrap());
+
+        let names: Vec<[u8; 1]> = (0..50).map(|number| [number]).collect();
+        let packed: Packed = names.iter().flat_map(|name| [&name[..], b"value"]).collect();
+        assert_fair(names.len(), |sample, emit| {
+            sample.of_run(packed.run(), &mut rng, |[name, _]| emit(name[0].into())).unwrap();
+        });
+
+        let mut table = Table::<()>::default();
+        for name in &names {
+            table.insert_new(Key::new(name), [], Value::Inline(0, &[]), None);
+        }
+        assert_fair(names.len(), |sample, emit| {
+            sample.of_table(&table, &mut rng, |record| emit(record.key()[0].into())).unwrap();
+        });
+    }
+}

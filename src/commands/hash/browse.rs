@@ -1,0 +1,126 @@
+//! Reading fields without naming them: all, by cursor, or at random.
+
+use super::{hash_of, reply_value};
+use crate::collections::hash::{FieldValue, HashView};
+use crate::commands::common::sample::Sample;
+use crate::commands::common::scan::{self, Scan};
+use crate::commands::prelude::*;
+use crate::engine::check_reply_size;
+
+const KEYS: &[KeySpec] = &[KeySpec::at(1, KeyFlags::READ)];
+
+pub const COMMANDS: &[Command] = &[
+    Command::read("hgetall", Exactly(2), hgetall)
+        .acl(Acl::HASH)
+        .keys(KEYS)
+        .tips(&["nondeterministic_output_order"])
+        .docs("2.0.0", "key", "List the fields of a hash with their values."),
+    Command::read("hkeys", Exactly(2), hkeys)
+        .acl(Acl::HASH)
+        .keys(KEYS)
+        .tips(&["nondeterministic_output_order"])
+        .docs("2.0.0", "key", "List the fields of a hash."),
+    Command::read("hvals", Exactly(2), hvals)
+        .acl(Acl::HASH)
+        .keys(KEYS)
+        .tips(&["nondeterministic_output_order"])
+        .docs("2.0.0", "key", "List the values in a hash."),
+    Command::read("hscan", AtLeast(3), hscan)
+        .acl(Acl::HASH)
+        .keys(KEYS)
+        .tips(&["nondeterministic_output"])
+        .docs(
+            "2.8.0",
+            "key cursor:int [MATCH=pattern:pattern] [COUNT=count:int] [NOVALUES]",
+            "Walk through a hash a few fields at a time.",
+        ),
+    Command::read("hrandfield", AtLeast(2), hrandfield)
+        .acl(Acl::HASH)
+        .keys(KEYS)
+        .tips(&["nondeterministic_output"])
+        .docs("6.2.0", "key [count:int [WITHVALUES]]", "Pick fields of a hash at random."),
+];
+
+fn hgetall(cx: &mut ReadCx<'_>, args: &Args<'_>) -> CmdResult {
+    let hash = hash_of(cx, args)?;
+    cx.reply.map(hash.len());
+    hash.for_each(|field, value| {
+        cx.reply.bulk(field);
+        reply_value(cx.reply, Some(value));
+    });
+    Ok(())
+}
+
+fn hkeys(cx: &mut ReadCx<'_>, args: &Args<'_>) -> CmdResult {
+    let hash = hash_of(cx, args)?;
+    cx.reply.array(hash.len());
+    hash.for_each(|field, _| cx.reply.bulk(field));
+    Ok(())
+}
+
+fn hvals(cx: &mut ReadCx<'_>, args: &Args<'_>) -> CmdResult {
+    let hash = hash_of(cx, args)?;
+    cx.reply.array(hash.len());
+    hash.for_each(|_, value| reply_value(cx.reply, Some(value)));
+    Ok(())
+}
+
+fn hscan(cx: &mut ReadCx<'_>, args: &Args<'_>) -> CmdResult {
+    let cursor = scan::parse_cursor(args.word(2))?;
+    let hash = hash_of(cx, args)?;
+    if hash.is_empty() {
+        scan::reply_with(cx.reply, |_| (0, 0));
+        return Ok(());
+    }
+    let mut with_values = true;
+    let scan = Scan::parse(args.options(3), |keyword, _| {
+        with_values = false;
+        if keyword == b"NOVALUES" { Ok(()) } else { Err(CmdError::Syntax) }
+    })?;
+    scan::reply_with(cx.reply, |reply| {
+        let mut written = 0;
+        let cursor = hash.scan(cursor, scan.count, |field, value| {
+            if scan.matches(field) {
+                reply.bulk(field);
+                if with_values {
+                    reply_value(reply, Some(value));
+                }
+                written += 1 + usize::from(with_values);
+            }
+        });
+        (cursor, written)
+    });
+    Ok(())
+}
+
+fn hrandfield(cx: &mut ReadCx<'_>, args: &Args<'_>) -> CmdResult {
+    let has_count = args.len() > 2;
+    let (sample, with_values) =
+        if has_count { Sample::parse_with(args, b"WITHVALUES")? } else { (Sample::ONE, false) };
+    let hash = hash_of(cx, args)?;
+    let nested = with_values && cx.reply.is_resp3();
+    if has_count {
+        let width = if with_values && !nested { 2 } else { 1 };
+        cx.reply.array(width * sample.reply_len(hash.len())?);
+    } else if hash.is_empty() {
+        cx.reply.null();
+    }
+    let mut emit = |field, value| {
+        if nested {
+            cx.reply.array(2);
+        }
+        cx.reply.bulk(field);
+        if with_values {
+            reply_value(cx.reply, Some(value));
+        }
+        check_reply_size(cx.reply)
+    };
+    match hash {
+        HashView::Small(run) => {
+            sample.of_run(run, cx.rng, |[field, value]| emit(field, FieldValue::Inline(value)))
+        }
+        HashView::Large(table) => {
+            sample.of_table(table, cx.rng, |record| emit(record.key(), FieldValue::of(record)))
+        }
+    }
+}

@@ -1,0 +1,36 @@
+//! Hash commands.
+
+mod browse;
+mod increment;
+mod read;
+mod write;
+
+use super::prelude::*;
+use crate::collections::hash::{FieldValue, Hash, HashView};
+
+pub const FAMILIES: &[Family] = &[
+    Family { group: "hash", commands: read::COMMANDS },
+    Family { group: "hash", commands: write::COMMANDS },
+    Family { group: "hash", commands: increment::COMMANDS },
+    Family { group: "hash", commands: browse::COMMANDS },
+];
+
+/// A shorter value is copied into a reply faster than it is sent from where it lies.
+const SHARED_LEN: usize = 16 * 1024;
+
+/// The hash that word 1 names. A missing key reads as an empty one.
+#[inline(always)]
+fn hash_of<'a>(cx: &ReadCx<'a>, args: &Args<'_>) -> CmdResult<HashView<'a>> {
+    Ok(cx.db.get::<Hash>(args.key(1))?.unwrap_or(HashView::EMPTY))
+}
+
+#[inline(always)]
+fn reply_value(reply: &mut Output, value: Option<FieldValue<'_>>) {
+    match value {
+        Some(FieldValue::Shared(bytes)) if bytes.len() >= SHARED_LEN => {
+            reply.bulk_shared(bytes.clone());
+        }
+        Some(value) => reply.bulk(value.bytes()),
+        None => reply.null(),
+    }
+}
