@@ -75,6 +75,42 @@ pub enum CmdError {
     // Strings.
     #[error("ERR string exceeds maximum allowed size (proto-max-bulk-len)")]
     StringTooLong,
+    #[error("ERR offset is out of range")]
+    BadOffset,
+    #[error("ERR must be exactly 16 hexadecimal characters")]
+    BadDigest,
+    #[error("ERR Invalid condition. Use IFEQ, IFNE, IFDEQ, or IFDNE")]
+    BadCondition,
+    #[error("ERR Key should be of string type if conditions are specified")]
+    ConditionNeedsString,
+    #[error("ERR invalid numkeys value")]
+    BadPairCount,
+    #[error("ERR wrong number of key-value pairs")]
+    MissingPairs,
+    #[error("ERR decrement would overflow")]
+    DecrementOverflow,
+    #[error("ERR {0} is not an integer or out of range")]
+    OptionNotInteger(&'static str),
+    #[error("ERR {0} is not a valid float")]
+    OptionNotFloat(&'static str),
+    #[error("ERR {0} cannot be Infinity")]
+    Infinite(&'static str),
+    #[error("ERR applied increment would {0}")]
+    BadAppliedIncrement(&'static str),
+    #[error("ERR LBOUND can't be greater than UBOUND")]
+    CrossedBounds,
+    #[error("ERR ENX flag requires an expiration")]
+    EnxNeedsExpiry,
+    #[error("ERR The specified keys must contain string values")]
+    LcsNeedsStrings,
+    #[error("ERR If you want both the length and indexes, please just use IDX.")]
+    LcsLenWithIdx,
+    #[error("ERR String too long for LCS")]
+    LcsTooLong,
+    #[error("ERR Insufficient memory, transient memory for LCS exceeds proto-max-bulk-len")]
+    LcsOverLimit,
+    #[error("ERR Insufficient memory, failed allocating transient memory for LCS")]
+    LcsOutOfMemory,
 
     // Bitmaps.
     #[error("ERR bit offset is not an integer or out of range")]

@@ -1,8 +1,17 @@
 //! String values.
 
+mod content;
+mod edit;
+mod paged;
+pub mod subsequence;
+
+use std::borrow::Cow;
+
 use bytes::Bytes;
 
-use super::memory::{prefetch_all, size_class};
+pub use self::content::{Content, Piece};
+pub use self::paged::{PAGE, Paged};
+use super::memory::{prefetch, prefetch_all, size_class};
 use super::table::Key;
 use super::value::{Collection, View};
 use crate::text::integer;
@@ -14,6 +23,15 @@ const INT: u8 = 2;
 /// The longest string that `OBJECT ENCODING` calls `embstr`.
 const EMBSTR_LEN: usize = 44;
 
+/// The longest string that is edited as one run. Beyond it, a part-used page wastes little.
+const LONGEST_FLAT: usize = 4 * PAGE;
+
+/// No edit makes a string longer, whatever the settings. It bounds the directory of pages.
+pub const MAX_LEN: usize = 64 << 30;
+
+/// Room to spell out a string that is stored as a number.
+pub type Digits = itoa::Buffer;
+
 #[derive(Clone, Debug)]
 pub enum Str {
     /// As it was stored.
@@ -22,6 +40,8 @@ pub enum Str {
     Edited(Vec<u8>),
     /// In the buffer that it arrived in, which replies share.
     Shared(Box<Bytes>),
+    /// Changed in place, and too long for one run.
+    Paged(Box<Paged>),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -30,6 +50,7 @@ pub enum StrView<'a> {
     Whole(&'a [u8]),
     Edited(&'a [u8]),
     Shared(&'a Bytes),
+    Paged(&'a Paged),
 }
 
 impl<'a> StrView<'a> {
@@ -50,8 +71,50 @@ impl<'a> StrView<'a> {
             }
             Self::Whole(bytes) => Some((WHOLE, bytes)),
             Self::Edited(bytes) => Some((EDITED, bytes)),
-            Self::Shared(_) => None,
+            Self::Shared(_) | Self::Paged(_) => None,
         }
+    }
+
+    /// The bytes, where they lie.
+    #[inline(always)]
+    pub fn content(self, digits: &'a mut Digits) -> Content<'a> {
+        match self {
+            Self::Int(number) => Content::Flat(digits.format(number).as_bytes()),
+            Self::Whole(bytes) | Self::Edited(bytes) => Content::Flat(bytes),
+            Self::Shared(bytes) => Content::Flat(bytes),
+            Self::Paged(paged) => Content::Paged(paged),
+        }
+    }
+
+    /// The bytes in one piece. Only a paged string is copied.
+    #[inline]
+    pub fn contiguous(self, digits: &'a mut Digits) -> Cow<'a, [u8]> {
+        self.content(digits).contiguous()
+    }
+
+    #[inline]
+    pub fn len(self) -> usize {
+        self.content(&mut Digits::new()).len()
+    }
+
+    #[inline]
+    pub fn is_empty(self) -> bool {
+        self.len() == 0
+    }
+
+    /// The integer that the string spells, if it spells one.
+    #[inline(always)]
+    pub fn to_int(self) -> Option<i64> {
+        match self {
+            Self::Int(number) => Some(number),
+            _ => integer::parse(self.content(&mut Digits::new()).flat()?),
+        }
+    }
+}
+
+impl Default for StrView<'_> {
+    fn default() -> Self {
+        Self::Whole(&[])
     }
 }
 
@@ -73,6 +136,7 @@ impl Collection for Str {
             Self::Whole(bytes) => StrView::Whole(bytes),
             Self::Edited(bytes) => StrView::Edited(bytes),
             Self::Shared(bytes) => StrView::Shared(bytes),
+            Self::Paged(paged) => StrView::Paged(paged),
         }
     }
 
@@ -100,7 +164,7 @@ impl Collection for Str {
         match self {
             Self::Whole(bytes) => Some((WHOLE, bytes)),
             Self::Edited(bytes) => Some((EDITED, bytes)),
-            Self::Shared(_) => None,
+            Self::Shared(_) | Self::Paged(_) => None,
         }
     }
 
@@ -108,7 +172,7 @@ impl Collection for Str {
     fn run_buffer(&mut self) -> Option<&mut Vec<u8>> {
         match self {
             Self::Whole(bytes) | Self::Edited(bytes) => Some(bytes),
-            Self::Shared(_) => None,
+            Self::Shared(_) | Self::Paged(_) => None,
         }
     }
 
@@ -126,6 +190,7 @@ impl View for StrView<'_> {
             Self::Whole(bytes) => Str::Whole(bytes.into()),
             Self::Edited(bytes) => Str::Edited(bytes.into()),
             Self::Shared(bytes) => Str::Shared(Box::new(bytes.clone())),
+            Self::Paged(paged) => Str::Paged(Box::new(paged.clone())),
         }
     }
 
@@ -142,17 +207,39 @@ impl View for StrView<'_> {
             Self::Int(_) => 0,
             Self::Whole(bytes) | Self::Edited(bytes) => size_class(bytes.len()),
             Self::Shared(bytes) => size_of::<Bytes>() + size_class(bytes.len()),
+            Self::Paged(paged) => paged.heap_size(),
         }
     }
 
     fn allocations(self) -> usize {
-        1
+        match self {
+            Self::Paged(paged) => paged.stored_pages(),
+            // Giving memory back to the system takes time too.
+            Self::Shared(bytes) => bytes.len() / PAGE,
+            _ => 1,
+        }
     }
 
-    fn prefetch(self, _: Option<Key<'_>>, _: u32) -> bool {
-        // The hardware takes over on a longer string.
-        if let Self::Whole(bytes) | Self::Edited(bytes) = self {
-            prefetch_all(&bytes[..bytes.len().min(1024)]);
+    /// A string's member is the offset of a bit.
+    #[inline]
+    fn prefetch(self, member: Option<Key<'_>>, step: u32) -> bool {
+        let index =
+            member.and_then(|offset| integer::parse(offset.bytes)).map(|bit| bit as usize / 8);
+        match (self, index) {
+            (Self::Whole(bytes) | Self::Edited(bytes), Some(index)) => {
+                prefetch(bytes.as_ptr().wrapping_add(index));
+            }
+            // The hardware takes over on a longer string.
+            (Self::Whole(bytes) | Self::Edited(bytes), None) => {
+                prefetch_all(&bytes[..bytes.len().min(1024)]);
+            }
+            (Self::Shared(bytes), Some(_)) if step == 0 => {
+                prefetch(bytes);
+                return true;
+            }
+            (Self::Shared(bytes), Some(index)) => prefetch(bytes.as_ptr().wrapping_add(index)),
+            (Self::Paged(paged), Some(index)) => return paged.prefetch(index, step),
+            _ => {}
         }
         false
     }

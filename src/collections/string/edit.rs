@@ -1,0 +1,79 @@
+//! Changing a string in place.
+
+use super::{Content, LONGEST_FLAT, Paged, Str};
+use crate::collections::memory::reserve_snugly;
+
+enum Editable<'a> {
+    Flat(&'a mut Vec<u8>),
+    Paged(&'a mut Paged),
+}
+
+impl Str {
+    #[inline]
+    pub fn content(&self) -> Content<'_> {
+        match self {
+            Self::Whole(bytes) | Self::Edited(bytes) => Content::Flat(bytes),
+            Self::Shared(bytes) => Content::Flat(bytes),
+            Self::Paged(paged) => Content::Paged(paged),
+        }
+    }
+
+    /// Adds zeros until the string is at least `len` long, and says whether it added any.
+    #[inline]
+    pub fn grow_to(&mut self, len: usize) -> bool {
+        let grows = len > self.content().len();
+        if grows {
+            self.write(len, &[]);
+        }
+        grows
+    }
+
+    #[inline]
+    pub fn append(&mut self, bytes: &[u8]) {
+        self.write(self.content().len(), bytes);
+    }
+
+    /// Puts `bytes` at `offset`, after zeros if that is past the end.
+    #[inline]
+    pub fn write(&mut self, offset: usize, bytes: &[u8]) {
+        let end = offset + bytes.len();
+        match self.editable(end) {
+            Editable::Flat(run) if end <= run.len() => run[offset..end].copy_from_slice(bytes),
+            Editable::Flat(run) => {
+                // Size classes grow geometrically, so appending stays amortised O(1).
+                reserve_snugly(run, end - run.len());
+                run.resize(offset, 0);
+                run.extend_from_slice(bytes);
+            }
+            Editable::Paged(paged) => paged.write(offset, bytes),
+        }
+    }
+
+    /// Takes the form in which a string of at least `len` bytes is edited.
+    #[inline]
+    fn editable(&mut self, len: usize) -> Editable<'_> {
+        match self {
+            Self::Paged(_) => {}
+            Self::Edited(run) if len.max(run.len()) <= LONGEST_FLAT => {}
+            _ => self.change_form(len),
+        }
+        match self {
+            Self::Paged(paged) => Editable::Paged(paged),
+            Self::Edited(run) => Editable::Flat(run),
+            Self::Whole(_) | Self::Shared(_) => unreachable!("the form was just changed"),
+        }
+    }
+
+    fn change_form(&mut self, len: usize) {
+        let bytes = self.content().flat().expect("a paged string stays paged");
+        *self = if len.max(bytes.len()) > LONGEST_FLAT {
+            let mut paged = Paged::default();
+            paged.write(0, bytes);
+            Self::Paged(Box::new(paged))
+        } else if let Self::Whole(run) = self {
+            Self::Edited(std::mem::take(run))
+        } else {
+            Self::Edited(self.content().contiguous().into_owned())
+        };
+    }
+}

@@ -1,0 +1,185 @@
+//! A long string in shared pages, of which those that were never written take no memory.
+
+use std::fmt;
+use std::ops::Range;
+
+use bytes::Bytes;
+use triomphe::{Arc, UniqueArc};
+
+use crate::collections::memory::prefetch;
+
+/// With a cache line for its reference count, a page fills 14 KiB: the largest size that the
+/// allocator serves without adding a page of padding.
+pub const PAGE: usize = 14 * 1024 - 64;
+
+/// With its reference count, a group fills 1 KiB.
+const GROUP: usize = 127;
+
+pub(super) static ZEROS: [u8; PAGE] = [0; PAGE];
+
+#[repr(C, align(64))]
+pub(super) struct Page(pub [u8; PAGE]);
+
+type Group = [Option<Arc<Page>>; GROUP];
+
+impl Page {
+    /// `start`, then zeros. Each byte is written once, in its final place.
+    #[allow(unsafe_code)]
+    pub fn starting_with(start: &[u8]) -> UniqueArc<Self> {
+        assert!(start.len() <= PAGE);
+        let mut page = UniqueArc::<Self>::new_uninit();
+        let bytes = page.as_mut_ptr().cast::<u8>();
+        // SAFETY: the new allocation is `PAGE` plain bytes, and the two writes cover exactly those.
+        unsafe {
+            bytes.copy_from_nonoverlapping(start.as_ptr(), start.len());
+            bytes.add(start.len()).write_bytes(0, PAGE - start.len());
+            UniqueArc::assume_init(page)
+        }
+    }
+}
+
+/// Keeps a page alive, and unchanged, for a reply.
+struct Loan(Arc<Page>);
+
+impl AsRef<[u8]> for Loan {
+    fn as_ref(&self) -> &[u8] {
+        &self.0.0
+    }
+}
+
+/// A missing page or group reads as zeros, and so does whatever lies past `len` in the last page.
+#[derive(Clone, Default)]
+pub struct Paged {
+    groups: Vec<Option<Arc<Group>>>,
+    len: usize,
+    stored_pages: usize,
+}
+
+/// Cuts `range` at page edges, into each page's number and the range within it.
+#[inline]
+pub(super) fn by_page(range: Range<usize>) -> impl Iterator<Item = (usize, Range<usize>)> {
+    let mut next = range.start;
+    std::iter::from_fn(move || {
+        (next < range.end).then(|| {
+            let (number, start) = (next / PAGE, next % PAGE);
+            let len = (PAGE - start).min(range.end - next);
+            next += len;
+            (number, start..start + len)
+        })
+    })
+}
+
+impl Paged {
+    #[inline]
+    pub(super) fn len(&self) -> usize {
+        self.len
+    }
+
+    pub(super) fn stored_pages(&self) -> usize {
+        self.stored_pages
+    }
+
+    pub(super) fn heap_size(&self) -> usize {
+        let groups = self.groups.len().min(self.stored_pages);
+        size_of::<Self>()
+            + size_of_val(&self.groups[..])
+            + groups * (size_of::<usize>() + size_of::<Group>())
+            + self.stored_pages * (align_of::<Page>() + PAGE)
+    }
+
+    /// The bytes of `range`, in pieces that later edits leave alone.
+    pub fn share(&self, range: Range<usize>) -> impl Iterator<Item = Bytes> {
+        by_page(range).map(|(number, within)| match self.page(number) {
+            Some(page) => {
+                let mut bytes = Bytes::from_owner(Loan(page.clone()));
+                bytes.truncate(within.end);
+                bytes::Buf::advance(&mut bytes, within.start);
+                bytes
+            }
+            None => Bytes::from_static(&ZEROS[within]),
+        })
+    }
+
+    #[inline]
+    pub(super) fn page(&self, number: usize) -> Option<&Arc<Page>> {
+        self.groups.get(number / GROUP)?.as_ref()?[number % GROUP].as_ref()
+    }
+
+    /// Adds zeros until the string is at least `len` long.
+    #[inline]
+    pub(super) fn grow_to(&mut self, len: usize) {
+        self.len = self.len.max(len);
+    }
+
+    pub(super) fn write(&mut self, offset: usize, mut bytes: &[u8]) {
+        let end = offset + bytes.len();
+        self.grow_to(end);
+        for (number, within) in by_page(offset..end) {
+            let part = bytes.split_off(..within.len()).expect("the ranges add up to the bytes");
+            let is_hole = self.page(number).is_none();
+            if is_hole && part == &ZEROS[..part.len()] {
+                continue;
+            }
+            if part.len() == PAGE || (is_hole && within.start == 0) {
+                self.put(number, Page::starting_with(part));
+            } else {
+                self.page_mut(number)[within].copy_from_slice(part);
+            }
+        }
+    }
+
+    pub(super) fn put(&mut self, number: usize, page: UniqueArc<Page>) {
+        let old = self.slot(number).replace(page.shareable());
+        self.stored_pages += usize::from(old.is_none());
+    }
+
+    /// The page, made if it is missing and copied if it is shared.
+    #[inline]
+    pub(super) fn page_mut(&mut self, number: usize) -> &mut [u8; PAGE] {
+        self.stored_pages += usize::from(self.page(number).is_none());
+        let page = self.slot(number).get_or_insert_with(|| Page::starting_with(&[]).shareable());
+        // `Arc::make_mut` would copy by way of the stack.
+        if !page.is_unique() {
+            *page = Page::starting_with(&page.0).shareable();
+        }
+        &mut Arc::get_mut(page).expect("it was just made unique").0
+    }
+
+    #[inline]
+    fn slot(&mut self, number: usize) -> &mut Option<Arc<Page>> {
+        if number / GROUP >= self.groups.len() {
+            self.groups.resize(number / GROUP + 1, None);
+        }
+        let group =
+            self.groups[number / GROUP].get_or_insert_with(|| Arc::new([const { None }; _]));
+        &mut Arc::make_mut(group)[number % GROUP]
+    }
+
+    /// Takes one step towards byte `index`, and says whether there is another.
+    pub(super) fn prefetch(&self, index: usize, step: u32) -> bool {
+        let number = index / PAGE;
+        match step {
+            0 => prefetch(self),
+            1 => prefetch(self.groups.as_ptr().wrapping_add(number / GROUP)),
+            2 => match self.groups.get(number / GROUP) {
+                Some(Some(group)) => prefetch(&group[number % GROUP]),
+                _ => return false,
+            },
+            _ => {
+                if let Some(page) = self.page(number) {
+                    // A write reads the reference count first.
+                    prefetch(page.heap_ptr());
+                    prefetch(&page.0[index % PAGE]);
+                }
+                return false;
+            }
+        }
+        true
+    }
+}
+
+impl fmt::Debug for Paged {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} bytes, {} pages stored", self.len, self.stored_pages)
+    }
+}
