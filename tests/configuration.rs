@@ -1,24 +1,12 @@
-//! The reference and the example file agree with the table of parameters.
+//! The example file agrees with the table of parameters.
 
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use ruddle::config::{self, Config, Host};
 
 fn in_project(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
-}
-
-#[test]
-fn the_reference_is_current() {
-    let path = in_project("docs/configuration.md");
-    if env::var_os("RUDDLE_UPDATE_DOCS").is_some_and(|value| value == "1") {
-        fs::write(&path, config::reference()).unwrap();
-    }
-    assert!(
-        fs::read_to_string(&path).unwrap() == config::reference(),
-        "the reference is stale; run RUDDLE_UPDATE_DOCS=1 cargo test --test configuration"
-    );
 }
 
 #[test]

@@ -17,6 +17,8 @@ pub trait Host {
     fn cpu(&self) -> CpuTime;
     /// How many values wait to be freed off the executor, and how many have been.
     fn lazy_frees(&self) -> (u64, u64);
+    /// Starts the second of those counts again.
+    fn reset_lazy_frees(&self);
 }
 
 /// In bytes.
@@ -25,6 +27,8 @@ pub struct MemoryUse {
     pub allocated: usize,
     pub allocator_active: usize,
     pub allocator_resident: usize,
+    /// The whole process's resident set, if the system tells.
+    pub resident: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]

@@ -209,6 +209,20 @@ pub enum CmdError {
     NoSuchClient,
     #[error("ERR This instance has cluster support disabled")]
     ClusterDisabled,
+    #[error("ERR {0}")]
+    Config(#[from] Box<crate::config::SetError>),
+    #[error("ERR No shutdown in progress.")]
+    NoShutdown,
+    #[error("ERR Errors trying to SHUTDOWN. Check logs.")]
+    ShutdownFailed,
+    #[error("ERR Invalid command specified")]
+    SubjectUnknown,
+    #[error("ERR The command has no key arguments")]
+    SubjectWithoutKeys,
+    #[error("ERR Invalid number of arguments specified for command")]
+    SubjectArity,
+    #[error("ERR Invalid arguments specified for command")]
+    SubjectMalformed,
 }
 
 impl From<WrongType> for CmdError {

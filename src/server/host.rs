@@ -2,8 +2,12 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
+use nix::sys::resource::{UsageWho, getrusage};
+use nix::sys::time::{TimeVal, TimeValLike};
 use rustix::time::{ClockId, clock_gettime};
+use tikv_jemalloc_ctl::{epoch, stats};
 
 use super::reaper::Counters;
 use crate::commands::{CpuTime, Host, MemoryUse};
@@ -31,14 +35,28 @@ impl Process {
 
 impl Host for Process {
     fn memory(&self) -> MemoryUse {
-        unimplemented!()
+        const ENABLED: &str = "jemalloc is built with statistics";
+        // It publishes its figures only when asked to.
+        epoch::advance().expect(ENABLED);
+        MemoryUse {
+            allocated: stats::allocated::read().expect(ENABLED),
+            allocator_active: stats::active::read().expect(ENABLED),
+            allocator_resident: stats::resident::read().expect(ENABLED),
+            resident: memory_stats::memory_stats().map(|process| process.physical_mem),
+        }
     }
 
     fn cpu(&self) -> CpuTime {
-        unimplemented!()
+        let usage = getrusage(UsageWho::RUSAGE_SELF).expect("a process may ask about itself");
+        let duration = |time: TimeVal| Duration::from_micros(time.num_microseconds() as u64);
+        CpuTime { user: duration(usage.user_time()), system: duration(usage.system_time()) }
     }
 
     fn lazy_frees(&self) -> (u64, u64) {
         (self.frees.pending.load(Relaxed), self.frees.freed.load(Relaxed))
+    }
+
+    fn reset_lazy_frees(&self) {
+        self.frees.freed.store(0, Relaxed);
     }
 }

@@ -39,6 +39,8 @@ impl Host for FakeHost {
     fn lazy_frees(&self) -> (u64, u64) {
         (0, 0)
     }
+
+    fn reset_lazy_frees(&self) {}
 }
 
 pub struct Harness {

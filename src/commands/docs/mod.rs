@@ -34,6 +34,7 @@ fn usage(name: &str, command: &Registered<Services>) -> String {
 
 /// The text of `docs/commands.md`.
 pub fn reference() -> String {
+    // A name that only groups subcommands has no entry of its own.
     let mut commands: Vec<_> = TABLE
         .with_subcommands()
         .filter(|command| command.row.arity.allows(1) || command.subcommands.is_empty())

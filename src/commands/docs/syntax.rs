@@ -189,6 +189,17 @@ mod tests {
     }
 
     #[test]
+    fn every_row_is_documented() {
+        for command in crate::commands::TABLE.with_subcommands() {
+            let (name, docs) = (&command.full_name, command.row.docs);
+            assert!(parse(docs.syntax).is_some(), "the syntax of {name} is malformed");
+            assert!(docs.summary.ends_with('.'), "{name} lacks a sentence as its summary");
+            let version: Vec<_> = docs.since.split('.').map(str::parse::<u8>).collect();
+            assert!(matches!(version[..], [Ok(_), Ok(_), Ok(_)]), "{name} lacks a version");
+        }
+    }
+
+    #[test]
     fn malformed_notation_is_refused() {
         for syntax in ["[a", "a]", "(a]", "()", "a | b", "(a |)", "TOKEN=", "a=b", "a..", "..."] {
             assert_eq!(parse(syntax), None, "{syntax}");

@@ -1,0 +1,73 @@
+//! `CONFIG`.
+
+use super::WITHOUT_DATA;
+use crate::commands::docs::help;
+use crate::commands::prelude::*;
+use crate::text::glob::Pattern;
+
+const RESTRICTED: &[Flags] = &[Flags::ADMIN, Flags::NOSCRIPT];
+const EVERY_NODE: &[&str] = &["request_policy:all_nodes", "response_policy:all_succeeded"];
+
+pub const COMMANDS: &[Command] =
+    &[Command::container("config", SUBCOMMANDS).docs("2.0.0", "", "Read and change parameters.")];
+
+const SUBCOMMANDS: &[Command] = &[
+    Command::server("get", AtLeast(3), get).flags(RESTRICTED).flags(WITHOUT_DATA).docs(
+        "2.0.0",
+        "parameter...",
+        "Read the parameters that have these names or match these globs.",
+    ),
+    Command::server("set", AtLeast(4), set)
+        .flags(RESTRICTED)
+        .flags(WITHOUT_DATA)
+        .tips(EVERY_NODE)
+        .docs("2.0.0", "(parameter value)...", "Change parameters: all of them, or none."),
+    Command::server("resetstat", Exactly(2), resetstat)
+        .flags(RESTRICTED)
+        .flags(WITHOUT_DATA)
+        .tips(EVERY_NODE)
+        .docs("2.0.0", "", "Start the counters of INFO again from zero."),
+    help("5.0.0"),
+];
+
+fn get(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
+    let mut unasked: Vec<_> = cx.engine.config().parameters().collect();
+    let mut found = Vec::new();
+    for word in args.words_from(2) {
+        if memchr::memchr3(b'*', b'?', b'[', word).is_some() {
+            let pattern = Pattern::ignoring_case(word)?;
+            let matching = unasked.extract_if(.., |(name, _)| pattern.matches(name.as_bytes()));
+            found.extend(matching.map(|(name, value)| (name.as_bytes(), value)));
+        } else {
+            // A plain name comes back as the client spelled it.
+            let named =
+                unasked.extract_if(.., |(name, _)| word.eq_ignore_ascii_case(name.as_bytes()));
+            found.extend(named.map(|(_, value)| (word, value)));
+        }
+    }
+    cx.reply.map(found.len());
+    for (name, value) in found {
+        cx.reply.bulk(name);
+        cx.reply.bulk(&value);
+    }
+    Ok(())
+}
+
+fn set(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
+    if !args.len().is_multiple_of(2) {
+        return Err(CmdError::Syntax);
+    }
+    let pairs: Vec<_> = (2..args.len()).step_by(2).map(|at| (&args[at], &args[at + 1])).collect();
+    let (config, changed) = cx.engine.config().with_changes(&pairs).map_err(Box::new)?;
+    cx.engine.reconfigure(config, changed);
+    cx.reply.ok();
+    Ok(())
+}
+
+fn resetstat(cx: &mut ServerCx<'_>, _: &Args<'_>) -> CmdResult {
+    cx.engine.stats = Default::default();
+    cx.engine.keyspace.stats = Default::default();
+    cx.engine.services.host.reset_lazy_frees();
+    cx.reply.ok();
+    Ok(())
+}
