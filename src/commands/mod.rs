@@ -9,6 +9,7 @@ mod list;
 mod server;
 mod services;
 mod set;
+mod sorted_set;
 mod string;
 
 use std::sync::LazyLock;
@@ -40,7 +41,7 @@ pub static TABLE: LazyLock<CommandTable<Services>> = LazyLock::new(|| {
         hash::FAMILIES,
         list::FAMILIES,
         set::FAMILIES,
-        // sorted_set
+        sorted_set::FAMILIES,
         key::FAMILIES,
         // sort
         connection::FAMILIES,

@@ -150,6 +150,22 @@ pub enum CmdError {
     // Sorted sets.
     #[error("ERR min or max is not a float")]
     BadScoreRange,
+    #[error("ERR min or max not valid string range item")]
+    BadLexRange,
+    #[error("ERR INCR option supports a single increment-element pair")]
+    IncrOfMany,
+    #[error("ERR resulting score is not a number (NaN)")]
+    NanScore,
+    #[error(
+        "ERR syntax error, LIMIT is only supported in combination with either BYSCORE or BYLEX"
+    )]
+    LimitByRank,
+    #[error("ERR syntax error, WITHSCORES not supported in combination with BYLEX")]
+    ScoresByLex,
+    #[error("ERR at least 1 input key is needed for '{0}' command")]
+    NoSources(Box<str>),
+    #[error("ERR weight value is not a float")]
+    BadWeight,
 
     // Keys.
     #[error("ERR source and destination objects are the same")]

@@ -6,7 +6,7 @@ use super::SortedSet;
 use super::order::{Cut, NameCut, Scored};
 use super::small::{self, Pairs};
 use super::tree::{Tree, Walk};
-use crate::collections::memory::prefetch_all;
+use crate::collections::members::prefetch_run;
 use crate::collections::table::Key;
 use crate::collections::value::{Collection, View};
 
@@ -43,6 +43,21 @@ impl<'a> SortedSetView<'a> {
         match self {
             Self::Small(run) => Pairs::of_run(run).find(member.bytes).map(|(_, score)| score),
             Self::Large(tree) => tree.find(member).map(|found| found.score),
+        }
+    }
+
+    /// Starts loading a few members that are about to be looked up.
+    #[inline]
+    pub fn prefetch_members<'k>(self, members: impl ExactSizeIterator<Item = Key<'k>> + Clone) {
+        /// A smaller tree is soon in the cache anyway.
+        const LEAST_LEN: usize = 4096;
+        if let Self::Large(tree) = self
+            && members.len() > 1
+            && tree.len() >= LEAST_LEN
+        {
+            for step in 1..=Tree::LAST_PREFETCH_STEP {
+                members.clone().for_each(|member| _ = tree.prefetch(Some(member), step));
+            }
         }
     }
 
@@ -145,12 +160,10 @@ impl View for SortedSetView<'_> {
 
     #[inline]
     fn prefetch(self, member: Option<Key<'_>>, step: u32) -> bool {
-        const MOST_BYTES: usize = 4096;
         match self {
-            Self::Small(run) => prefetch_all(&run[..run.len().min(MOST_BYTES)]),
-            Self::Large(tree) => return tree.prefetch(member, step),
+            Self::Small(run) => prefetch_run(run),
+            Self::Large(tree) => tree.prefetch(member, step),
         }
-        false
     }
 }
 

@@ -1,6 +1,7 @@
 //! Argument shapes and replies that several families share.
 
 pub mod deadline;
+pub mod multi_pop;
 pub mod range;
 pub mod sample;
 pub mod scan;

@@ -51,6 +51,8 @@ pub struct Found {
 }
 
 impl Tree {
+    pub const LAST_PREFETCH_STEP: u32 = 4;
+
     #[inline]
     pub fn len(&self) -> usize {
         self.len
@@ -233,7 +235,7 @@ impl Tree {
             (_, Some(print)) => {
                 let Some(number) = self.index.leaves(print).next() else { return false };
                 let leaf = self.leaf(number);
-                if step > 3 {
+                if step == Self::LAST_PREFETCH_STEP {
                     leaf.candidates(print).for_each(|slot| leaf.prefetch_entries(slot..slot + 1));
                     return false;
                 }

@@ -1,0 +1,58 @@
+//! Removing members by name or by range.
+
+use super::bounds::{Bounds, By};
+use super::groups;
+use crate::collections::sorted_set::SortedSet;
+use crate::collections::value::Collection;
+use crate::commands::prelude::*;
+
+const TRIM_FIRST: &[KeySpec] = &[KeySpec::at(1, KeyFlags::TRIM)];
+
+pub const COMMANDS: &[Command] = &[
+    Command::write("zrem", AtLeast(3), zrem)
+        .flags(&[Flags::FAST])
+        .acl(Acl::SORTEDSET)
+        .keys(TRIM_FIRST)
+        .member_at(2)
+        .docs("1.2.0", "key member...", "Take members out of a sorted set."),
+    Command::write("zremrangebyrank", Exactly(4), |cx, args| remove_range(cx, args, By::Rank))
+        .acl(Acl::SORTEDSET)
+        .keys(TRIM_FIRST)
+        .docs("2.0.0", "key start:int stop:int", "Remove the members in a range of ranks."),
+    Command::write("zremrangebyscore", Exactly(4), |cx, args| remove_range(cx, args, By::Score))
+        .acl(Acl::SORTEDSET)
+        .keys(TRIM_FIRST)
+        .docs("1.2.0", "key min:float max:float", "Remove the members between two scores."),
+    Command::write("zremrangebylex", Exactly(4), |cx, args| remove_range(cx, args, By::Lex))
+        .acl(Acl::SORTEDSET)
+        .keys(TRIM_FIRST)
+        .docs("2.8.9", "key min max", "Remove the members between two names."),
+];
+
+fn zrem(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult {
+    let removed = cx.db.entry::<SortedSet>(args.key(1))?.edit(|set| {
+        let mut removed = 0;
+        for group in groups(2..args.len()) {
+            let members = group.map(|index| args.key(index));
+            set.view().prefetch_members(members.clone());
+            removed += members.filter(|&member| set.remove(member)).count();
+        }
+        (removed, Change::counted(removed, Event::ZRem))
+    });
+    cx.reply.count(removed.unwrap_or(0));
+    Ok(())
+}
+
+fn remove_range(cx: &mut WriteCx<'_>, args: &Args<'_>, by: By) -> CmdResult {
+    let bounds = Bounds::parse(by, args.word(2), args.word(3))?;
+    let event = match by {
+        By::Rank => Event::ZRemRangeByRank,
+        By::Score => Event::ZRemRangeByScore,
+        By::Lex => Event::ZRemRangeByLex,
+    };
+    let entry = cx.db.entry::<SortedSet>(args.key(1))?;
+    let ranks = bounds.ranks(entry.get().unwrap_or_default());
+    cx.reply.count(ranks.len());
+    entry.edit(|set| (set.remove_ranks(ranks.clone()), Change::counted(ranks.len(), event)));
+    Ok(())
+}
