@@ -1,5 +1,6 @@
 //! The commands: a module per family, with each command's row beside its handler.
 
+mod bitmap;
 mod common;
 mod connection;
 mod docs;
@@ -37,7 +38,7 @@ mod prelude {
 pub static TABLE: LazyLock<CommandTable<Services>> = LazyLock::new(|| {
     let families: &[&[Family<Services>]] = &[
         string::FAMILIES,
-        // bitmap
+        bitmap::FAMILIES,
         hash::FAMILIES,
         list::FAMILIES,
         set::FAMILIES,

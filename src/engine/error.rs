@@ -115,6 +115,23 @@ pub enum CmdError {
     // Bitmaps.
     #[error("ERR bit offset is not an integer or out of range")]
     BadBitOffset,
+    #[error("ERR bit is not an integer or out of range")]
+    BadBit,
+    #[error("ERR The bit argument must be 1 or 0.")]
+    BadSoughtBit,
+    #[error("ERR BITOP NOT must be called with a single source key.")]
+    NotNeedsOneSource,
+    #[error("ERR BITOP {0} must be called with at least two source keys.")]
+    NeedsTwoSources(&'static str),
+    #[error(
+        "ERR Invalid bitfield type. Use something like i16 u8. Note that u64 is not supported but \
+         i64 is."
+    )]
+    BadFieldType,
+    #[error("ERR Invalid OVERFLOW type specified")]
+    BadOverflow,
+    #[error("ERR BITFIELD_RO only supports the GET subcommand")]
+    BitfieldReadOnly,
 
     // Hashes and sets.
     #[error("ERR hash value is not an integer")]

@@ -3,5 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod bitmap;
 mod dispatch;
 mod harness;
+mod string;

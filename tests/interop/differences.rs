@@ -9,16 +9,20 @@ pub enum Difference {
     OwnFigure,
     /// Any lines of text, where Redis gives lines of text.
     OwnWords,
+    /// `embstr`, where Redis says `raw`.
+    Embstr,
     /// An error, where Redis tries to answer. The generator stays clear of these.
     Refused,
 }
 
 /// Each request is given by its first words, where `*` stands for any word.
-const DIFFERENCES: [(&str, Difference); 8] = [
+const DIFFERENCES: [(&str, Difference); 9] = [
     // The figures describe how a server lays out its values and when it last touched them.
     ("OBJECT REFCOUNT", Difference::OwnFigure),
     ("OBJECT IDLETIME", Difference::OwnFigure),
     ("MEMORY USAGE", Difference::OwnFigure),
+    // Redis counts the key's length against the limit of `embstr`, and a rename does not undo that.
+    ("OBJECT ENCODING", Difference::Embstr),
     // Ruddle's documentation is its own.
     ("* HELP", Difference::OwnWords),
     // The reply would take gigabytes, however little data there is.
@@ -45,6 +49,9 @@ pub fn is_deliberate(request: &[Vec<u8>], redis: &Reply, ruddle: &Reply) -> bool
                     matches!((redis, ruddle), (Reply::Integer(_), Reply::Integer(0..)))
                 }
                 Difference::OwnWords => is_prose(redis) && is_prose(ruddle),
+                Difference::Embstr => {
+                    (redis.text(), ruddle.text()) == (Some("raw"), Some("embstr"))
+                }
                 Difference::Refused => false,
             }
     })

@@ -1,14 +1,20 @@
 //! String values.
 
+mod bits;
+mod combine;
 mod content;
 mod edit;
 mod paged;
 pub mod subsequence;
+#[cfg(test)]
+mod tests;
 
 use std::borrow::Cow;
 
 use bytes::Bytes;
 
+pub use self::bits::Field;
+pub use self::combine::BitOp;
 pub use self::content::{Content, Piece};
 pub use self::paged::{PAGE, Paged};
 use super::memory::{prefetch, prefetch_all, size_class};

@@ -1,6 +1,9 @@
+use ruddle::collections::string::PAGE;
+use ruddle::resp::LARGE;
+
 use super::dice::Dice;
 use super::keys::Kind;
-use super::{Family, text};
+use super::{Family, Generator, text};
 
 pub const FAMILY: Family = Family {
     name: "bitmap",
@@ -22,14 +25,19 @@ pub const FAMILY: Family = Family {
         (10, "BITFIELD_RO <bitmap> (GET <field-type> <field-offset>)..."),
         (1, "BITFIELD_RO <bitmap> [SET <field-type> <field-offset> <integer> | OVERFLOW SAT]"),
         // Bitmaps are strings, whatever their representation.
-        (3, "SETBIT <counter> <bit-offset> <bit>"),
         (3, "BITCOUNT <counter>"),
         (4, "GETRANGE <bitmap> <start> <end>"),
         (4, "SETRANGE <bitmap> <offset> <value>"),
         (2, "APPEND <bitmap> <value>"),
     ],
-    scenarios: &[],
+    scenarios: &[(3, set_bit_of_counter)],
 };
+
+/// A `SETBIT` that changes nothing makes a number `raw` in Redis only. `APPEND` does in both.
+fn set_bit_of_counter(g: &mut Generator) {
+    g.emit("SETBIT <counter> <bit-offset> <bit>");
+    g.step.push(g.keys.subject().command("APPEND", [Vec::new()]));
+}
 
 /// Noise, or a run of equal bits with a few exceptions, which makes BITPOS search far.
 pub fn content(dice: &mut Dice) -> Vec<u8> {
@@ -49,9 +57,10 @@ pub fn content(dice: &mut Dice) -> Vec<u8> {
     bytes
 }
 
-/// A position near a multiple of a likely page size, in bytes or, with a scale of 8, in bits.
+/// A position near the edge of a page or a change of form, in bytes or, with a scale of 8, in bits.
 pub fn near_page_edge(dice: &mut Dice, scale: usize) -> usize {
-    let edge = dice.pick(&[4, 4, 8, 16, 16, 32, 32, 48, 64, 64, 128, 320]) * 1024 * scale;
+    let edge =
+        dice.pick(&[PAGE, PAGE, 2 * PAGE, LARGE, 4 * PAGE, 4 * PAGE, 5 * PAGE, 23 * PAGE]) * scale;
     dice.range(edge - 8 * scale..edge + 4 * scale)
 }
 
