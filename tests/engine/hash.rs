@@ -1,6 +1,7 @@
 //! Hash commands.
 
 use crate::harness::{Harness, render};
+use crate::set::propagated;
 
 #[test]
 fn small_hashes_keep_their_order_and_scan_in_one_step() {
@@ -31,7 +32,10 @@ fn a_refused_write_changes_nothing() {
         ("HINCRBY h text 1", "-ERR hash value is not an integer"),
         ("HINCRBYFLOAT h text 1", "-ERR hash value is not a float"),
         ("HINCRBYFLOAT h huge 1", "-ERR increment would produce NaN or Infinity"),
-        ("HGETDEL h FIELDS 2 n", "-ERR The `numfields` parameter must match the number of arguments"),
+        (
+            "HGETDEL h FIELDS 2 n",
+            "-ERR The `numfields` parameter must match the number of arguments",
+        ),
         ("HVALS h", "[9223372036854775807 x inf]"),
         ("HINCRBYFLOAT new f inf", "-ERR value is NaN or Infinity"),
         ("HGETDEL new FIELDS 1 f", "[nil]"),
@@ -59,5 +63,5 @@ fn float_increments_and_takes_are_replayed_as_plain_writes() {
         ("HGETDEL h FIELDS 1 g", "[nil]"),
         ("HGETDEL h FIELDS 2 f g", "[15 nil]"),
     ]);
-    assert_eq!(server.propagated(), ["SELECT 0", "HSET h f 15", "HDEL h f g"]);
+    assert_eq!(propagated(&mut server), ["SELECT 0", "HSET h f 15", "HDEL h f g"]);
 }

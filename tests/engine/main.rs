@@ -6,4 +6,6 @@ mod support;
 mod bitmap;
 mod dispatch;
 mod harness;
+mod hash;
+mod set;
 mod string;

@@ -1,6 +1,7 @@
 //! Set commands.
 
 use crate::harness::{Harness, render};
+use crate::support::wire::Reply;
 
 const WRONG_TYPE: &str = "-WRONGTYPE Operation against a key holding the wrong kind of value";
 
@@ -52,6 +53,8 @@ fn a_stored_result_replaces_any_value_and_is_independent() {
         ("SINTERSTORE d d a b", ":2"),
         ("SMEMBERS d", "[8998 8999]"),
         ("SDIFF b a", "[9000 9001]"),
+        ("SINTERCARD 11 b b b b b b b b b b d", ":2"),
+        ("SDIFF b d d d d d d d d d b", "[]"),
         ("SDIFFSTORE d d d", ":0"),
         ("GET d", "nil"),
     ]);
@@ -69,7 +72,7 @@ fn pops_are_replayed_as_removals() {
     }
     assert_eq!(server.call("SPOP s 9223372036854775807").items().unwrap().len(), 59);
     expected.push("DEL s".into());
-    assert_eq!(server.propagated(), expected);
+    assert_eq!(propagated(&mut server), expected);
 }
 
 #[test]
@@ -80,4 +83,13 @@ fn a_count_cannot_demand_an_endless_reply() {
         ("SRANDMEMBER s 9223372036854775807", "[a]"),
         ("SRANDMEMBER s -9223372036854775807", "-ERR reply is too large"),
     ]);
+}
+
+/// Takes the commands that have been propagated, a line each.
+pub fn propagated(server: &mut Harness) -> Vec<String> {
+    let stream = server.engine.propagation.stream.take_bytes();
+    let mut rest = &stream[..];
+    std::iter::from_fn(|| (!rest.is_empty()).then(|| Reply::read(&mut rest).unwrap()))
+        .map(|command| render(&command).trim_matches(['[', ']']).to_owned())
+        .collect()
 }

@@ -2,7 +2,9 @@
 
 use std::cell::OnceCell;
 use std::cmp::Reverse;
+use std::collections::HashSet;
 
+use foldhash::fast::FixedState;
 use smallvec::SmallVec;
 
 use super::build::{Form, insert_absent};
@@ -108,11 +110,21 @@ fn keep<'k>(group: &mut [Key<'k>], test: impl Fn(Key<'k>) -> bool) -> usize {
     kept
 }
 
+fn address(view: SetView<'_>) -> usize {
+    match view {
+        SetView::Small(run) | SetView::Ints(IntsView(run)) => run.as_ptr().addr(),
+        SetView::Large(table) => std::ptr::from_ref(table).addr(),
+    }
+}
+
 /// An operation with its sets, in the order that makes it cheapest.
 pub struct Operands<'a> {
     operation: Operation,
     /// None of them is empty. If there are none, so is the result.
     sets: SmallVec<[Operand<'a>; 3]>,
+    /// Whether this is a difference for which walking every set once costs less than looking up
+    /// each member of the first in all others, which on average ends halfway.
+    walks_subtrahends: bool,
 }
 
 impl<'a> Operands<'a> {
@@ -122,9 +134,16 @@ impl<'a> Operands<'a> {
             Operation::Union => false,
             Operation::Difference => views.first().is_none_or(|view| view.is_empty()),
         };
-        let mut sets: SmallVec<[_; 3]> = (views.iter())
-            .filter(|view| !is_void && !view.is_empty())
-            .map(|&view| Operand { view, spelling: OnceCell::new(), index: OnceCell::new() })
+        let views = views.iter().filter(|view| !is_void && !view.is_empty());
+        let lens = views.clone().map(|view| view.len());
+        let lookups = lens.clone().next().unwrap_or(0).saturating_mul(lens.clone().count()) / 2;
+        let walks_subtrahends = operation == Operation::Difference && lookups > lens.sum();
+
+        // A key that is named over and over must not get an index or a spelling each time.
+        let mut seen = HashSet::with_hasher(FixedState::default());
+        let mut sets: SmallVec<[_; 3]> = (views.enumerate())
+            .filter(|&(at, &view)| at < FEW || seen.insert(address(view)))
+            .map(|(_, &view)| Operand { view, spelling: OnceCell::new(), index: OnceCell::new() })
             .collect();
         match (operation, &mut sets[..]) {
             (Operation::Intersection { .. }, sets) => sets.sort_by_key(Operand::len),
@@ -136,7 +155,7 @@ impl<'a> Operands<'a> {
             }
             _ => {}
         }
-        Self { operation, sets }
+        Self { operation, sets, walks_subtrahends }
     }
 
     /// Visits each member of the result once.
@@ -152,7 +171,7 @@ impl<'a> Operands<'a> {
         match self.operation {
             Operation::Intersection { limit } => first.sieve(rest, true, limit, emit),
             Operation::Union => self.beyond_first(emit),
-            Operation::Difference if self.walks_subtrahends() => {
+            Operation::Difference if self.walks_subtrahends => {
                 let mut removed = Index::default();
                 for set in rest {
                     set.sieve(&self.sets[..1], true, usize::MAX, |key| {
@@ -179,7 +198,7 @@ impl<'a> Operands<'a> {
             return Set::Large(shared);
         }
         self.for_each(|member| members.push(member));
-        if self.operation != Operation::Difference || !self.walks_subtrahends() {
+        if !self.walks_subtrahends {
             return Set::from_distinct(&members, limits);
         }
         // Here Redis copies the first set and removes from the copy, which keeps its form.
@@ -190,13 +209,6 @@ impl<'a> Operands<'a> {
         let mut all = Vec::with_capacity(first.len());
         first.for_each(|member| all.push(member));
         Form::fitting(&all, limits).build(&members)
-    }
-
-    /// Whether walking every set once costs less than looking up each member of the first in all
-    /// others, which on average ends halfway.
-    fn walks_subtrahends(&self) -> bool {
-        let first = self.sets.first().map_or(0, Operand::len);
-        first.saturating_mul(self.sets.len()) / 2 > self.sets.iter().map(Operand::len).sum()
     }
 
     /// The members of a union that its first set lacks.

@@ -3,7 +3,7 @@ use std::collections::BTreeSet;
 use rand::prelude::*;
 
 use super::*;
-use crate::collections::value::{SmallLimit, View};
+use crate::collections::value::SmallLimit;
 
 const SMALL: SmallLimit = SmallLimit { entries: 24, item_len: 12 };
 const LIMITS: Limits =
