@@ -10,6 +10,7 @@ mod list;
 mod server;
 mod services;
 mod set;
+mod sort;
 mod sorted_set;
 mod string;
 
@@ -44,7 +45,7 @@ pub static TABLE: LazyLock<CommandTable<Services>> = LazyLock::new(|| {
         set::FAMILIES,
         sorted_set::FAMILIES,
         key::FAMILIES,
-        // sort
+        sort::FAMILIES,
         connection::FAMILIES,
         server::FAMILIES,
     ];

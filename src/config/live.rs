@@ -129,8 +129,8 @@ config! {
     /// The longest field or value in a packed hash.
     hash_max_listpack_value: usize = 64,
         "hash-max-listpack-value hash-max-ziplist-value", Mutable, Size(0, i64::MAX);
-    /// The size of a list's packed nodes: a positive count of elements, or -1 to -5 for 4, 8, 16,
-    /// 32 or 64 KiB.
+    /// The largest list that is kept in one piece: a positive count of elements, within 8 KiB, or
+    /// -1 to -5 for about 4, 8, 16, 32 or 64 KiB. It does not size the pages of longer lists.
     list_max_listpack_size: i32 = -2,
         "list-max-listpack-size list-max-ziplist-size", Mutable, Integer(-INT_MAX - 1, INT_MAX);
     /// The most members in a packed set of integers.

@@ -7,5 +7,7 @@ mod bitmap;
 mod dispatch;
 mod harness;
 mod hash;
+mod list;
 mod set;
+mod sort;
 mod string;
