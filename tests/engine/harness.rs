@@ -98,8 +98,12 @@ impl Harness {
                 break;
             }
         }
-        let mut rest = &output[..];
-        std::iter::from_fn(|| (!rest.is_empty()).then(|| Reply::read(&mut rest).unwrap())).collect()
+        read_all(&output)
+    }
+
+    /// The commands propagated since the last call, as [`render`] writes them.
+    pub fn propagated(&mut self) -> Vec<String> {
+        read_all(&self.engine.propagation.stream.take_bytes()).iter().map(render).collect()
     }
 
     #[track_caller]
@@ -123,6 +127,10 @@ impl Harness {
             assert_eq!(render(&self.call(line)), *expected, "{line}");
         }
     }
+}
+
+fn read_all(mut bytes: &[u8]) -> Vec<Reply> {
+    std::iter::from_fn(|| (!bytes.is_empty()).then(|| Reply::read(&mut bytes).unwrap())).collect()
 }
 
 fn local_peer(port: usize) -> Peer {

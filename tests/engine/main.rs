@@ -4,10 +4,13 @@
 mod support;
 
 mod bitmap;
+mod connection;
 mod dispatch;
 mod harness;
 mod hash;
+mod key;
 mod list;
+mod server;
 mod set;
 mod sort;
 mod string;

@@ -9,6 +9,7 @@ use crate::support::wire::{Connection, Reply, show};
 /// The parts of a COMMAND INFO entry, up to its subcommands, which have entries of their own.
 const INFO_PARTS: [&str; 9] =
     ["name", "arity", "flags", "first key", "last key", "step", "categories", "tips", "key specs"];
+const INVALID_ARGUMENTS: &[u8] = b"ERR Invalid arguments specified for command";
 const GETKEYS_STEPS: usize = 6000;
 const LONGEST_GETKEYS_REQUEST: usize = 50;
 
@@ -103,6 +104,8 @@ fn syntax(parent: &Reply) -> String {
     let describe = |argument: &Reply| {
         let mut words = vec![text(argument, "type").to_owned()];
         words.extend(argument.field("token").and_then(Reply::text).map(|word| format!("'{word}'")));
+        let spec = argument.field("key_spec_index").filter(|_| words[0] == "key");
+        words.extend(spec.map(|index| format!("{index:?}")));
         let flags = list(argument, "flags");
         words.extend(flags.iter().map(|flag| flag.text().expect("a flag").to_owned()));
         words.extend(argument.field("arguments").map(|_| format!("({})", syntax(argument))));
@@ -133,7 +136,13 @@ fn keys_of_generated_commands_agree() {
         let mut connections = servers.connect(protocol);
         for batch in queries.chunks(500) {
             for (query, replies) in batch.iter().zip(connections.pipeline(batch)) {
-                if !replies.agrees() {
+                // Redis finds keys by the start of a count such as 1.5, though it would refuse to
+                // run the request. Ruddle says that the arguments are invalid.
+                let is_deliberate = |redis: &mut Connection| {
+                    replies.ruddle == Reply::Error(INVALID_ARGUMENTS.into())
+                        && redis.call(&query[2..]).is_error()
+                };
+                if !replies.agrees() && !is_deliberate(&mut connections.redis) {
                     let report = || format!("{}\n{}", show(query), replies.show());
                     found.entry(command_name(&query[2..])).or_insert_with(report);
                 }

@@ -6,7 +6,7 @@ use crate::pair::{Pair, Protocol, assert_no_disagreements};
 use crate::support::generator::request;
 use crate::support::process::Server;
 use crate::support::wire::{Connection, Reply};
-use crate::transcript::{QUIT, disagreement, is_closed};
+use crate::transcript::{disagreement_in_turns, is_closed};
 
 const BASICS: &str = r#"
     PING; PING hello; PING ""; PING a b
@@ -17,9 +17,11 @@ const BASICS: &str = r#"
     QUIT with arguments; PING
     SELECT 2; SET k two; CLIENT SETNAME me; RESET; CLIENT GETNAME; GET k; RESET now
     TIME now; DBSIZE 0
-    READONLY
+    READONLY; READWRITE
     SHUTDOWN MAYBE; SHUTDOWN SAVE NOSAVE; SHUTDOWN ABORT; SHUTDOWN ABORT NOW
-    INFO nothing
+    EXPIRE k x nope; EXPIRE k x NX GT; EXPIRE k x GT LT
+    INFO nothing; INFO CLUSTER nothing
+    SCAN " 0" TYPE nope; SCAN -0 TYPE nope; SCAN -1; SCAN ""; SCAN "0 "; SCAN 0 NOVALUES
     NOPE; nope a b; NOPE "two\r\nlines" "'"; ""
     CLIENT; CLIENT NOPE; client nope a; CLIENT "a\nb"; client|id
     CONFIG; CONFIG NOPE; COMMAND NOPE; OBJECT; OBJECT NOPE k; MEMORY; MEMORY NOPE
@@ -100,8 +102,13 @@ fn compare(arguments: &[&str], script: &str) {
     for line in script.trim().lines().map(str::trim) {
         let in_protocol = |opening: &str| {
             let line = format!("{opening}{line}");
-            let input = [line.replace("; ", "\r\n").as_bytes(), b"\r\n", QUIT].concat();
-            disagreement(&servers, &line, &input)
+            let input = format!("{line}; QUIT; ").replace("; ", "\r\n").into_bytes();
+            // Redis leaves a wrong password unanswered while earlier replies are unsent.
+            let pieces = match line.contains("AUTH") {
+                true => input.split_inclusive(|&byte| byte == b'\n').collect(),
+                false => vec![&input[..]],
+            };
+            disagreement_in_turns(&servers, &line, &pieces)
         };
         found.extend(in_protocol("").or_else(|| in_protocol("HELLO 3; ")));
     }
@@ -165,6 +172,43 @@ fn time_lies_between_two_readings_of_redis() {
     };
     let readings = [milliseconds(&mut redis), milliseconds(&mut ruddle), milliseconds(&mut redis)];
     assert!(readings.is_sorted(), "{readings:?}");
+}
+
+#[test]
+fn info_uses_the_sections_and_names_of_redis() {
+    let servers = Pair::start(&[]);
+    let names = servers.connect(Protocol::Resp2).call(&["INFO"]).map(|report| {
+        let sections = report.text().expect("a report").split("\r\n\r\n");
+        let in_section = |section: &str| -> Vec<String> {
+            let mut names = section.lines().map(|line| line.split(':').next().unwrap());
+            let title = names.next().expect("a title");
+            names.map(|name| format!("{title} {name}")).collect()
+        };
+        sections.flat_map(in_section).collect::<Vec<_>>()
+    });
+    let own: Vec<_> = names.ruddle.iter().filter(|name| !names.redis.contains(name)).collect();
+    assert_eq!(own, ["# Server server_name", "# Server ruddle_version"]);
+}
+
+#[test]
+fn info_measures_the_process() {
+    const ADDED: f64 = 32e6;
+    let server = Server::start(crate::support::process::ruddle(), &[]);
+    let mut connection = server.connect();
+    let measure = |connection: &mut Connection| {
+        let report = connection.call(&["INFO", "memory", "cpu"]);
+        let field = |name: &str| -> f64 {
+            let mut lines = report.text().expect("a report").lines();
+            lines.find_map(|line| line.strip_prefix(name)?.strip_prefix(':')?.parse().ok()).unwrap()
+        };
+        let cpu = field("used_cpu_user") + field("used_cpu_sys");
+        [field("used_memory"), field("used_memory_rss"), cpu]
+    };
+    let before = measure(&mut connection);
+    assert_eq!(connection.call(&["SET", "k", &"x".repeat(ADDED as usize)]), Reply::ok());
+    let after = measure(&mut connection);
+    let [allocated, resident, cpu] = std::array::from_fn(|index| after[index] - before[index]);
+    assert!(allocated.min(resident) >= ADDED * 0.9 && cpu > 0.0, "{before:?} {after:?}");
 }
 
 #[test]

@@ -9,6 +9,8 @@ pub enum Difference {
     OwnFigure,
     /// Any lines of text, where Redis gives lines of text.
     OwnWords,
+    /// An error that begins with these words in both, and goes on to quote the request.
+    OwnQuote(&'static str),
     /// `embstr`, where Redis says `raw`.
     Embstr,
     /// An error, where Redis tries to answer. The generator stays clear of these.
@@ -16,7 +18,7 @@ pub enum Difference {
 }
 
 /// Each request is given by its first words, where `*` stands for any word.
-const DIFFERENCES: [(&str, Difference); 9] = [
+const DIFFERENCES: &[(&str, Difference)] = &[
     // The figures describe how a server lays out its values and when it last touched them.
     ("OBJECT REFCOUNT", Difference::OwnFigure),
     ("OBJECT IDLETIME", Difference::OwnFigure),
@@ -25,6 +27,9 @@ const DIFFERENCES: [(&str, Difference); 9] = [
     ("OBJECT ENCODING", Difference::Embstr),
     // Ruddle's documentation is its own.
     ("* HELP", Difference::OwnWords),
+    // Ruddle quotes at most 128 bytes, as UTF-8. Redis quotes raw bytes up to a NUL.
+    ("*", Difference::OwnQuote("ERR Unsupported option ")),
+    ("*", Difference::OwnQuote("ERR unknown subcommand '")),
     // The reply would take gigabytes, however little data there is.
     ("SRANDMEMBER set -2000000000", Difference::Refused),
     ("HRANDFIELD hash -2000000000", Difference::Refused),
@@ -43,17 +48,17 @@ pub fn is_deliberate(request: &[Vec<u8>], redis: &Reply, ruddle: &Reply) -> bool
         let applies = start.split(' ').enumerate().all(|(position, expected)| {
             request.get(position).is_some_and(|word| expected == "*" || is_keyword(word, expected))
         });
-        applies
-            && match difference {
-                Difference::OwnFigure => {
-                    matches!((redis, ruddle), (Reply::Integer(_), Reply::Integer(0..)))
-                }
-                Difference::OwnWords => is_prose(redis) && is_prose(ruddle),
-                Difference::Embstr => {
-                    (redis.text(), ruddle.text()) == (Some("raw"), Some("embstr"))
-                }
-                Difference::Refused => false,
+        applies && match difference {
+            Difference::OwnFigure => {
+                matches!((redis, ruddle), (Reply::Integer(_), Reply::Integer(0..)))
             }
+            Difference::OwnWords => is_prose(redis) && is_prose(ruddle),
+            Difference::OwnQuote(lead) => [redis, ruddle].iter().all(
+                |reply| matches!(reply, Reply::Error(text) if text.starts_with(lead.as_bytes())),
+            ),
+            Difference::Embstr => (redis.text(), ruddle.text()) == (Some("raw"), Some("embstr")),
+            Difference::Refused => false,
+        }
     })
 }
 
@@ -83,4 +88,35 @@ fn an_endless_bulk_length_is_refused() {
     let _ = connection.flush();
     let reply = connection.receive().expect("an error reply");
     assert!(matches!(&reply, Reply::Error(text) if text.starts_with(b"ERR Protocol error")));
+}
+
+/// Raw input, and the errors that Ruddle answers it with.
+const OWN_ERRORS: [(&[u8], &[&str]); 5] = [
+    // Redis skips the two bytes that should be CRLF without looking at them.
+    (b"*1\r\n$4\r\nPINGxx", &["ERR Protocol error: invalid CRLF in request"]),
+    (b"*1\r\n$4\rxPING\r\n", &["ERR Protocol error: invalid CRLF in request"]),
+    // Redis quotes raw bytes up to a NUL. Ruddle's errors are UTF-8, and go on past one.
+    (b"*1\r\n$5\r\nPING\0\r\n", &["ERR unknown command 'PING\0'"]),
+    (b"*1\r\n\xff\r\n", &["ERR Protocol error: expected '$', got '\u{ff}'"]),
+    // Redis leaves a wrong password unanswered while earlier replies are unsent.
+    (
+        b"NOPE\r\nAUTH other password\r\n",
+        &[
+            "ERR unknown command 'NOPE'",
+            "WRONGPASS invalid username-password pair or user is disabled.",
+        ],
+    ),
+];
+
+#[test]
+fn raw_input_gets_its_own_errors() {
+    let server = Server::start(process::ruddle(), &[]);
+    for (input, errors) in OWN_ERRORS {
+        let mut connection = server.connect();
+        connection.queue_bytes(input);
+        connection.flush().unwrap();
+        for error in errors {
+            assert_eq!(connection.receive().unwrap(), Reply::Error(error.as_bytes().into()));
+        }
+    }
 }

@@ -88,6 +88,20 @@ fn cli_runs_commands_in_both_protocols() {
 }
 
 #[test]
+fn cli_help_shows_the_syntax_of_the_reference() {
+    let server = Server::start(process::ruddle(), &[]);
+    let reference = ruddle::commands::reference();
+    for command in ["HSET", "ZUNIONSTORE", "HELLO", "CLIENT KILL"] {
+        let help = run(&Peer::Redis.cli(), &server, &format!("help {command}"), b"");
+        let line = help.lines().find(|line| line.contains(command)).expect("a line of usage");
+        let usage = ["\x1b[1m", "\x1b[90m", "\x1b[0m"]
+            .iter()
+            .fold(line.to_owned(), |line, colour| line.replace(colour, ""));
+        assert!(reference.contains(&format!("`{}`", usage.trim())), "{usage}");
+    }
+}
+
+#[test]
 fn cli_pipes_and_scans() {
     let servers = Pair::start(&[]);
     let mut input = Vec::new();

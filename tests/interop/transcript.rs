@@ -11,7 +11,16 @@ pub const QUIT: &[u8] = b"*1\r\n$4\r\nQUIT\r\n";
 
 /// Sends the input on new connections. If the replies differ, says how.
 pub fn disagreement(servers: &Pair<Server>, label: &str, input: &[u8]) -> Option<String> {
-    let transcripts = servers.map(|server| record(server, input));
+    disagreement_in_turns(servers, label, &[input])
+}
+
+/// Like [`disagreement`], but waits for one reply after each piece of input before the last.
+pub fn disagreement_in_turns(
+    servers: &Pair<Server>,
+    label: &str,
+    pieces: &[&[u8]],
+) -> Option<String> {
+    let transcripts = servers.map(|server| record(server, pieces));
     if let Err(complaint) = &transcripts.redis {
         panic!("{label} is no fair case, for with Redis {complaint}");
     }
@@ -19,13 +28,15 @@ pub fn disagreement(servers: &Pair<Server>, label: &str, input: &[u8]) -> Option
 }
 
 /// The replies up to the closing of the connection.
-fn record(server: &Server, input: &[u8]) -> Result<Vec<Reply>, String> {
+fn record(server: &Server, pieces: &[&[u8]]) -> Result<Vec<Reply>, String> {
     let mut connection = server.connect();
-    connection.queue_bytes(input);
-    // The server may close before it has read everything.
-    let _ = connection.flush();
-    let mut replies = Vec::new();
+    let (mut pieces, mut replies) = (pieces.iter(), Vec::new());
     loop {
+        if let Some(piece) = pieces.next() {
+            connection.queue_bytes(piece);
+            // The server may close before it has read everything.
+            let _ = connection.flush();
+        }
         match connection.receive() {
             Ok(reply) => replies.push(without_identity(reply)),
             Err(error) if is_closed(error.kind()) => return Ok(replies),

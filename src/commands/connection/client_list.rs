@@ -58,6 +58,7 @@ fn seconds_since(then: i64, now: i64) -> i64 {
 }
 
 /// A line of `CLIENT LIST`. The counts of commands and input are as of the last batch and turn.
+/// `qbuf` is all the memory of waiting requests, which leaves none for `qbuf-free` and `argv-mem`.
 fn describe(cx: &ServerCx<'_>, slot: ClientSlot) -> String {
     let (client, now) = (&cx.engine.clients[slot], cx.engine.keyspace.now());
     let output = if slot == cx.slot { &*cx.reply } else { &client.output };
