@@ -11,8 +11,8 @@ pub enum Difference {
     OwnWords,
     /// An error that begins with these words in both, and goes on to quote the request.
     OwnQuote(&'static str),
-    /// `embstr`, where Redis says `raw`.
-    Embstr,
+    /// `embstr` or `int`, where Redis says `raw`.
+    StillCompact,
     /// An error, where Redis tries to answer. The generator stays clear of these.
     Refused,
 }
@@ -23,8 +23,9 @@ const DIFFERENCES: &[(&str, Difference)] = &[
     ("OBJECT REFCOUNT", Difference::OwnFigure),
     ("OBJECT IDLETIME", Difference::OwnFigure),
     ("MEMORY USAGE", Difference::OwnFigure),
-    // Redis counts the key's length against the limit of `embstr`, and a rename does not undo that.
-    ("OBJECT ENCODING", Difference::Embstr),
+    // Redis counts the key's length against the limit of `embstr`, even after a rename. It also
+    // makes a string `raw` on a SETBIT or BITFIELD that changes nothing.
+    ("OBJECT ENCODING", Difference::StillCompact),
     // Ruddle's documentation is its own.
     ("* HELP", Difference::OwnWords),
     // Ruddle quotes at most 128 bytes, as UTF-8. Redis quotes raw bytes up to a NUL.
@@ -36,6 +37,8 @@ const DIFFERENCES: &[(&str, Difference)] = &[
     ("ZRANDMEMBER zset -2000000000", Difference::Refused),
     // Redis sends both the old value and an error, which puts its client out of step.
     ("SET string new GET IFDEQ short", Difference::Refused),
+    // In Redis the offset overflows, and so names some other field.
+    ("BITFIELD string GET u8 #2305843009213693952", Difference::Refused),
 ];
 
 /// Whether two unequal replies differ only in a listed way.
@@ -56,7 +59,9 @@ pub fn is_deliberate(request: &[Vec<u8>], redis: &Reply, ruddle: &Reply) -> bool
             Difference::OwnQuote(lead) => [redis, ruddle].iter().all(
                 |reply| matches!(reply, Reply::Error(text) if text.starts_with(lead.as_bytes())),
             ),
-            Difference::Embstr => (redis.text(), ruddle.text()) == (Some("raw"), Some("embstr")),
+            Difference::StillCompact => {
+                matches!((redis.text(), ruddle.text()), (Some("raw"), Some("embstr" | "int")))
+            }
             Difference::Refused => false,
         }
     })

@@ -13,7 +13,8 @@ pub const COMMANDS: &[Command] = &[
         .key_finder(delex_keys)
         .docs(
             "8.4.0",
-            "key [IFEQ=ifeq-value | IFNE=ifne-value | IFDEQ=ifdeq-digest | IFDNE=ifdne-digest]",
+            "key [IFEQ=ifeq-value | IFNE=ifne-value | IFDEQ=ifdeq-digest:int \
+             | IFDNE=ifdne-digest:int]",
             "Delete a key if its string passes a comparison.",
         ),
     Command::read("digest", Exactly(2), digest)

@@ -17,8 +17,8 @@ pub const COMMANDS: &[Command] = &[
         .brief()
         .docs(
             "1.0.0",
-            "key value [NX | XX | IFEQ=ifeq-value | IFNE=ifne-value | IFDEQ=ifdeq-digest \
-             | IFDNE=ifdne-digest] [GET] [EX=seconds:int | PX=milliseconds:int \
+            "key value [NX | XX | IFEQ=ifeq-value | IFNE=ifne-value | IFDEQ=ifdeq-digest:int \
+             | IFDNE=ifdne-digest:int] [GET] [EX=seconds:int | PX=milliseconds:int \
              | EXAT=unix-time-seconds:time | PXAT=unix-time-milliseconds:time | KEEPTTL]",
             "Store a string, whatever the key held.",
         ),

@@ -3,7 +3,7 @@ use ruddle::resp::LARGE;
 
 use super::dice::Dice;
 use super::keys::Kind;
-use super::{Family, Generator, text};
+use super::{Family, text};
 
 pub const FAMILY: Family = Family {
     name: "bitmap",
@@ -25,19 +25,14 @@ pub const FAMILY: Family = Family {
         (10, "BITFIELD_RO <bitmap> (GET <field-type> <field-offset>)..."),
         (1, "BITFIELD_RO <bitmap> [SET <field-type> <field-offset> <integer> | OVERFLOW SAT]"),
         // Bitmaps are strings, whatever their representation.
+        (3, "SETBIT <counter> <bit-offset> <bit>"),
         (3, "BITCOUNT <counter>"),
         (4, "GETRANGE <bitmap> <start> <end>"),
         (4, "SETRANGE <bitmap> <offset> <value>"),
         (2, "APPEND <bitmap> <value>"),
     ],
-    scenarios: &[(3, set_bit_of_counter)],
+    scenarios: &[],
 };
-
-/// A `SETBIT` that changes nothing makes a number `raw` in Redis only. `APPEND` does in both.
-fn set_bit_of_counter(g: &mut Generator) {
-    g.emit("SETBIT <counter> <bit-offset> <bit>");
-    g.step.push(g.keys.subject().command("APPEND", [Vec::new()]));
-}
 
 /// Noise, or a run of equal bits with a few exceptions, which makes BITPOS search far.
 pub fn content(dice: &mut Dice) -> Vec<u8> {

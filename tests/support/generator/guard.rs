@@ -39,6 +39,9 @@ pub fn is_comparable(request: &Request) -> bool {
             }),
             "setrange" => number_at(2).is_none_or(is_cheap_length),
             "setbit" => number_at(2).is_none_or(|bit| is_cheap_length(bit / 8)),
+            "bitfield" | "bitfield_ro" if request.iter().any(|word| is_huge_field_index(word)) => {
+                false
+            }
             "bitfield" => request.windows(3).all(|operation| {
                 let writes = ["SET", "INCRBY"].iter().any(|op| is_keyword(&operation[0], op));
                 !writes || is_cheap_field_offset(&operation[2])
@@ -110,9 +113,13 @@ fn is_cheap_length(bytes: i64) -> bool {
     !(LONGEST_STRING..STRING_LIMIT).contains(&bytes)
 }
 
+/// Multiplying such an index by the width overflows in Redis.
+fn is_huge_field_index(offset: &[u8]) -> bool {
+    offset.strip_prefix(b"#").and_then(integer).is_some_and(|index| index.checked_mul(64).is_none())
+}
+
 fn is_cheap_field_offset(offset: &[u8]) -> bool {
     match offset.strip_prefix(b"#") {
-        // Multiplying a huge index by the width overflows in Redis.
         Some(index) => integer(index).is_none_or(|index| (-1..LONGEST_STRING / 8).contains(&index)),
         None => integer(offset).is_none_or(|bit| is_cheap_length(bit / 8)),
     }
