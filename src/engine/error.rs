@@ -152,6 +152,8 @@ pub enum CmdError {
     // Lists and SORT.
     #[error("ERR index out of range")]
     BadIndex,
+    #[error("ERR list elements must be shorter than 4 GiB")]
+    ElementTooLong,
     #[error(
         "ERR RANK can't be zero: use 1 to start from the first match, 2 from the second ... or use \
          negative to start from the end of the list"

@@ -18,12 +18,16 @@ pub struct Context<'a> {
     pub population: Option<&'a Reply>,
     /// A bound on how far apart in time the servers ran the request.
     pub skew: Duration,
+    /// The servers' `list-max-listpack-size`.
+    pub list_limit: i64,
 }
 
-/// For a command that picks at random, the query that lists what it picks from.
+/// For a command that picks at random, the query that lists what it picks from. For `OBJECT`, the
+/// one that lists the key's elements if it is a list.
 pub fn population(sent: &Request) -> Option<Request> {
     let key = sent.get(1).cloned();
     match command_name(sent).as_str() {
+        "object" => Some(request("LRANGE", [sent.get(2)?.clone(), "0".into(), "-1".into()])),
         "randomkey" => Some(request("KEYS *", [])),
         "spop" | "srandmember" => Some(request("SMEMBERS", [key?])),
         "hrandfield" if sent.len() > 3 => Some(request("HGETALL", [key?])),
@@ -75,6 +79,10 @@ pub fn check(sent: &Request, replies: &Pair<Reply>, context: &Context) -> Result
     }
     ensure(!redis.is_error() && !ruddle.is_error(), "the replies differ")?;
     ensure(discriminant(redis) == discriminant(ruddle), "the reply types differ")?;
+    if command_name(sent) == "object" {
+        let is_open = |list| differences::is_open_list_encoding(list, context.list_limit, ruddle);
+        return ensure(context.population.is_some_and(is_open), "the replies differ");
+    }
     if let Some(population) = context.population {
         return check_sample(sent, replies, population);
     }
@@ -188,8 +196,11 @@ fn loose_comparisons_still_reject_wrong_replies() {
         ("MEMORY USAGE k", ":56 ", "$-1 ", false),
     ] {
         let sent = request(command, []);
-        let context =
-            Context { population: population(&sent).map(|_| &members), skew: Duration::ZERO };
+        let context = Context {
+            population: population(&sent).map(|_| &members),
+            skew: Duration::ZERO,
+            list_limit: -2,
+        };
         let verdict = check(&sent, &Pair { redis, ruddle }.map(|text| decode(text)), &context);
         assert_eq!(verdict.is_ok(), agree, "{command}: {redis} and {ruddle}: {verdict:?}");
     }

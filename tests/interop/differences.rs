@@ -67,6 +67,30 @@ pub fn is_deliberate(request: &[Vec<u8>], redis: &Reply, ruddle: &Reply) -> bool
     })
 }
 
+/// Whether Ruddle may give this encoding for a list, although Redis gives the other.
+///
+/// Redis measures a list in the bytes of its own format, and turns a quicklist back only once it is
+/// down to one node. So `listpack` is right within the limit, and `quicklist` above half of it.
+pub fn is_open_list_encoding(list: &Reply, limit: i64, ruddle: &Reply) -> bool {
+    let Reply::Array(elements) = list else { return false };
+    let size = |framing: fn(usize) -> usize| {
+        let len = |element: &Reply| if let Reply::Bulk(bytes) = element { bytes.len() } else { 0 };
+        elements.iter().map(len).map(|len| len + framing(len)).sum::<usize>()
+    };
+    let (most_elements, most_bytes) = match usize::try_from(limit) {
+        Ok(count) => (count, 8192),
+        Err(_) => (usize::MAX, 2048 << -limit),
+    };
+    match ruddle.text() {
+        Some("listpack") => elements.len() <= most_elements && size(|_| 2) <= most_bytes,
+        Some("quicklist") => {
+            let size = 7 + size(|len| if len < 240 { 2 } else { 10 });
+            elements.len() > most_elements / 2 || size > most_bytes / 2
+        }
+        _ => false,
+    }
+}
+
 #[test]
 fn refusals_are_single_errors() {
     let server = Server::start(process::ruddle(), &[]);

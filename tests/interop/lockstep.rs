@@ -33,12 +33,17 @@ pub struct Lockstep {
     inspectors: Pair<Connection>,
     history: VecDeque<Exchange>,
     batch_start: Instant,
+    list_limit: i64,
     pub coverage: Coverage,
 }
 
 impl Lockstep {
     pub fn new(servers: &Pair<Server>, protocol: Protocol) -> Lockstep {
+        let mut redis = servers.connect(Protocol::Resp2).redis;
+        let setting = redis.call(&["CONFIG", "GET", "list-max-listpack-size"]);
+        let list_limit = setting.items().and_then(|pair| pair[1].text()?.parse().ok());
         Lockstep {
+            list_limit: list_limit.expect("Redis has the setting"),
             connections: servers.connect(protocol),
             inspectors: servers.connect(protocol),
             history: VecDeque::new(),
@@ -119,7 +124,8 @@ impl Lockstep {
         let skew = self.batch_start.elapsed();
         for ((step, request), replies) in pipeline.into_iter().zip(replies) {
             let population = compare::population(&request).map(|_| &self.latest().replies.redis);
-            let verdict = compare::check(&request, &replies, &Context { population, skew });
+            let context = Context { population, skew, list_limit: self.list_limit };
+            let verdict = compare::check(&request, &replies, &context);
             self.coverage.record(&request, &replies.ruddle);
             self.history.push_back(Exchange { step, request, replies });
             verdict.map_err(|complaint| self.mismatch(&complaint))?;

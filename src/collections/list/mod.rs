@@ -32,6 +32,9 @@ pub enum List {
 
 const _: () = assert!(size_of::<List>() <= 32);
 
+/// The longest element. A page has 32-bit offsets, and an element takes a few bytes beyond its own.
+pub const MAX_ELEMENT: usize = u32::MAX as usize - 16;
+
 /// The most that a list holds before it is large.
 struct Bound {
     elements: usize,

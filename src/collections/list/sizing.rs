@@ -2,7 +2,8 @@
 //!
 //! A page is left behind only when its elements fill a size class of the allocator almost exactly.
 //! For short elements the first class of full size will do. For longer ones the page moves on to a
-//! class that suits their length.
+//! class that suits their length. That needs jemalloc built without cache-oblivious placement, which
+//! adds 4 KiB to every allocation of 16 KiB or more.
 
 use super::page::{Page, cost, snug};
 
@@ -10,6 +11,8 @@ use super::page::{Page, cost, snug};
 /// bookkeeping per byte is least.
 pub const FULL: usize = 14 * 1024 - size_of::<usize>();
 const LARGEST: usize = 56 * 1024;
+/// About what the directory and the allocator spend on a page.
+const BOOKKEEPING: usize = 200;
 /// A page starts small, so that pushes and pops across its edge stay cheap.
 const FIRST: usize = 200;
 /// An element of a greater cost has a page to itself.
@@ -52,11 +55,12 @@ pub fn next_capacity(page: &Page, element: &[u8], total: usize) -> Option<usize>
     if ample < FULL {
         return Some(ample);
     }
-    let waste = |capacity: usize, unused: usize| (unused * 4096 / capacity).max(16);
-    let stay = (current >= FULL).then(|| (waste(current, current - used), None));
+    // In eighths of a byte per element. Up to two bytes all count the same, so the smallest wins.
+    let waste = |unused: usize, len: usize| ((unused + BOOKKEEPING) * 8 / len).max(16);
+    let filled = |room: usize| waste(room % cost, page.len() + room / cost);
+    let stay = (current >= FULL).then(|| (waste(current - used, page.len()), None));
     let larger = std::iter::successors(Some(snug(least.max(FULL))), |size| Some(snug(size + 1)))
         .take_while(|&capacity| capacity <= (total / 8).clamp(FULL, LARGEST))
-        .map(|capacity| (waste(capacity, (capacity - used) % cost), Some(capacity)));
-    // Any waste of up to 1/256 counts the same, so the smallest such page wins.
+        .map(|capacity| (filled(capacity - used), Some(capacity)));
     stay.into_iter().chain(larger).min()?.1
 }

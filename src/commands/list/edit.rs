@@ -1,6 +1,6 @@
 //! Changing lists by index or by value.
 
-use super::{all_if_zero, from_end, resolve_index};
+use super::{all_if_zero, from_end, resolve_index, storable};
 use crate::collections::list::{End, List};
 use crate::collections::value::Collection;
 use crate::commands::common::range;
@@ -41,6 +41,7 @@ fn linsert(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult {
         b"AFTER" => true,
         _ => return Err(CmdError::Syntax),
     };
+    let element = storable(args.word(4))?;
     let len = cx.db.entry::<List>(args.key(1))?.edit(|list| {
         let mut pivot = None;
         list.view().find(args.word(3), End::Front, usize::MAX, |index| {
@@ -48,7 +49,7 @@ fn linsert(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult {
             false
         });
         let Some(pivot) = pivot else { return (-1, Change::counted(0, Event::LInsert)) };
-        list.insert(pivot + usize::from(after), args.word(4), cx.limits);
+        list.insert(pivot + usize::from(after), element, cx.limits);
         (list.len() as i64, Change::one(Event::LInsert))
     });
     cx.reply.int(len.unwrap_or(0));
@@ -59,8 +60,9 @@ fn lset(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult {
     let entry = cx.db.entry::<List>(args.key(1))?;
     let len = entry.get().ok_or(CmdError::NoSuchKey)?.len();
     let index = resolve_index(args.int(2)?, len).ok_or(CmdError::BadIndex)?;
+    let element = storable(args.word(3))?;
     entry.edit(|list| {
-        list.set(index, args.word(3), cx.limits);
+        list.set(index, element, cx.limits);
         ((), Change::one(Event::LSet))
     });
     cx.reply.ok();

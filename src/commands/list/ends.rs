@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use super::storable;
 use crate::collections::list::{End, List};
 use crate::collections::table::Key;
 use crate::collections::value::Collection;
@@ -85,6 +86,7 @@ fn parse_end(args: &Args<'_>, index: usize) -> CmdResult<End> {
 
 #[inline(always)]
 fn push(cx: &mut WriteCx<'_>, args: &Args<'_>, end: End, create: bool) -> CmdResult {
+    args.words_from(2).try_for_each(|element| storable(element).map(drop))?;
     let entry = cx.db.entry::<List>(args.key(1))?;
     let mut len = 0;
     if create || entry.exists() {

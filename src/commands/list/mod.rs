@@ -5,13 +5,19 @@ mod ends;
 mod read;
 
 use super::prelude::*;
-use crate::collections::list::End;
+use crate::collections::list::{End, MAX_ELEMENT};
 
 pub const FAMILIES: &[Family] = &[
     Family { group: "list", commands: ends::COMMANDS },
     Family { group: "list", commands: read::COMMANDS },
     Family { group: "list", commands: edit::COMMANDS },
 ];
+
+/// Only a raised `proto-max-bulk-len` lets an element arrive that is too long to store.
+#[inline]
+pub fn storable(element: &[u8]) -> CmdResult<&[u8]> {
+    if element.len() > MAX_ELEMENT { Err(CmdError::ElementTooLong) } else { Ok(element) }
+}
 
 /// The index from the front that `index` names, where -1 is the last, if the list has it.
 #[inline]

@@ -6,6 +6,7 @@ mod pattern;
 
 use self::options::Options;
 use self::pattern::Pattern;
+use super::list::storable;
 use super::prelude::*;
 use super::string::reply_string;
 use crate::collections::list::{End, List};
@@ -66,7 +67,7 @@ fn sort(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult {
         if size > MAX_AMPLIFIED_REPLY && !options.gets.is_empty() {
             return Err(CmdError::ReplyTooLarge);
         }
-        list.push(End::Back, &value.contiguous(&mut Digits::new()), cx.limits);
+        list.push(End::Back, storable(&value.contiguous(&mut Digits::new()))?, cx.limits);
         Ok(())
     })?;
     cx.reply.count(list.len());

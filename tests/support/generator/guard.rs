@@ -37,6 +37,8 @@ pub fn is_comparable(request: &Request) -> bool {
                 let is_digest = ["IFDEQ", "IFDNE"].iter().any(|name| is_keyword(&option[0], name));
                 !is_digest || option[1].len() == 16
             }),
+            // Redis cuts the index to 32 bits for a short list, and so sets another element.
+            "lset" => number_at(2).is_none_or(|index| i32::try_from(index).is_ok()),
             "setrange" => number_at(2).is_none_or(is_cheap_length),
             "setbit" => number_at(2).is_none_or(|bit| is_cheap_length(bit / 8)),
             "bitfield" | "bitfield_ro" if request.iter().any(|word| is_huge_field_index(word)) => {

@@ -166,7 +166,8 @@ impl Generator {
     }
 
     fn push(&mut self, request: Request) {
-        let follow_ups = guard::settle_deadlines(&request, &mut self.dice);
+        let mut follow_ups = guard::settle_deadlines(&request, &mut self.dice);
+        follow_ups.extend(sort::settle_encoding(&request));
         self.step.push(request);
         self.step.extend(follow_ups);
     }

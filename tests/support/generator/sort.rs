@@ -1,5 +1,5 @@
 use super::keys::Kind;
-use super::{Family, Generator, request, text};
+use super::{Family, Generator, Request, command_name, request, text};
 
 pub const SORTED: &str = "list:sorted";
 
@@ -21,6 +21,18 @@ pub const FAMILY: Family = Family {
     ],
     scenarios: &[(10, sort_by_other_keys)],
 };
+
+/// Redis leaves a sorted set in its large form after sorting it. These put Ruddle's in that too.
+pub fn settle_encoding(sent: &Request) -> Vec<Request> {
+    let Some(key) = sent.get(1).filter(|_| command_name(sent).starts_with("sort")) else {
+        return Vec::new();
+    };
+    let long = vec![b'~'; 77];
+    vec![
+        request("ZADD", [key.clone(), text(0), long.clone()]),
+        request("ZREM", [key.clone(), long]),
+    ]
+}
 
 /// Builds a collection and the keys that patterns look up. Labels are distinct and the type is
 /// known, so it can use the forms of BY whose order is otherwise unspecified.
