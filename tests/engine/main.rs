@@ -13,4 +13,5 @@ mod list;
 mod server;
 mod set;
 mod sort;
+mod sorted_set;
 mod string;

@@ -6,6 +6,7 @@ use std::time::Instant;
 use crate::compare::{self, Context, Entry, entries, same_entries};
 use crate::coverage::Coverage;
 use crate::pair::{Pair, Protocol};
+use crate::scores;
 use crate::support::generator::{Request, command_name, is_key_name, request};
 use crate::support::process::Server;
 use crate::support::wire::{Connection, Reply, show};
@@ -122,7 +123,8 @@ impl Lockstep {
         let requests: Vec<&Request> = pipeline.iter().map(|(_, sent)| sent).collect();
         let replies = self.connections.pipeline(&requests);
         let skew = self.batch_start.elapsed();
-        for ((step, request), replies) in pipeline.into_iter().zip(replies) {
+        for ((step, request), mut replies) in pipeline.into_iter().zip(replies) {
+            scores::respell(&request, &mut replies.redis);
             let population = compare::population(&request).map(|_| &self.latest().replies.redis);
             let context = Context { population, skew, list_limit: self.list_limit };
             let verdict = compare::check(&request, &replies, &context);
@@ -157,10 +159,11 @@ impl Lockstep {
             }
             Err("the iteration does not end".to_owned())
         };
-        let found = Pair {
+        let mut found = Pair {
             redis: follow(&mut self.connections.redis, &replies.redis)?,
             ruddle: follow(&mut self.connections.ruddle, &replies.ruddle)?,
         };
+        scores::respell(sent, &mut found.redis);
         // An iteration may return an element more than once.
         same_entries(found.map(|elements| {
             let mut entries = entries(elements, compare::scan_width(sent));

@@ -21,5 +21,6 @@ mod differential;
 mod lockstep;
 mod pair;
 mod protocol;
+mod scores;
 mod tools;
 mod transcript;
