@@ -114,7 +114,10 @@ impl<'a> SortedSetView<'a> {
     /// The member with a rank below the length.
     #[inline]
     pub fn get(self, rank: usize) -> Scored<'a> {
-        self.range(rank..self.len()).next().expect("the rank is in the set")
+        match self {
+            Self::Small(_) => self.range(rank..self.len()).next().expect("the rank is in the set"),
+            Self::Large(tree) => tree.get(rank),
+        }
     }
 
     /// Visits about `count` members, or all of a small set, and returns the next cursor.

@@ -5,6 +5,7 @@ use std::ops::Range;
 use triomphe::Arc;
 
 use super::{NO_NODE, WIDTH};
+use crate::collections::memory::{prefetch, prefetch_all};
 use crate::collections::sorted_set::order::{Cut, Scored};
 
 const SHORT_NAME: usize = 22;
@@ -96,6 +97,11 @@ impl Branch {
     /// The slot of the child in which `cut` falls.
     #[inline]
     pub fn search(&self, cut: Cut<'_>) -> usize {
+        // The lowest branches of a large tree are too many to stay in the nearer caches.
+        if self.level == 1 {
+            prefetch_all(&self.scores);
+            self.prefetch_links();
+        }
         cut.search(self.len() - 1, |at| self.scores[at + 1], |at| self.names[at + 1].get())
     }
 
@@ -139,6 +145,14 @@ impl Branch {
         for (slot, fence) in (first..).zip(fences) {
             self.insert(self.len(), fence, other.children[slot], other.counts[slot]);
         }
+    }
+
+    /// Starts loading the children's numbers and counts, without reading the branch.
+    #[inline]
+    pub fn prefetch_links(&self) {
+        prefetch(self);
+        prefetch_all(&self.children);
+        prefetch_all(&self.counts);
     }
 
     pub fn heap_size(&self) -> usize {

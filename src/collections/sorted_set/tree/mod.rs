@@ -156,6 +156,10 @@ impl Tree {
     /// Adds a member, or moves it from where it was found.
     pub fn put(&mut self, member: Key<'_>, score: f64, old: Option<Found>) {
         let (entry, print) = ((member.bytes, score), Fingerprint::of(member));
+        if let Some(old) = old {
+            let leaf = self.leaf(old.leaf);
+            leaf.prefetch_entries(old.slot..leaf.len());
+        }
         let (cut, mut target) = (Cut::after(entry), self.root);
         for _ in 0..self.height {
             let branch = self.branch_mut(target);
@@ -171,9 +175,12 @@ impl Tree {
         if source != Some(target) {
             self.index.repoint(print, source, Some(target));
         }
+        if let Some(source) = source {
+            self.recount(source, -1);
+        }
         self.leaf(target).prefetch_entries(0..self.leaf(target).len());
         if let Some(old) = old {
-            self.take_out(old.leaf, old.slot..old.slot + 1);
+            self.leaf_mut(old.leaf).remove(old.slot..old.slot + 1);
         }
         let leaf = self.leaf_mut(target);
         let slot = leaf.search(cut);
@@ -225,7 +232,8 @@ impl Tree {
         self.len = self.len.strict_add_signed(change);
     }
 
-    /// The steps of `View::prefetch`: the tree, the index's slot, its record, the leaf, the entry.
+    /// The steps of `View::prefetch`: the tree, the index's slot, its record, the leaf, and
+    /// the entry with the leaf's parent.
     #[inline]
     pub fn prefetch(&self, member: Option<Key<'_>>, step: u32) -> bool {
         match (step, member.map(Fingerprint::of)) {
@@ -237,6 +245,9 @@ impl Tree {
                 let leaf = self.leaf(number);
                 if step == Self::LAST_PREFETCH_STEP {
                     leaf.candidates(print).for_each(|slot| leaf.prefetch_entries(slot..slot + 1));
+                    if leaf.parent != NO_NODE {
+                        self.branch(leaf.parent).prefetch_links();
+                    }
                     return false;
                 }
                 leaf.prefetch();
