@@ -93,3 +93,18 @@ pub fn propagated(server: &mut Harness) -> Vec<String> {
         .map(|command| render(&command).trim_matches(['[', ']']).to_owned())
         .collect()
 }
+
+#[test]
+fn stored_results_take_the_encodings_of_redis() {
+    let mut server = Harness::configured("--set-max-intset-entries 2 --set-max-listpack-entries 4");
+    server.check(&[("SADD a x 1 2 3", ":4"), ("SADD b 1 2 3", ":3"), ("SADD c x", ":1")]);
+    for (store, encoding) in [
+        ("SINTERSTORE d a b", "listpack"),
+        ("SUNIONSTORE d b", "hashtable"),
+        ("SUNIONSTORE d a", "listpack"),
+        ("SDIFFSTORE d a c", "hashtable"),
+    ] {
+        server.call(store);
+        assert_eq!(render(&server.call("OBJECT ENCODING d")), encoding, "{store}");
+    }
+}

@@ -198,8 +198,11 @@ impl<'a> Operands<'a> {
             return Set::Large(shared);
         }
         self.for_each(|member| members.push(member));
-        if !self.walks_subtrahends {
+        if let Operation::Intersection { .. } = self.operation {
             return Set::from_distinct(&members, limits);
+        }
+        if !self.walks_subtrahends {
+            return Form::after_adding(&members, limits).build(&members);
         }
         // Here Redis copies the first set and removes from the copy, which keeps its form.
         let first = self.sets[0].view;
@@ -208,7 +211,7 @@ impl<'a> Operands<'a> {
         }
         let mut all = Vec::with_capacity(first.len());
         first.for_each(|member| all.push(member));
-        Form::fitting(&all, limits).build(&members)
+        Form::after_adding(&all, limits).build(&members)
     }
 
     /// The members of a union that its first set lacks.

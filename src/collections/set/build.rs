@@ -26,6 +26,15 @@ impl Form {
         }
     }
 
+    /// The form after adding `members` one by one. Integers past their limit make a set large,
+    /// even if a run of texts may be longer.
+    pub(super) fn after_adding(members: &[Member<'_>], limits: &Limits) -> Self {
+        match members.get(..=most_ints(limits)) {
+            Some(first) if first.iter().all(|member| member.as_int().is_some()) => Self::Large,
+            _ => Self::fitting(members, limits),
+        }
+    }
+
     pub(super) fn fitting_as_text(members: &[Member<'_>], limits: &Limits) -> Self {
         let mut lens = members.iter().map(|member| member.with_bytes(<[u8]>::len));
         let fits = members.len() <= limits.set.entries.min(MAX_ITEMS)
