@@ -15,3 +15,4 @@ mod set;
 mod sort;
 mod sorted_set;
 mod string;
+mod write_path;

@@ -5,10 +5,11 @@ use std::io::{BufRead, BufReader, Write};
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 
 use super::wire::Connection;
@@ -65,6 +66,24 @@ impl Server {
     pub fn connect(&self) -> Connection {
         Connection::open(self.address())
             .unwrap_or_else(|error| panic!("cannot connect to {}: {error}", self.program.display()))
+    }
+
+    /// The server's working directory.
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_child(&self.child), signal).expect("signal the server");
+    }
+
+    pub fn wait_for_exit(&mut self) -> ExitStatus {
+        let mut status = None;
+        wait_until("the server exits", || {
+            status = self.child.try_wait().expect("poll the server");
+            status.is_some()
+        });
+        status.expect("it has exited")
     }
 
     /// Everything that the server wrote to its standard output and error.
@@ -130,6 +149,16 @@ impl Drop for Server {
             let tail = lines[lines.len().saturating_sub(LOG_TAIL_LINES)..].join("\n");
             eprintln!("--- log of {} ---\n{tail}", self.program.display());
         }
+    }
+}
+
+/// Polls a condition that must come true. The limit only turns a hang into a failure.
+#[track_caller]
+pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
+    let deadline = Instant::now() + START_TIMEOUT;
+    while !condition() {
+        assert!(Instant::now() < deadline, "gave up waiting until {what}");
+        thread::sleep(Duration::from_millis(5));
     }
 }
 

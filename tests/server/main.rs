@@ -1,0 +1,28 @@
+//! The real program, over real sockets.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod clients;
+mod lifecycle;
+mod sockets;
+
+use redis::{Connection, FromRedisValue};
+use support::process::{Server, ruddle};
+
+fn start(arguments: &[&str]) -> Server {
+    Server::start(ruddle(), arguments)
+}
+
+fn open(url: &str) -> Connection {
+    redis::Client::open(url).unwrap().get_connection().unwrap()
+}
+
+fn connect(server: &Server) -> Connection {
+    open(&format!("redis://{}", server.address()))
+}
+
+fn info<T: FromRedisValue>(connection: &mut Connection, field: &str) -> T {
+    let info: redis::InfoDict = redis::cmd("INFO").query(connection).unwrap();
+    info.get(field).unwrap_or_else(|| panic!("INFO has no {field}"))
+}
