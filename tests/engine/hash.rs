@@ -1,7 +1,6 @@
 //! Hash commands.
 
 use crate::harness::{Harness, render};
-use crate::set::propagated;
 
 #[test]
 fn small_hashes_keep_their_order_and_scan_in_one_step() {
@@ -63,5 +62,5 @@ fn float_increments_and_takes_are_replayed_as_plain_writes() {
         ("HGETDEL h FIELDS 1 g", "[nil]"),
         ("HGETDEL h FIELDS 2 f g", "[15 nil]"),
     ]);
-    assert_eq!(propagated(&mut server), ["SELECT 0", "HSET h f 15", "HDEL h f g"]);
+    assert_eq!(server.propagated(), ["[SELECT 0]", "[HSET h f 15]", "[HDEL h f g]"]);
 }

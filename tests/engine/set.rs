@@ -1,7 +1,6 @@
 //! Set commands.
 
 use crate::harness::{Harness, render};
-use crate::support::wire::Reply;
 
 const WRONG_TYPE: &str = "-WRONGTYPE Operation against a key holding the wrong kind of value";
 
@@ -65,14 +64,14 @@ fn pops_are_replayed_as_removals() {
     let mut server = Harness::new();
     add_numbered(&mut server, "s", "m", 0..1000);
     server.engine.set_propagating(true);
-    let mut expected = vec!["SELECT 0".to_owned()];
+    let mut expected = vec!["[SELECT 0]".to_owned()];
     for pop in ["SPOP s", "SPOP s 40", "SPOP s 900"] {
         server.check(&[("SPOP s 0", "[]"), ("SPOP missing", "nil")]);
-        expected.push(format!("SREM s {}", render(&server.call(pop)).trim_matches(['[', ']'])));
+        expected.push(format!("[SREM s {}]", render(&server.call(pop)).trim_matches(['[', ']'])));
     }
     assert_eq!(server.call("SPOP s 9223372036854775807").items().unwrap().len(), 59);
-    expected.push("DEL s".into());
-    assert_eq!(propagated(&mut server), expected);
+    expected.push("[DEL s]".into());
+    assert_eq!(server.propagated(), expected);
 }
 
 #[test]
@@ -83,15 +82,6 @@ fn a_count_cannot_demand_an_endless_reply() {
         ("SRANDMEMBER s 9223372036854775807", "[a]"),
         ("SRANDMEMBER s -9223372036854775807", "-ERR reply is too large"),
     ]);
-}
-
-/// Takes the commands that have been propagated, a line each.
-pub fn propagated(server: &mut Harness) -> Vec<String> {
-    let stream = server.engine.propagation.stream.take_bytes();
-    let mut rest = &stream[..];
-    std::iter::from_fn(|| (!rest.is_empty()).then(|| Reply::read(&mut rest).unwrap()))
-        .map(|command| render(&command).trim_matches(['[', ']']).to_owned())
-        .collect()
 }
 
 #[test]
