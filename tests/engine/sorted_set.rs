@@ -115,7 +115,7 @@ fn a_pop_from_several_keys_is_replayed_on_the_one_it_took_from() {
         ("ZMPOP 2 missing z MAX COUNT 9", "[z [[c 3] [b 2]]]"),
         ("ZMPOP 1 z MAX", "nil"),
     ]);
-    assert_eq!(server.propagated(), ["SELECT 0", "ZPOPMIN z", "ZPOPMAX z 2"]);
+    assert_eq!(server.propagated(), ["[SELECT 0]", "[ZPOPMIN z]", "[ZPOPMAX z 2]"]);
 }
 
 #[test]
