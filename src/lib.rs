@@ -9,6 +9,7 @@ pub mod commands;
 pub mod config;
 pub mod engine;
 pub mod keyspace;
+pub mod persistence;
 pub mod resp;
 pub mod server;
 pub mod text;

@@ -195,6 +195,18 @@ pub enum CmdError {
     ClashingConditions(&'static str),
     #[error("ERR invalid {0} DB index")]
     BadSwapIndex(&'static str),
+    #[error("BUSYKEY Target key name already exists.")]
+    BusyKey,
+    #[error("ERR Invalid {0} value, must be >= 0")]
+    NegativeRestoreTime(&'static str),
+    #[error("ERR Invalid FREQ value, must be >= 0 and <= 255")]
+    BadFrequency,
+    #[error("ERR DUMP payload version or checksum are wrong")]
+    BadPayloadFooter,
+    #[error("ERR Bad data format")]
+    BadPayload,
+    #[error("ERR Bad data format: Ruddle cannot hold {0}")]
+    UnsupportedPayload(Box<str>),
     #[error("ERR NOVALUES option can only be used in HSCAN")]
     NoValuesOutsideHscan,
     #[error(

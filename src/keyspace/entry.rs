@@ -174,13 +174,13 @@ impl<T> Entry<'_, T> {
     }
 
     #[inline(never)]
-    fn write_beside(&mut self, object: Object, deadline: Option<i64>) {
+    pub(super) fn write_beside(&mut self, object: Object, deadline: Option<i64>) {
         self.write(Value::Beside(object), deadline);
     }
 
     /// Copies `value` into the entry if it fits, and moves it beside the entry otherwise.
     #[inline]
-    fn write_value<V: Type>(&mut self, value: &mut V, deadline: Option<i64>) {
+    pub(super) fn write_value<V: Type>(&mut self, value: &mut V, deadline: Option<i64>) {
         if let Some(inline) = value.run().and_then(V::inline) {
             return self.write(inline, deadline);
         }

@@ -15,6 +15,7 @@ pub enum Event {
     MoveFrom,
     MoveTo,
     CopyTo,
+    Restore,
     SortStore,
 
     Set,

@@ -10,6 +10,7 @@ mod journal;
 mod object;
 mod prefetch;
 mod read;
+mod restore;
 #[cfg(test)]
 mod tests;
 mod transfer;
@@ -22,6 +23,7 @@ pub use self::journal::{Change, Effect, Event, Garbage, Journal};
 pub use self::object::{AnyView, Object, Type};
 pub use self::prefetch::Probe;
 pub use self::read::{DbSize, Item};
+pub use self::restore::{Restored, RestoredValue};
 pub use self::transfer::{Address, Transfer};
 use crate::collections::table::{Position, Table};
 

@@ -1,6 +1,7 @@
 //! Commands for keys of any type, and for whole databases.
 
 mod database;
+mod dump;
 mod expiry;
 mod object;
 mod transfer;
@@ -15,6 +16,7 @@ pub const FAMILIES: &[Family] = &[
     Family { group: "generic", commands: COMMANDS },
     Family { group: "generic", commands: expiry::COMMANDS },
     Family { group: "generic", commands: transfer::COMMANDS },
+    Family { group: "generic", commands: dump::COMMANDS },
     Family { group: "generic", commands: walk::COMMANDS },
     Family { group: "generic", commands: object::COMMANDS },
     Family { group: "server", commands: database::COMMANDS },

@@ -1,0 +1,105 @@
+//! Carrying a value between servers in its serialized form.
+
+use crate::commands::prelude::*;
+use crate::keyspace::Restored;
+use crate::persistence::rdb::{self, PayloadError};
+
+pub const COMMANDS: &[Command] = &[
+    Command::read("dump", Exactly(2), dump)
+        .acl(Acl::KEYSPACE)
+        .keys(&[KeySpec::at(1, KeyFlags::READ)])
+        .tips(&["nondeterministic_output"])
+        .docs("2.6.0", "key", "Serialize a key's value for RESTORE, here or on Redis or Valkey."),
+    Command::replayed("restore", AtLeast(4), restore)
+        .flags(&[Flags::DENYOOM])
+        .acl(Acl::KEYSPACE.union(Acl::DANGEROUS))
+        .keys(&[KeySpec::at(1, KeyFlags::OW.union(KeyFlags::UPDATE))])
+        .docs(
+            "2.6.0",
+            "key ttl:int serialized-value [REPLACE] [ABSTTL] [IDLETIME=seconds:int] \
+             [FREQ=frequency:int]",
+            "Store a value that DUMP serialized.",
+        ),
+];
+
+/// A payload may expand to a string of this size, even if a request may not hold one.
+const ALWAYS_ALLOWED_STRING: usize = 512 << 20;
+
+fn dump(cx: &mut ReadCx<'_>, args: &Args<'_>) -> CmdResult {
+    match cx.db.lookup(args.key(1)).map(|item| rdb::dump(item.value(), true)) {
+        Some(payload) if payload.len() >= crate::resp::LARGE => {
+            cx.reply.bulk_shared(payload.into())
+        }
+        payload => cx.reply.bulk_or_null(payload.as_deref()),
+    }
+    Ok(())
+}
+
+#[derive(Default)]
+struct Options {
+    replaces: bool,
+    is_absolute: bool,
+    idle_seconds: Option<u64>,
+}
+
+impl Options {
+    fn parse(args: &Args<'_>) -> CmdResult<Self> {
+        let (mut parsed, mut has_frequency, mut options) =
+            (Self::default(), false, args.options(4));
+        while let Some(keyword) = options.keyword() {
+            match &*keyword {
+                b"REPLACE" => parsed.replaces = true,
+                b"ABSTTL" => parsed.is_absolute = true,
+                b"IDLETIME" if !has_frequency => {
+                    parsed.idle_seconds = Some(not_negative(options.int()?, "IDLETIME")?);
+                }
+                // As in Redis, it has no effect unless the eviction policy counts accesses.
+                b"FREQ" if parsed.idle_seconds.is_none() => {
+                    u8::try_from(options.int()?).map_err(|_| CmdError::BadFrequency)?;
+                    has_frequency = true;
+                }
+                _ => return Err(CmdError::Syntax),
+            }
+        }
+        Ok(parsed)
+    }
+}
+
+fn not_negative(number: i64, name: &'static str) -> CmdResult<u64> {
+    u64::try_from(number).map_err(|_| CmdError::NegativeRestoreTime(name))
+}
+
+fn restore(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> {
+    let (key, options) = (args.key(1), Options::parse(args)?);
+    if !options.replaces && cx.db.any_entry(key).exists() {
+        return Err(CmdError::BusyKey);
+    }
+    let ttl = not_negative(args.int(2)?, "TTL")?;
+    let (longest, mut buffer) = (cx.config.proto_max_bulk_len.max(ALWAYS_ALLOWED_STRING), vec![]);
+    let value = rdb::undump(&args[3], cx.limits, longest, &mut buffer).map_err(wire_error)?;
+    let origin = if options.is_absolute { 0 } else { cx.db.now() };
+    let deadline = origin.checked_add_unsigned(ttl).ok_or(CmdError::BadExpireTime("restore"))?;
+    let deadline = (ttl > 0).then_some(deadline);
+
+    let idle_seconds = options.idle_seconds.unwrap_or(0);
+    cx.db.restore(key, Restored { value, deadline, idle_seconds });
+    cx.reply.ok();
+    Ok(match deadline {
+        Some(deadline) if cx.db.is_due_on_arrival(deadline) => {
+            cx.replay.instead(|replay| replay.word(b"DEL").word(key.bytes))
+        }
+        Some(deadline) if !options.is_absolute => cx.replay.instead(|replay| {
+            replay.word(b"RESTORE").word(key.bytes).int(deadline);
+            replay.words(args.words_from(3)).word(b"ABSTTL")
+        }),
+        _ => Replay::VERBATIM,
+    })
+}
+
+fn wire_error(error: PayloadError) -> CmdError {
+    match error {
+        PayloadError::Footer => CmdError::BadPayloadFooter,
+        PayloadError::Format => CmdError::BadPayload,
+        PayloadError::Unsupported(what) => CmdError::UnsupportedPayload(what.to_string().into()),
+    }
+}

@@ -1,0 +1,92 @@
+//! Storing whole values that come from a file or from `RESTORE`.
+
+use super::{Change, Entry, Event, Keyspace, Object, Type};
+use crate::collections::string::{Str, StrView};
+use crate::collections::table::Key;
+use crate::collections::value::View;
+
+/// A longer idle time counts as this, which stays two weeks short of where the stamp wraps.
+const LONGEST_IDLE_SECONDS: u64 = 180 * 24 * 60 * 60;
+
+#[derive(Debug)]
+pub enum RestoredValue<'a> {
+    /// A short string goes from here into its entry without an allocation.
+    Borrowed(StrView<'a>),
+    /// Never an empty collection.
+    Owned(Object),
+}
+
+/// All that a key holds.
+#[derive(Debug)]
+pub struct Restored<'a> {
+    pub value: RestoredValue<'a>,
+    pub deadline: Option<i64>,
+    pub idle_seconds: u64,
+}
+
+impl Keyspace {
+    /// Adds a key from a file, which does not count as a change. Returns false if it exists.
+    #[inline]
+    pub fn load(&mut self, key: Key<'_>, restored: Restored<'_>) -> bool {
+        self.aged(restored.idle_seconds, |space| {
+            let mut entry = space.any_entry(key);
+            let is_new = !entry.exists();
+            if is_new {
+                entry.write_restored(restored);
+            }
+            is_new
+        })
+    }
+
+    /// Replaces whatever the key holds. A deadline that has passed deletes it instead.
+    pub fn restore(&mut self, key: Key<'_>, restored: Restored<'_>) {
+        if restored.deadline.is_some_and(|deadline| self.is_due_on_arrival(deadline)) {
+            self.any_entry(key).remove();
+            return;
+        }
+        self.aged(restored.idle_seconds, |space| {
+            let mut entry = space.any_entry(key);
+            entry.write_restored(restored);
+            entry.record(Change::one(Event::Restore));
+        });
+    }
+
+    /// What `write` stores is stamped as last used that long ago.
+    #[inline(always)]
+    fn aged<R>(&mut self, idle_seconds: u64, write: impl FnOnce(&mut Self) -> R) -> R {
+        let now = self.now;
+        if idle_seconds > 0 {
+            self.settle();
+            self.set_now(now - 1000 * idle_seconds.min(LONGEST_IDLE_SECONDS) as i64);
+            self.now = now;
+        }
+        let result = write(self);
+        if idle_seconds > 0 {
+            self.set_now(now);
+        }
+        result
+    }
+}
+
+impl Entry<'_> {
+    #[inline(always)]
+    fn write_restored(&mut self, Restored { value, deadline, .. }: Restored<'_>) {
+        match value {
+            RestoredValue::Borrowed(text) => match text.as_run(&mut [0; 8]).and_then(Str::inline) {
+                Some(inline) => self.write(inline, deadline),
+                None => self.write_beside(text.to_owned().into_object(), deadline),
+            },
+            RestoredValue::Owned(object) => self.write_object(object, deadline),
+        }
+    }
+
+    fn write_object(&mut self, object: Object, deadline: Option<i64>) {
+        match object {
+            Object::Str(mut value) => self.write_value(&mut value, deadline),
+            Object::Hash(mut value) => self.write_value(&mut value, deadline),
+            Object::List(mut value) => self.write_value(&mut value, deadline),
+            Object::Set(mut value) => self.write_value(&mut value, deadline),
+            Object::SortedSet(mut value) => self.write_value(&mut value, deadline),
+        }
+    }
+}

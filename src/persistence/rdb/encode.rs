@@ -1,0 +1,159 @@
+//! Writing one value.
+//!
+//! A small collection becomes a listpack or an intset, which compresses as a whole and which Redis
+//! takes over as it is. A large one is written element by element.
+
+use std::io::{self, Write};
+
+use super::compact::write_intset;
+use super::format::{kind, node};
+use super::listpack::{LONGEST_ITEM, Packer};
+use super::sink::Sink;
+use crate::collections::hash::{FieldValue, HashView};
+use crate::collections::list::ListView;
+use crate::collections::packed::{Items, Packed};
+use crate::collections::set::SetView;
+use crate::collections::sorted_set::SortedSetView;
+use crate::collections::string::{Digits, StrView};
+use crate::keyspace::AnyView;
+use crate::text::float;
+
+/// The most bytes of entries in a list's node, which keeps it within Redis's default of 8 KiB.
+const NODE_BYTES: usize = 8192 - 7;
+
+pub struct Encoder<W> {
+    pub sink: Sink<W>,
+    packer: Packer,
+    intset: Vec<u8>,
+}
+
+impl<W: Write> Encoder<W> {
+    pub fn new(out: W, compress: bool) -> Self {
+        Self { sink: Sink::new(out, compress), packer: Packer::default(), intset: Vec::new() }
+    }
+
+    /// Writes the value's kind, the key if there is one, and the value.
+    #[inline]
+    pub fn value(&mut self, key: Option<&[u8]>, value: AnyView<'_>) -> io::Result<()> {
+        let kind = kind_for(value);
+        self.sink.byte(kind);
+        if let Some(key) = key {
+            self.sink.string(key)?;
+        }
+        match value {
+            AnyView::Str(StrView::Int(number)) => self.sink.int(number),
+            AnyView::Str(StrView::Whole(text)) => self.sink.string(text),
+            AnyView::Str(text) => self.sink.content(text.content(&mut Digits::new())),
+            AnyView::List(list) => self.list(list),
+            AnyView::Hash(hash) => self.hash(hash, kind),
+            AnyView::Set(set) => self.set(set, kind),
+            AnyView::SortedSet(set) => self.sorted_set(set, kind),
+        }
+    }
+
+    fn listpack<'a>(&mut self, items: impl Iterator<Item = &'a [u8]>) -> io::Result<()> {
+        self.packer.start();
+        items.for_each(|item| self.packer.push(item));
+        self.sink.string(self.packer.finish())
+    }
+
+    fn list(&mut self, list: ListView<'_>) -> io::Result<()> {
+        self.sink.length(node_lengths(list).count() as u64);
+        let mut elements = list.iter().peekable();
+        for len in node_lengths(list) {
+            if let Some(long) = elements.next_if(|element| element.len() > LONGEST_ITEM) {
+                self.sink.length(node::ELEMENT);
+                self.sink.string(long)?;
+            } else {
+                self.sink.length(node::LISTPACK);
+                self.listpack(elements.by_ref().take(len))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn hash(&mut self, hash: HashView<'_>, kind: u8) -> io::Result<()> {
+        match hash {
+            HashView::Small(run) if kind == kind::HASH_LISTPACK => {
+                self.listpack(Items::of_run(run))
+            }
+            HashView::Small(run) => self.strings(hash.len(), Items::of_run(run)),
+            HashView::Large(table) => {
+                let pairs = table.iter().map(|pair| [pair.key(), FieldValue::of(pair).bytes()]);
+                self.strings(hash.len(), pairs.flatten())
+            }
+        }
+    }
+
+    fn set(&mut self, set: SetView<'_>, kind: u8) -> io::Result<()> {
+        match set {
+            SetView::Ints(ints) => {
+                self.intset.clear();
+                write_intset(ints, &mut self.intset);
+                self.sink.string(&self.intset)
+            }
+            SetView::Small(run) if kind == kind::SET_LISTPACK => self.listpack(Items::of_run(run)),
+            _ => self.strings(set.len(), set.texts(&mut Packed::default())),
+        }
+    }
+
+    fn strings<'a>(
+        &mut self,
+        count: usize,
+        mut strings: impl Iterator<Item = &'a [u8]>,
+    ) -> io::Result<()> {
+        self.sink.length(count as u64);
+        strings.try_for_each(|string| self.sink.string(string))
+    }
+
+    fn sorted_set(&mut self, set: SortedSetView<'_>, kind: u8) -> io::Result<()> {
+        if kind == kind::ZSET_LISTPACK {
+            let mut digits = float::Buffer::new();
+            self.packer.start();
+            for (member, score) in set.iter() {
+                self.packer.push(member);
+                self.packer.push(digits.format(score));
+            }
+            return self.sink.string(self.packer.finish());
+        }
+        self.sink.length(set.len() as u64);
+        // From the top down, each member goes to the head of the skiplist that Redis builds.
+        for (member, score) in set.iter().rev() {
+            self.sink.string(member)?;
+            self.sink.put(&score.to_le_bytes());
+        }
+        Ok(())
+    }
+}
+
+#[inline]
+fn kind_for(value: AnyView<'_>) -> u8 {
+    let packs = |run: &[u8]| {
+        run.len() <= LONGEST_ITEM || Items::of_run(run).all(|item| item.len() <= LONGEST_ITEM)
+    };
+    match value {
+        AnyView::Str(_) => kind::STRING,
+        AnyView::List(_) => kind::LIST_NODES,
+        AnyView::Hash(HashView::Small(run)) if packs(run) => kind::HASH_LISTPACK,
+        AnyView::Hash(_) => kind::HASH,
+        AnyView::Set(SetView::Ints(_)) => kind::SET_INTSET,
+        AnyView::Set(SetView::Small(run)) if packs(run) => kind::SET_LISTPACK,
+        AnyView::Set(_) => kind::SET,
+        AnyView::SortedSet(SortedSetView::Small(run)) if packs(run) => kind::ZSET_LISTPACK,
+        AnyView::SortedSet(_) => kind::ZSET,
+    }
+}
+
+/// How many elements go in each node. One that is too long for a listpack is alone in its own.
+fn node_lengths(list: ListView<'_>) -> impl Iterator<Item = usize> {
+    let cost =
+        |item: &[u8]| if item.len() > LONGEST_ITEM { NODE_BYTES } else { Packer::cost(item) };
+    let mut costs = list.iter().map(cost).peekable();
+    std::iter::from_fn(move || {
+        let (mut len, mut room) = (1, NODE_BYTES - costs.next()?);
+        while let Some(cost) = costs.next_if(|&cost| cost <= room) {
+            (len, room) = (len + 1, room - cost);
+        }
+        Some(len)
+    })
+}

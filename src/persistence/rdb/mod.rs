@@ -1,0 +1,25 @@
+//! The RDB format: snapshot files, and the payloads of `DUMP` and `RESTORE`.
+//!
+//! Version 11 is written, because both Redis and Valkey load it. Every version that either has
+//! written is read. Input is never trusted: memory is taken only for bytes that have arrived.
+
+mod build;
+mod compact;
+mod decode;
+mod encode;
+mod error;
+mod format;
+mod listpack;
+mod load;
+mod lzf;
+mod payload;
+mod reader;
+mod sink;
+mod source;
+mod writer;
+
+pub use self::error::{Cause, Error, Unsupported};
+pub use self::load::load;
+pub use self::payload::{PayloadError, dump, undump};
+pub use self::reader::{Head, Reader, Record, read_head};
+pub use self::writer::Writer;

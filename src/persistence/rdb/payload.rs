@@ -1,0 +1,67 @@
+//! One value on its own, as `DUMP` gives it and `RESTORE` takes it.
+//!
+//! ```text
+//! kind | value | RDB version (u16) | checksum (u64)
+//! ```
+
+use super::decode::Decoder;
+use super::encode::Encoder;
+use super::error::{Cause, Unsupported};
+use super::format::{REDIS_VERSIONS, VALKEY_VERSION, WRITTEN_VERSION, checksum, opcode};
+use super::source::Source;
+use crate::collections::value::Limits;
+use crate::keyspace::{AnyView, RestoredValue};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum PayloadError {
+    /// The version or the checksum is wrong.
+    Footer,
+    /// The value is damaged, or an empty collection.
+    Format,
+    Unsupported(Unsupported),
+}
+
+impl From<Cause> for PayloadError {
+    fn from(cause: Cause) -> Self {
+        if let Cause::Unsupported(what) = cause { Self::Unsupported(what) } else { Self::Format }
+    }
+}
+
+pub fn dump(value: AnyView<'_>, compress: bool) -> Vec<u8> {
+    let mut encoder = Encoder::new(Vec::new(), compress);
+    let written = encoder.value(None, value).and_then(|()| {
+        encoder.sink.put(&WRITTEN_VERSION.to_le_bytes());
+        encoder.sink.finish()
+    });
+    written.expect("writing to memory cannot fail")
+}
+
+/// Refuses a string that would expand beyond `longest_string`. A short value is left in `buffer`.
+pub fn undump<'a>(
+    payload: &[u8],
+    limits: &Limits,
+    longest_string: usize,
+    buffer: &'a mut Vec<u8>,
+) -> Result<RestoredValue<'a>, PayloadError> {
+    let (body, version) = verify(payload).ok_or(PayloadError::Footer)?;
+    let mut decoder = Decoder::new(Source::new(body, longest_string), version, limits);
+    let mut kind = decoder.source.byte()?;
+    if kind == opcode::KEY_META {
+        if decoder.key_metadata()? {
+            return Err(PayloadError::Unsupported(Unsupported::KeyMetadata));
+        }
+        kind = decoder.source.byte()?;
+    }
+    // Like Redis, this does not mind bytes between the value and the footer.
+    Ok(decoder.value(kind, buffer)?.ok_or(PayloadError::Format)?.within(buffer))
+}
+
+fn verify(payload: &[u8]) -> Option<(&[u8], u16)> {
+    let (summed, &stored) = payload.split_last_chunk()?;
+    let (body, &version) = summed.split_last_chunk()?;
+    let (stored, version) = (u64::from_le_bytes(stored), u16::from_le_bytes(version));
+    let mut digest = checksum();
+    digest.update(summed);
+    let is_known = version <= *REDIS_VERSIONS.end() || version == VALKEY_VERSION;
+    (is_known && (stored == 0 || stored == digest.finalize())).then_some((body, version))
+}

@@ -1,0 +1,259 @@
+//! Reading a file, key by key.
+
+use std::io::BufRead;
+use std::ops::Range;
+
+use super::decode::{Decoded, Decoder};
+use super::error::{Cause, Error, Unsupported};
+use super::format::{FIRST_VERSION_WITH_CHECKSUM, REDIS_VERSIONS, VALKEY_VERSION, opcode};
+use super::source::Source;
+use crate::collections::value::Limits;
+use crate::collections::{list, string};
+use crate::keyspace::Object;
+
+/// What a file says about itself.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Head {
+    /// Such as `REDIS0011` or `VALKEY080`.
+    pub format: String,
+    pub aux: Vec<(Vec<u8>, Vec<u8>)>,
+    /// Whether it holds a key, a function library or a module's data.
+    pub has_data: bool,
+}
+
+#[derive(Debug)]
+pub struct Record {
+    pub db: usize,
+    pub key: Vec<u8>,
+    pub deadline: Option<i64>,
+    pub idle_seconds: u64,
+    pub value: Object,
+    /// The bytes that it takes in the file.
+    pub size: u64,
+}
+
+/// What the opcodes before a key say about it.
+#[derive(Clone, Copy)]
+pub(super) struct Preamble {
+    pub db: usize,
+    pub deadline: Option<i64>,
+    pub idle_seconds: u64,
+    /// The offset of the first of them.
+    pub start: u64,
+}
+
+/// A record whose key, and perhaps value, lie in a buffer that many share.
+pub(super) struct RawRecord {
+    pub preamble: Preamble,
+    pub key: Range<usize>,
+    pub value: Decoded,
+}
+
+/// Reads only as far as the first key, so it verifies no checksum.
+pub fn read_head(input: impl BufRead) -> Result<Head, Error> {
+    let mut source = Source::new(input, string::MAX_LEN);
+    let read = Outline::open(&mut source).and_then(|(mut outline, _)| {
+        outline.advance(&mut source)?;
+        Ok(outline.head)
+    });
+    read.map_err(|cause| Error { offset: source.offset(), key: None, cause })
+}
+
+/// Follows the opcodes that lie between values.
+struct Outline {
+    head: Head,
+    db: usize,
+}
+
+impl Outline {
+    /// Reads the signature, and gives the version too.
+    fn open(source: &mut Source<impl BufRead>) -> Result<(Self, u16), Cause> {
+        let mut signature = vec![source.byte()?];
+        let is_valkey = signature[0] == b'V';
+        let name: &[u8] = if is_valkey { b"VALKEY" } else { b"REDIS" };
+        let mut version = 0;
+        for at in 0..9 {
+            if at > 0 {
+                signature.push(source.byte()?);
+            }
+            match (signature[at], name.get(at)) {
+                (letter, Some(&expected)) if letter == expected => {}
+                (digit @ b'0'..=b'9', None) => version = version * 10 + u16::from(digit - b'0'),
+                _ => return Err(Cause::NotRdb),
+            }
+        }
+        if !if is_valkey { version == VALKEY_VERSION } else { REDIS_VERSIONS.contains(&version) } {
+            return Err(Cause::Version(version));
+        }
+        let format = String::from_utf8_lossy(&signature).into();
+        Ok((Self { head: Head { format, ..Head::default() }, db: 0 }, version))
+    }
+
+    /// Goes on to the next byte that starts data, and returns it. Gives nothing at the end mark.
+    #[inline(always)]
+    fn advance(
+        &mut self,
+        source: &mut Source<impl BufRead>,
+    ) -> Result<Option<(u8, Preamble)>, Cause> {
+        let (mut deadline, mut idle_seconds, mut start) = (None, 0, source.offset());
+        loop {
+            match source.byte()? {
+                opcode::DEADLINE_MS => deadline = Some(i64::from_le_bytes(source.array()?)),
+                opcode::DEADLINE_SECONDS => {
+                    deadline = Some(1000 * i64::from(i32::from_le_bytes(source.array()?)));
+                }
+                opcode::IDLE => idle_seconds = source.length()?,
+                opcode::FREQ => _ = source.byte()?,
+                opcode::END => return Ok(None),
+                code
+                @ (opcode::SELECT_DB | opcode::AUX | opcode::RESIZE_DB | opcode::SLOT_INFO) => {
+                    self.note(code, source)?;
+                    start = source.offset();
+                }
+                code => {
+                    self.head.has_data = true;
+                    // Redis reads -1 as no deadline.
+                    let deadline = deadline.filter(|&at| at != -1).map(|at| at.max(0));
+                    return Ok(Some((
+                        code,
+                        Preamble { db: self.db, deadline, idle_seconds, start },
+                    )));
+                }
+            }
+        }
+    }
+
+    /// Reads an opcode that belongs to no key. Tables grow page by page, so sizes are of no use.
+    #[inline(never)]
+    fn note(&mut self, code: u8, source: &mut Source<impl BufRead>) -> Result<(), Cause> {
+        match code {
+            opcode::SELECT_DB => self.db = usize::try_from(source.length()?).unwrap_or(usize::MAX),
+            opcode::AUX => self.head.aux.push((source.owned_string()?, source.owned_string()?)),
+            opcode::RESIZE_DB => _ = [source.length()?, source.length()?],
+            _ => _ = [source.length()?, source.length()?, source.length()?],
+        }
+        Ok(())
+    }
+}
+
+/// Yields every key, expired or not, except those of empty collections. It ends after the first
+/// error, or once it has verified the checksum and consumed exactly the file's bytes.
+pub struct Reader<R> {
+    decoder: Decoder<R>,
+    outline: Outline,
+    has_ended: bool,
+}
+
+impl<R: BufRead> Reader<R> {
+    pub fn new(input: R, limits: &Limits) -> Result<Self, Error> {
+        let mut source = Source::new(input, string::MAX_LEN);
+        match Outline::open(&mut source) {
+            Ok((outline, version)) => Ok(Self {
+                decoder: Decoder::new(source, version, limits),
+                outline,
+                has_ended: false,
+            }),
+            Err(cause) => Err(Error { offset: source.offset(), key: None, cause }),
+        }
+    }
+
+    /// As much as has been read.
+    pub fn head(&self) -> &Head {
+        &self.outline.head
+    }
+
+    pub fn into_head(self) -> Head {
+        self.outline.head
+    }
+
+    /// How many bytes have been read.
+    pub fn offset(&self) -> u64 {
+        self.decoder.source.offset()
+    }
+
+    #[inline]
+    pub(super) fn next_raw(&mut self, buffer: &mut Vec<u8>) -> Result<Option<RawRecord>, Error> {
+        if self.has_ended {
+            return Ok(None);
+        }
+        let mut key = None;
+        self.read_record(buffer, &mut key).map_err(|cause| {
+            self.has_ended = true;
+            Error { offset: self.offset(), key: key.map(|key| buffer[key].into()), cause }
+        })
+    }
+
+    /// `current` is the key while its value is being read.
+    #[inline(always)]
+    fn read_record(
+        &mut self,
+        buffer: &mut Vec<u8>,
+        current: &mut Option<Range<usize>>,
+    ) -> Result<Option<RawRecord>, Cause> {
+        while let Some((mut kind, preamble)) = self.outline.advance(&mut self.decoder.source)? {
+            let mut has_metadata = false;
+            if kind >= opcode::KEY_META {
+                has_metadata = self.read_extension(kind)?;
+                kind = self.decoder.source.byte()?;
+            }
+            let start = buffer.len();
+            self.decoder.source.string(buffer)?;
+            let key = start..buffer.len();
+            // The keyspace keeps lengths in 32 bits, as lists do.
+            if key.len() > list::MAX_ELEMENT {
+                return Err(Cause::TooLong(key.len() as u64));
+            }
+            *current = Some(key.clone());
+            if has_metadata {
+                return Err(Unsupported::KeyMetadata.into());
+            }
+            if let Some(value) = self.decoder.value(kind, buffer)? {
+                return Ok(Some(RawRecord { preamble, key, value }));
+            }
+            *current = None;
+            buffer.truncate(start);
+        }
+        self.read_end()?;
+        Ok(None)
+    }
+
+    /// Refuses data that has no key. Otherwise says whether the next key has metadata.
+    #[cold]
+    fn read_extension(&mut self, code: u8) -> Result<bool, Cause> {
+        Err(Cause::Unsupported(match code {
+            opcode::FUNCTION | opcode::FUNCTION_PRERELEASE => Unsupported::Function,
+            opcode::MODULE_AUX => Unsupported::ModuleAux(self.decoder.module_type()?),
+            _ if self.decoder.version == VALKEY_VERSION => Unsupported::SlotImport,
+            _ => return self.decoder.key_metadata(),
+        }))
+    }
+
+    #[cold]
+    fn read_end(&mut self) -> Result<(), Cause> {
+        self.has_ended = true;
+        let source = &mut self.decoder.source;
+        let computed = source.settle()?;
+        if self.decoder.version >= FIRST_VERSION_WITH_CHECKSUM {
+            let stored = u64::from_le_bytes(source.array()?);
+            source.settle()?;
+            if stored != 0 && stored != computed {
+                return Err(Cause::Checksum { stored, computed });
+            }
+        }
+        Ok(())
+    }
+}
+
+impl<R: BufRead> Iterator for Reader<R> {
+    type Item = Result<Record, Error>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let mut buffer = Vec::new();
+        let raw = self.next_raw(&mut buffer).transpose()?;
+        Some(raw.map(|RawRecord { preamble, key, value }| {
+            let Preamble { db, deadline, idle_seconds, start } = preamble;
+            let (key, value) = (buffer[key].into(), value.into_object(&buffer));
+            Record { db, key, deadline, idle_seconds, value, size: self.offset() - start }
+        }))
+    }
+}

@@ -1,0 +1,54 @@
+//! Writing a file.
+
+use std::io::{self, Write};
+
+use super::encode::Encoder;
+use super::format::{WRITTEN_VERSION, opcode};
+use crate::keyspace::AnyView;
+
+/// Buffers its output. After an error, the output is of no use.
+pub struct Writer<W> {
+    encoder: Encoder<W>,
+    db: Option<usize>,
+}
+
+impl<W: Write> Writer<W> {
+    pub fn new(out: W, aux: &[(&str, String)], compress: bool) -> io::Result<Self> {
+        let mut encoder = Encoder::new(out, compress);
+        encoder.sink.put(format!("REDIS{WRITTEN_VERSION:04}").as_bytes());
+        for (name, value) in aux {
+            encoder.sink.byte(opcode::AUX);
+            encoder.sink.string(name.as_bytes())?;
+            encoder.sink.string(value.as_bytes())?;
+        }
+        Ok(Self { encoder, db: None })
+    }
+
+    /// Databases may come in any order, and more than once.
+    #[inline]
+    pub fn entry(
+        &mut self,
+        db: usize,
+        key: &[u8],
+        deadline: Option<i64>,
+        value: AnyView<'_>,
+    ) -> io::Result<()> {
+        let sink = &mut self.encoder.sink;
+        if self.db.replace(db) != Some(db) {
+            sink.byte(opcode::SELECT_DB);
+            sink.length(db as u64);
+        }
+        if let Some(deadline) = deadline {
+            sink.byte(opcode::DEADLINE_MS);
+            // A deadline of -1 would be read as none.
+            sink.put(&deadline.max(0).to_le_bytes());
+        }
+        self.encoder.value(Some(key), value)
+    }
+
+    /// Ends the file and flushes the output.
+    pub fn finish(mut self) -> io::Result<W> {
+        self.encoder.sink.byte(opcode::END);
+        self.encoder.sink.finish()
+    }
+}
