@@ -6,6 +6,7 @@ mod support;
 mod bitmap;
 mod connection;
 mod dispatch;
+mod dump;
 mod harness;
 mod hash;
 mod key;

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use crate::differences;
 use crate::pair::Pair;
+use crate::support::contents::Contents;
 use crate::support::generator::{Request, command_name, is_keyword, request};
 use crate::support::wire::Reply;
 
@@ -95,6 +96,11 @@ pub fn check(sent: &Request, replies: &Pair<Reply>, context: &Context) -> Result
             same_entries(replies.map(|reply| entries(reply, 1)))
         }
         "hgetall" => same_entries(replies.map(|reply| entries(reply, 2))),
+        "dump" => {
+            let values = replies.map(|reply| Contents::of_payload(reply.bytes()?).ok());
+            let values = values.map(|value| value.clone().map(Contents::sorted));
+            ensure(values.redis.is_some() && values.agrees(), "the payloads hold different values")
+        }
         "ttl" => check_time_left(replies, context.skew.as_secs() + 1),
         "pttl" => check_time_left(replies, context.skew.as_millis() as u64 + 2),
         _ => Err(first_difference(replies)),

@@ -37,6 +37,8 @@ const DIFFERENCES: &[(&str, Difference)] = &[
     ("ZRANDMEMBER zset -2000000000", Difference::Refused),
     // Redis sends both the old value and an error, which puts its client out of step.
     ("SET string new GET IFDEQ short", Difference::Refused),
+    // In Redis the deadline overflows, and the key is dropped.
+    ("RESTORE new 9223372036854775807 \0\x01x\x0b\0\0\0\0\0\0\0\0\0", Difference::Refused),
     // In Redis the offset overflows, and so names some other field.
     ("BITFIELD string GET u8 #2305843009213693952", Difference::Refused),
 ];

@@ -2,7 +2,9 @@
 
 #![allow(dead_code, reason = "each target uses a different part")]
 
+pub mod contents;
 pub mod generator;
 pub mod peers;
 pub mod process;
+pub mod samples;
 pub mod wire;

@@ -39,6 +39,8 @@ pub fn is_comparable(request: &Request) -> bool {
             }),
             // Redis cuts the index to 32 bits for a short list, and so sets another element.
             "lset" => number_at(2).is_none_or(|index| i32::try_from(index).is_ok()),
+            // Redis lets the deadline overflow, and so deletes the key.
+            "restore" if !has("ABSTTL") => number_at(2).is_none_or(|ttl| ttl < i64::MAX / 2),
             "setrange" => number_at(2).is_none_or(is_cheap_length),
             "setbit" => number_at(2).is_none_or(|bit| is_cheap_length(bit / 8)),
             "bitfield" | "bitfield_ro" if request.iter().any(|word| is_huge_field_index(word)) => {
@@ -106,6 +108,11 @@ fn expiries(name: &str, request: &Request) -> Vec<Expiry> {
     match name {
         "set" | "getex" | "msetex" | "increx" => {
             request.windows(2).filter_map(|option| expiry(&option[0], &option[1])).collect()
+        }
+        "restore" => {
+            let is_absolute = request.iter().skip(4).any(|word| is_keyword(word, "ABSTTL"));
+            let unit: &[u8] = if is_absolute { b"PXAT" } else { b"PX" };
+            request.get(2).and_then(|amount| expiry(unit, amount)).into_iter().collect()
         }
         _ => request.get(2).and_then(|amount| expiry(&request[0], amount)).into_iter().collect(),
     }

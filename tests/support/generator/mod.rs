@@ -6,6 +6,7 @@
 
 mod bitmap;
 mod dice;
+mod dump;
 mod grammar;
 mod guard;
 mod hash;
@@ -39,7 +40,7 @@ pub const TINY_LIMITS: [[&str; 2]; 8] = [
     ["--list-max-listpack-size", "4"],
 ];
 
-pub const FAMILIES: [&Family; 9] = [
+pub const FAMILIES: [&Family; 10] = [
     &string::FAMILY,
     &bitmap::FAMILY,
     &hash::FAMILY,
@@ -49,6 +50,7 @@ pub const FAMILIES: [&Family; 9] = [
     &key::FAMILY,
     &key::ENCODING,
     &sort::FAMILY,
+    &dump::FAMILY,
 ];
 
 const MUTATED_PERCENT: u32 = 12;

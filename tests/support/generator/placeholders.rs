@@ -1,7 +1,7 @@
 //! What each `<name>` in a template stands for. Numbers are sometimes edge cases or no numbers.
 
 use super::keys::Kind;
-use super::{Generator, bitmap, sort, text};
+use super::{Generator, bitmap, dump, sort, text};
 
 const PATTERNS: &str = "*,*,m*,m1*,*1,?,m?,??*,*[0-4],[^m]*,[a-m]*,[m-a]*,*:[01],l*:*,s*t:?,\\m*,\
     *_,**1**,m1,1,,[,[],[^],m[1,m[\\1-3],*\\,[a-]*,*\n*,nothing*";
@@ -49,6 +49,7 @@ impl Generator {
             }
             "old-value" if dice.percent(25) => dice.value(),
             "old-value" => self.keys.subject().value.clone(),
+            "payload" => dump::payload(self),
             "digest" => self.digest(),
             "integer" => {
                 let usual = dice.integer();
