@@ -2,13 +2,28 @@
 
 use std::time::Duration;
 
+use crate::persistence::Persistence;
+
 pub struct Services {
+    pub persistence: Persistence,
     pub host: Box<dyn Host>,
     /// Unix time in milliseconds.
     pub started: i64,
     /// Tells this run of the server from any other.
     pub run_id: [u8; 20],
     pub config_file: Option<std::path::PathBuf>,
+}
+
+impl Services {
+    pub fn new(host: Box<dyn Host>, started: i64, run_id: [u8; 20]) -> Self {
+        Self { persistence: Persistence::default(), host, started, run_id, config_file: None }
+    }
+}
+
+impl AsMut<Persistence> for Services {
+    fn as_mut(&mut self) -> &mut Persistence {
+        &mut self.persistence
+    }
 }
 
 /// What only the process can measure.

@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use super::network::{Addresses, BindAddress, BufferLimits, Host, LimitsByClass};
 use super::parameter::{Access, Field, Parameter, Remembered, Role};
+use super::persistence::{FSYNC_POLICIES, Fsync, ShutdownOptions, ShutdownWords};
 use super::syntax::{
-    Choice, Directory, FileName, Flag, INT_MAX, Integer, MB, OptionalPath, Permissions, Size,
-    Syntax, Text,
+    Choice, Directory, FileName, Flag, INT_MAX, Integer, MB, OptionalPath, Permissions, SavePoints,
+    Size, Syntax, Text,
 };
 
 /// Turns rows of `field: type = default, "name alias...", access, syntax;` into the struct, its
@@ -21,11 +22,13 @@ macro_rules! config {
         pub struct Config {
             $($(#[doc = $doc])+ pub $field: $type,)+
             pub remembered: Remembered,
+            /// Whether `appendonly` was set at start-up, rather than left to its default.
+            pub appendonly_given: bool,
         }
 
         impl Default for Config {
             fn default() -> Self {
-                Self { $($field: $default,)+ remembered: Remembered::default() }
+                Self { $($field: $default,)+ remembered: Remembered::default(), appendonly_given: false }
             }
         }
 
@@ -111,6 +114,33 @@ config! {
     appendfilename: PathBuf = "appendonly.aof".into(), "appendfilename", StartUp, FileName;
     /// The name of the append-only log's directory in `dir`.
     appenddirname: PathBuf = "appendonlydir".into(), "appenddirname", StartUp, FileName;
+
+    /// A snapshot is saved once any pair's seconds have passed and its number of changes have been
+    /// made since the last one, and at shutdown. `""` turns both off.
+    save: Vec<(u64, u64)> = vec![(3600, 1), (300, 100), (60, 10_000)], "save", Mutable, SavePoints;
+    /// Refuse writes while there are save points and the last snapshot has failed.
+    stop_writes_on_bgsave_error: bool = true, "stop-writes-on-bgsave-error", Mutable, Flag;
+    /// Compress strings in snapshots.
+    rdbcompression: bool = true, "rdbcompression", Mutable, Flag;
+    /// Log every write before it is acknowledged. If this is not set, `save ""` turns it off.
+    appendonly: bool = true, "appendonly", Mutable, Flag;
+    /// When the log is forced to the disk: before each reply, each second, or when the system
+    /// chooses.
+    appendfsync: Fsync = Fsync::EverySecond, "appendfsync", Mutable, FSYNC_POLICIES;
+    /// Rewrite the log when it has grown by this percentage since the last rewrite; 0 means never.
+    auto_aof_rewrite_percentage: u64 = 100,
+        "auto-aof-rewrite-percentage", Mutable, Integer(0, INT_MAX);
+    /// The size below which the log is not rewritten automatically.
+    auto_aof_rewrite_min_size: u64 = 64 << 20,
+        "auto-aof-rewrite-min-size", Mutable, Size(0, i64::MAX);
+    /// Cut a torn tail off the log at start-up, keeping it in a side file, rather than stop.
+    aof_load_truncated: bool = true, "aof-load-truncated", Mutable, Flag;
+    /// How SIGINT stops the server, in the words of `SHUTDOWN`.
+    shutdown_on_sigint: ShutdownOptions = ShutdownOptions::default(),
+        "shutdown-on-sigint", Mutable, ShutdownWords;
+    /// How SIGTERM stops the server, in the words of `SHUTDOWN`.
+    shutdown_on_sigterm: ShutdownOptions = ShutdownOptions::default(),
+        "shutdown-on-sigterm", Mutable, ShutdownWords;
 
     /// The longest argument of a request, and the longest string that a command may build.
     proto_max_bulk_len: usize = 512 << 20, "proto-max-bulk-len", Mutable, Size(MB, i64::MAX);

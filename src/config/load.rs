@@ -57,6 +57,11 @@ pub fn load(arguments: &[OsString]) -> Result<Loaded, LoadError> {
         loader.directive(words, COMMAND_LINE)?;
     }
     loader.settle()?;
+    // `save ""` is how people who know Redis ask for a pure cache.
+    loader.config.appendonly_given = loader.settings.contains_key("appendonly");
+    if !loader.config.appendonly_given {
+        loader.config.appendonly = !loader.config.save.is_empty();
+    }
     loader.finish(file)
 }
 

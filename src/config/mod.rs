@@ -10,6 +10,7 @@ mod live;
 mod load;
 mod network;
 mod parameter;
+mod persistence;
 mod reference;
 mod syntax;
 mod unsupported;
@@ -20,6 +21,7 @@ pub use live::{Config, LogLevel};
 pub use load::{LoadError, Loaded, load};
 pub use network::{BindAddress, BufferLimit, BufferLimits, Host};
 pub use parameter::Remembered;
+pub use persistence::{Fsync, ShutdownOptions};
 pub use reference::reference;
 
 #[cfg(test)]

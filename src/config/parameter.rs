@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::syntax::{self, Arity, Flag, Integer, SavePoints, Size, Syntax};
+use super::syntax::{self, Arity, Flag, Integer, Size, Syntax};
 use super::{Config, live, unsupported, without_effect};
 
 /// What `CONFIG` may do with a parameter.
@@ -56,7 +56,6 @@ pub enum Kind {
     Choice(&'static str),
     Text,
     Words,
-    SavePoints,
 }
 
 impl Kind {
@@ -74,7 +73,6 @@ impl Kind {
                 syntax::choose(words, text).map(Vec::from)
             }
             Self::Text | Self::Words => Ok(text.to_vec()),
-            Self::SavePoints => reprint(SavePoints, text),
         }
     }
 }
@@ -111,7 +109,6 @@ impl Parameter {
             Role::Live(field) => field.arity,
             Role::WithoutEffect { kind, .. } | Role::Unsupported { kind, .. } => match kind {
                 Kind::Words => Arity::Several,
-                Kind::SavePoints => SavePoints::ARITY,
                 _ => Arity::One,
             },
         }

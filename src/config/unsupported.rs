@@ -1,7 +1,7 @@
 //! Parameters that promise something Ruddle does not do, and so must stay off.
 
 use super::parameter::Access::{self, Hidden, Mutable, StartUp};
-use super::parameter::Kind::{self, Choice, Flag, Integer, SavePoints, Size, Text, Words};
+use super::parameter::Kind::{self, Choice, Flag, Integer, Size, Text, Words};
 use super::parameter::{Parameter, Role};
 use super::syntax::INT_MAX;
 
@@ -15,19 +15,12 @@ const fn row(
     Parameter { names, access, role: Role::Unsupported { kind, off, reason } }
 }
 
-const NO_PERSISTENCE: &str = "Ruddle does not write data to disk";
 const NO_REPLICATION: &str = "Ruddle does not replicate";
 const NO_USERS: &str = "Ruddle has only the default user, whose password is 'requirepass'";
 const ONE_LOG_FORMAT: &str = "Ruddle has one log format";
-const WITHOUT_SAVING: &[&str] = &["default", "nosave", "now", "force", "nosave now"];
 
 #[rustfmt::skip]
 pub const PARAMETERS: &[Parameter] = &[
-    row("save", Mutable, SavePoints, &[""], NO_PERSISTENCE),
-    row("appendonly", Mutable, Flag, &["no"], NO_PERSISTENCE),
-    row("shutdown-on-sigint", Mutable, Words, WITHOUT_SAVING, NO_PERSISTENCE),
-    row("shutdown-on-sigterm", Mutable, Words, WITHOUT_SAVING, NO_PERSISTENCE),
-
     row("maxmemory", Mutable, Size(0, i64::MAX), &["0"], "Ruddle does not limit its memory"),
     row("maxmemory-clients", Mutable, Text, &["0", "0%"],
         "Ruddle limits each client's buffers, not their sum"),

@@ -2,6 +2,7 @@
 
 use std::ops::{Index, IndexMut};
 
+use super::waiting::{Hold, Suspension};
 use crate::resp::Output;
 
 /// Where a connection comes from.
@@ -40,6 +41,12 @@ pub struct Client {
     pub output: Output,
     pub db: usize,
     pub fate: Fate,
+    pub hold: Hold,
+    pub suspension: Option<Suspension>,
+    /// Where the propagated stream ended after its last write.
+    pub write_offset: u64,
+    /// Whether it has written in this turn.
+    pub(super) wrote: bool,
     pub reply_mode: ReplyMode,
     pub authenticated: bool,
     pub last_active: i64,
@@ -56,6 +63,14 @@ pub struct Client {
     pub name: String,
     pub library_name: String,
     pub library_version: String,
+}
+
+impl Client {
+    /// Whether it runs no commands until the engine wakes it.
+    #[inline]
+    pub fn is_waiting(&self) -> bool {
+        self.hold.is_active() | self.suspension.is_some()
+    }
 }
 
 /// A client's place among the connected ones. A later client may get the same.
@@ -95,6 +110,10 @@ impl Clients {
             output: Output::default(),
             db: 0,
             fate: Fate::Alive,
+            hold: Hold::default(),
+            suspension: None,
+            write_offset: 0,
+            wrote: false,
             reply_mode: ReplyMode::On,
             authenticated,
             last_active: now,

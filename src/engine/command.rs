@@ -28,16 +28,17 @@ bitflags::bitflags! {
         const DENYOOM = 1 << 2;
         const ADMIN = 1 << 3;
         const NOSCRIPT = 1 << 4;
-        const LOADING = 1 << 5;
-        const STALE = 1 << 6;
-        const SKIP_MONITOR = 1 << 7;
-        const SKIP_SLOWLOG = 1 << 8;
-        const FAST = 1 << 9;
-        const NO_AUTH = 1 << 10;
-        const NO_ASYNC_LOADING = 1 << 11;
-        const NO_MULTI = 1 << 12;
-        const MOVABLEKEYS = 1 << 13;
-        const ALLOW_BUSY = 1 << 14;
+        const BLOCKING = 1 << 5;
+        const LOADING = 1 << 6;
+        const STALE = 1 << 7;
+        const SKIP_MONITOR = 1 << 8;
+        const SKIP_SLOWLOG = 1 << 9;
+        const FAST = 1 << 10;
+        const NO_AUTH = 1 << 11;
+        const NO_ASYNC_LOADING = 1 << 12;
+        const NO_MULTI = 1 << 13;
+        const MOVABLEKEYS = 1 << 14;
+        const ALLOW_BUSY = 1 << 15;
     }
 
     /// ACL categories. `COMMAND` lists these in this order, in lower case.
@@ -55,8 +56,9 @@ bitflags::bitflags! {
         const ADMIN = 1 << 9;
         const FAST = 1 << 10;
         const SLOW = 1 << 11;
-        const DANGEROUS = 1 << 12;
-        const CONNECTION = 1 << 13;
+        const BLOCKING = 1 << 12;
+        const DANGEROUS = 1 << 13;
+        const CONNECTION = 1 << 14;
     }
 }
 

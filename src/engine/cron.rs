@@ -55,7 +55,7 @@ impl<S> Engine<S> {
                 );
                 self.stats.output_limit_disconnections += 1;
                 self.kill(slot);
-            } else if timeout > 0 && outlasts(client.last_active, timeout) {
+            } else if timeout > 0 && !client.is_waiting() && outlasts(client.last_active, timeout) {
                 tracing::debug!(client = address, "disconnected an idle client");
                 self.kill(slot);
             }

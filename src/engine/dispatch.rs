@@ -4,8 +4,8 @@ use smallvec::SmallVec;
 
 use super::command::Handler;
 use super::{
-    Args, ClientSlot, Clock, CmdError, CmdResult, Engine, Fate, Flags, ReadCx, Registered, Replay,
-    ReplyMode, ServerCx, WriteCx,
+    Args, ClientSlot, Clock, CmdError, CmdResult, Engine, Fate, Flags, Gate, ReadCx, Registered,
+    Replay, ReplyMode, ServerCx, Suspension, WriteCx,
 };
 use crate::keyspace::Probe;
 use crate::resp::{self, BATCH, Batch, Input, Output};
@@ -25,6 +25,8 @@ pub enum Turn {
     OutputFull,
     /// It has more to do, after the others.
     TimeUp,
+    /// The engine will wake it.
+    Waiting,
     /// It runs no more commands.
     Finished,
 }
@@ -41,6 +43,12 @@ impl<S> Engine<S> {
         let mut reply = std::mem::take(&mut client.output);
         reply.borrow_buffer(&mut self.spare_buffer);
         let turn = self.run_batches(slot, input, &mut reply, clock);
+        if self.is_observed() {
+            let client = &mut self.clients[slot];
+            if std::mem::take(&mut client.wrote) || (self.holds_reads && !reply.is_empty()) {
+                self.hold(slot);
+            }
+        }
         reply.return_buffer(&mut self.spare_buffer);
         let client = &mut self.clients[slot];
         client.output = reply;
@@ -60,6 +68,8 @@ impl<S> Engine<S> {
         loop {
             if self.clients[slot].fate != Fate::Alive || self.news.shut_down {
                 return Turn::Finished;
+            } else if self.clients[slot].suspension.is_some() {
+                return Turn::Waiting;
             } else if input.is_idle() {
                 return Turn::NeedsInput;
             } else if reply.len() >= OUTPUT_THRESHOLD {
@@ -93,7 +103,7 @@ impl<S> Engine<S> {
         }
     }
 
-    /// Returns how many requests ran, which is at least one.
+    /// Returns how many requests ran.
     #[inline]
     fn run_batch(
         &mut self,
@@ -113,10 +123,20 @@ impl<S> Engine<S> {
                 Some(command) if !guarded && !matches!(command.row.handler, Handler::Server(_)) => {
                     self.call(slot, command, &args, reply);
                 }
+                Some(command) if self.must_wait(slot, command) => {
+                    self.clients[slot].suspension = Some(Suspension::Gated);
+                    self.gated.push(slot);
+                    executed -= 1;
+                    break;
+                }
                 _ => {
                     self.call_guarded(slot, command, &args, reply);
                     guarded = self.is_guarded(slot);
-                    if self.clients[slot].fate != Fate::Alive || self.news.shut_down {
+                    let client = &self.clients[slot];
+                    if client.fate != Fate::Alive
+                        || client.suspension.is_some()
+                        || self.news.shut_down
+                    {
                         break;
                     }
                 }
@@ -134,13 +154,14 @@ impl<S> Engine<S> {
         }
         let client = &mut self.clients[slot];
         client.commands += executed as u64;
-        client.last_command = commands[executed - 1].map(|command| command.full_name.as_str());
+        client.last_command =
+            commands[executed.saturating_sub(1)].map(|command| command.full_name.as_str());
         executed
     }
 
     /// Finds the command of each request that has the right arity, and loads their keys.
     #[inline]
-    fn prepare(&self, batch: Batch<'_>, commands: &mut [Resolved<S>; BATCH]) {
+    pub(super) fn prepare(&self, batch: Batch<'_>, commands: &mut [Resolved<S>; BATCH]) {
         let mut probes = SmallVec::<[Probe<'_>; MAX_PROBES]>::new();
         for (index, resolved) in commands[..batch.len()].iter_mut().enumerate() {
             let args = Args(batch.request(index));
@@ -175,7 +196,29 @@ impl<S> Engine<S> {
     /// Whether the client is in any state that changes how its commands are run or answered.
     #[inline]
     fn is_guarded(&self, slot: ClientSlot) -> bool {
-        self.needs_auth(slot) || self.clients[slot].reply_mode != ReplyMode::On
+        self.needs_auth(slot)
+            || self.clients[slot].reply_mode != ReplyMode::On
+            || !matches!(self.gate, Gate::Open)
+    }
+
+    fn must_wait(&self, slot: ClientSlot, command: &Registered<S>) -> bool {
+        self.gate == Gate::WritesWait
+            && command.flags.contains(Flags::WRITE)
+            && !self.needs_auth(slot)
+    }
+
+    /// Why a well-formed command may not run now.
+    fn objection(&self, slot: ClientSlot, command: &Registered<S>) -> Option<CmdError> {
+        match &self.gate {
+            _ if self.needs_auth(slot) && !command.flags.contains(Flags::NO_AUTH) => {
+                Some(CmdError::NoAuth)
+            }
+            Gate::WritesRefused(error) if command.flags.contains(Flags::WRITE) => {
+                Some(error.clone())
+            }
+            Gate::Loading if !command.flags.contains(Flags::LOADING) => Some(CmdError::Loading),
+            _ => None,
+        }
     }
 
     #[inline(never)]
@@ -197,8 +240,8 @@ impl<S> Engine<S> {
                 self.kill(slot);
             }
             None => self.reply_error(reply, &self.commands.refusal(args)),
-            Some(command) if self.needs_auth(slot) && !command.flags.contains(Flags::NO_AUTH) => {
-                self.reply_error(reply, &CmdError::NoAuth);
+            Some(command) if let Some(error) = self.objection(slot, command) => {
+                self.reply_error(reply, &error);
             }
             Some(command) => {
                 self.clients[slot].last_command = Some(&command.full_name);
@@ -236,11 +279,19 @@ impl<S> Engine<S> {
         self.keyspace.settle();
         if self.is_observed() {
             self.propagate_command(args, self.keyspace.journal.changes != changes, replay);
+            // Even a write that changed nothing vouches for the state that it found.
+            if command.flags.contains(Flags::WRITE) {
+                let client = &mut self.clients[slot];
+                (client.wrote, client.write_offset) = (true, self.propagation.offset());
+                if client.reply_mode == ReplyMode::On {
+                    client.hold.note_acknowledgement(start, reply.mark());
+                }
+            }
         }
     }
 
     #[inline(always)]
-    fn invoke(
+    pub(super) fn invoke(
         &mut self,
         slot: ClientSlot,
         command: &Registered<S>,
@@ -263,7 +314,7 @@ impl<S> Engine<S> {
     }
 
     #[cold]
-    fn reply_error(&mut self, reply: &mut Output, error: &CmdError) {
+    pub(super) fn reply_error(&mut self, reply: &mut Output, error: &CmdError) {
         self.stats.error_replies += 1;
         reply.error(&error.to_string());
     }

@@ -216,6 +216,33 @@ pub enum CmdError {
     )]
     FrequencyNotTracked,
 
+    // Persistence.
+    #[error("LOADING Redis is loading the dataset in memory")]
+    Loading,
+    #[error("MISCONF Errors writing to the AOF file: {0}")]
+    LogFailing(Box<str>),
+    #[error(
+        "MISCONF Writes are refused because the last snapshot could not be saved ({0}), and \
+         stop-writes-on-bgsave-error is on. They are accepted again once a save succeeds."
+    )]
+    SaveFailing(Box<str>),
+    #[error("MISCONF The write may have been applied, but it could not be logged: {0}")]
+    NotLogged(Box<str>),
+    #[error("ERR Background save already in progress")]
+    SaveInProgress,
+    #[error("ERR Background append only file rewriting already in progress")]
+    RewriteInProgress,
+    #[error("ERR The snapshot could not be saved: {0}")]
+    SaveFailed(Box<str>),
+    #[error("ERR WAITAOF cannot be used when numlocal is set but appendonly is disabled.")]
+    WaitWithoutLog,
+    #[error("ERR timeout is not an integer or out of range")]
+    TimeoutNotInteger,
+    #[error("ERR timeout is negative")]
+    NegativeTimeout,
+    #[error("ERR timeout is out of range")]
+    TimeoutOutOfRange,
+
     // Connection and server commands.
     #[error("NOPROTO unsupported protocol version")]
     NoProto,

@@ -12,8 +12,10 @@ mod dispatch;
 mod error;
 mod key_spec;
 mod propagation;
+mod replay;
 mod stats;
 mod table;
+mod waiting;
 
 use rand::SeedableRng;
 use rand::rngs::SmallRng;
@@ -26,8 +28,11 @@ pub use self::dispatch::Turn;
 pub use self::error::{CmdError, CmdResult, quoted};
 pub use self::key_spec::{Begin, Find, KeyFlags, KeySpec};
 pub use self::propagation::{Propagation, Replay, Replayer};
+pub use self::replay::ReplayError;
 pub use self::stats::Stats;
 pub use self::table::{CommandTable, Family, Registered};
+use self::waiting::Wait;
+pub use self::waiting::{Gate, Suspension};
 use crate::collections::value::{Limits, SmallLimit};
 use crate::config::Config;
 use crate::keyspace::{Garbage, Keyspace};
@@ -63,6 +68,22 @@ pub struct Engine<S: 'static> {
     /// The output buffer that clients take turns with.
     spare_buffer: Vec<u8>,
     news: News,
+    gate: Gate,
+    /// How much of the propagated stream is logged, as far as replies are concerned.
+    logged: u64,
+    /// Whether every reply waits for the log, and not only those to writes.
+    pub holds_reads: bool,
+    held: Vec<ClientSlot>,
+    gated: Vec<ClientSlot>,
+    waits: Vec<Wait<S>>,
+    service_requested: bool,
+}
+
+/// The parts of the engine that a subsystem works on.
+pub struct Core<'a> {
+    pub keyspace: &'a mut Keyspace,
+    pub propagation: &'a mut Propagation,
+    pub config: &'a Config,
 }
 
 impl<S> Engine<S> {
@@ -81,6 +102,13 @@ impl<S> Engine<S> {
             now_us: 0,
             spare_buffer: Vec::new(),
             news: News::default(),
+            gate: Gate::Open,
+            logged: 0,
+            holds_reads: false,
+            held: Vec::new(),
+            gated: Vec::new(),
+            waits: Vec::new(),
+            service_requested: false,
         }
     }
 
@@ -89,11 +117,34 @@ impl<S> Engine<S> {
         &self.config
     }
 
+    pub fn limits(&self) -> &Limits {
+        &self.limits
+    }
+
+    pub fn split(&mut self) -> (Core<'_>, &mut S) {
+        let Self { keyspace, propagation, config, services, .. } = self;
+        (Core { keyspace, propagation, config }, services)
+    }
+
+    /// Asks for the subsystems to have a turn soon.
+    pub fn request_service(&mut self) {
+        self.service_requested = true;
+    }
+
+    /// Whether commands have left the subsystems something to do. Asking resets a request.
+    #[inline]
+    pub fn take_service_request(&mut self) -> bool {
+        std::mem::take(&mut self.service_requested)
+            | !self.propagation.stream.is_empty()
+            | (self.keyspace.frozen_size() > 0)
+    }
+
     /// Puts a validated config in force. `changed` names the parameters that differ.
     pub fn reconfigure(&mut self, config: Config, changed: Vec<&'static str>) {
         self.limits = limits_of(&config);
         self.config = config;
         self.news.changed_parameters.extend(changed);
+        self.request_service();
     }
 
     /// Unix time in microseconds, as of the start of the running command's batch.
@@ -103,7 +154,7 @@ impl<S> Engine<S> {
     }
 
     #[inline]
-    fn read_clock(&mut self, clock: &impl Clock) {
+    pub fn read_clock(&mut self, clock: &impl Clock) {
         self.now_us = clock.now_us();
         self.keyspace.set_now(self.now_us / 1000);
     }
@@ -124,7 +175,13 @@ impl<S> Engine<S> {
         Err(refusal)
     }
 
+    /// A client with no connection, for [`Self::replay`].
+    pub fn internal_client(&mut self) -> ClientSlot {
+        self.clients.add(Peer::default(), self.keyspace.now(), true)
+    }
+
     pub fn disconnect(&mut self, slot: ClientSlot) {
+        self.stop_waiting(slot);
         self.clients.remove(slot);
     }
 

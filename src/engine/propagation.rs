@@ -60,9 +60,29 @@ pub struct Propagation {
     pub stream: Output,
     /// The database that the stream has selected.
     db: Option<usize>,
+    /// The offset at which `stream` starts.
+    start: u64,
 }
 
 impl Propagation {
+    /// The offset at which the stream ends.
+    #[inline]
+    pub fn offset(&self) -> u64 {
+        self.start + self.stream.len() as u64
+    }
+
+    /// Removes the stream and gives it with its offset. The empty `next` takes its place.
+    pub fn take(&mut self, next: Output) -> (u64, Output) {
+        let end = self.offset();
+        (std::mem::replace(&mut self.start, end), std::mem::replace(&mut self.stream, next))
+    }
+
+    /// Makes the stream, which is empty, go on at `offset` for a reader that starts there.
+    pub fn restart_at(&mut self, offset: u64) {
+        assert!(self.stream.is_empty());
+        (self.start, self.db) = (offset, None);
+    }
+
     fn begin(&mut self, db: usize, words: usize) -> &mut Output {
         if self.db.replace(db) != Some(db) {
             self.stream.array(2);
@@ -75,11 +95,10 @@ impl Propagation {
 }
 
 impl<S> Engine<S> {
-    /// Starts or stops filling [`Propagation::stream`]. What follows selects its database anew.
+    /// Starts or stops filling [`Propagation::stream`].
     pub fn set_propagating(&mut self, on: bool) {
         self.replayer.wanted = on;
         self.keyspace.journal.lists_expiry = on;
-        self.propagation.db = None;
     }
 
     /// Whether anything follows writes.

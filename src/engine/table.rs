@@ -35,6 +35,7 @@ impl<S> Registered<S> {
             (Flags::READONLY, Acl::READ),
             (Flags::ADMIN, Acl::ADMIN | Acl::DANGEROUS),
             (Flags::FAST, Acl::FAST),
+            (Flags::BLOCKING, Acl::BLOCKING),
         ];
         let mut acl = row.acl;
         acl.extend(implied.iter().filter(|(flag, _)| flags.contains(*flag)).map(|(_, acl)| *acl));

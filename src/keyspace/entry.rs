@@ -43,7 +43,11 @@ impl Keyspace {
                 self.expire_at(self.selected, at, key.bytes);
                 None
             }
-            found => found.map(|(at, _)| at),
+            Some((at, _)) => {
+                self.before_change(self.selected, at);
+                Some(at)
+            }
+            None => None,
         };
         Entry { space: self, key, at, holds: PhantomData }
     }

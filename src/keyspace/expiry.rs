@@ -63,6 +63,7 @@ impl Keyspace {
 
     #[inline(never)]
     pub(super) fn expire_at(&mut self, db: usize, at: Position, key: &[u8]) {
+        self.before_change(db, at);
         let object = self.dbs[db].remove(at);
         self.journal.dispose(object);
         self.journal.record_expiry(db, key);

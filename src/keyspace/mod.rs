@@ -11,6 +11,7 @@ mod object;
 mod prefetch;
 mod read;
 mod restore;
+mod snapshot;
 #[cfg(test)]
 mod tests;
 mod transfer;
@@ -24,6 +25,8 @@ pub use self::object::{AnyView, Object, Type};
 pub use self::prefetch::Probe;
 pub use self::read::{DbSize, Item};
 pub use self::restore::{Restored, RestoredValue};
+use self::snapshot::Snapshot;
+pub use self::snapshot::{Frozen, FrozenEntry};
 pub use self::transfer::{Address, Transfer};
 use crate::collections::table::{Position, Table};
 
@@ -56,6 +59,7 @@ pub struct Keyspace {
     /// Where background work goes on.
     expiry_turn: usize,
     sweep_turn: usize,
+    snapshot: Option<Box<Snapshot>>,
     pub journal: Journal,
     pub stats: Stats,
 }
@@ -72,9 +76,24 @@ impl Keyspace {
             scratch: Vec::new(),
             expiry_turn: 0,
             sweep_turn: 0,
+            snapshot: None,
             journal: Journal::default(),
             stats: Stats::default(),
         }
+    }
+
+    /// Takes the databases of `loaded` in place of its own, while no snapshot runs.
+    pub fn adopt(&mut self, loaded: Self) {
+        assert!(self.snapshot.is_none() && loaded.dbs.len() == self.dbs.len());
+        self.settle();
+        let old = std::mem::replace(&mut self.dbs, loaded.dbs);
+        if old.iter().any(|db| !db.is_empty()) {
+            self.journal.garbage.push(Box::new(old));
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.dbs.iter().all(Database::is_empty)
     }
 
     pub fn databases(&self) -> usize {

@@ -77,6 +77,13 @@ macro_rules! types {
                     $(Self::$type(value) => AnyView::$type(value.view()),)+
                 }
             }
+
+            /// The length of the value's run, if it is one: that is what a clone copies.
+            pub(super) fn run_len(&self) -> Option<usize> {
+                match self {
+                    $(Self::$type(value) => value.run().map(|(_, run)| run.len()),)+
+                }
+            }
         }
 
         impl<'a> AnyView<'a> {

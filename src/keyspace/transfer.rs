@@ -85,7 +85,11 @@ impl Keyspace {
         self.settle();
         let old = std::mem::take(&mut self.dbs[db]);
         self.journal.record_sweeping(old.len(), Effect::Flushed { db });
-        if !old.is_empty() {
+        let unneeded = match &mut self.snapshot {
+            Some(snapshot) => snapshot.inherit(db, old),
+            None => Some(old),
+        };
+        if let Some(old) = unneeded.filter(|old| !old.is_empty()) {
             self.journal.garbage.push(Box::new(old));
         }
     }
@@ -93,6 +97,9 @@ impl Keyspace {
     pub fn swap(&mut self, one: usize, other: usize) {
         self.settle();
         self.dbs.swap(one, other);
+        if let Some(snapshot) = &mut self.snapshot {
+            snapshot.swap(one, other);
+        }
         self.journal.record_sweeping(0, Effect::Swapped { dbs: [one, other] });
     }
 }

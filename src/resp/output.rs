@@ -26,7 +26,7 @@ pub struct Output {
 }
 
 /// A place in the output. Valid until some of it is sent.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Mark {
     bytes: usize,
     shared: usize,
@@ -225,6 +225,17 @@ impl Output {
         let added = self.bytes.len() - end.bytes;
         self.bytes[mark.bytes..].rotate_right(added);
         self.shared.range_mut(mark.shared..).for_each(|(offset, _)| *offset += added);
+    }
+
+    /// Puts what `write` writes in place of what lies between two marks.
+    pub fn replace(&mut self, start: Mark, end: Mark, write: impl FnOnce(&mut Self)) {
+        self.bytes.drain(start.bytes..end.bytes);
+        let dropped = self.shared.drain(start.shared..end.shared).map(|(_, text)| text.len());
+        self.shared_len -= dropped.sum::<usize>();
+        self.shared
+            .range_mut(start.shared..)
+            .for_each(|(offset, _)| *offset -= end.bytes - start.bytes);
+        self.insert(start, write);
     }
 
     /// Takes back everything written since `mark`.

@@ -11,7 +11,7 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
 use super::host::SystemClock;
 use super::shell::Shell;
 use crate::commands::Engine;
-use crate::engine::{ClientSlot, Fate, Turn};
+use crate::engine::{ClientSlot, Fate, Suspension, Turn};
 use crate::resp::Input;
 
 /// How many rounds of reading, running and writing a busy connection gets before the others.
@@ -66,13 +66,21 @@ impl<T: AsyncRead + AsyncWrite + Unpin> Connection<T> {
             }
             let busy = self.read_and_run(cx, shell, engine)?;
             let sent = self.write(cx, engine)?;
-            let all_sent = engine.clients[self.slot].output.is_empty();
+            let client = &engine.clients[self.slot];
+            let all_sent = client.output.is_empty();
             match self.turn {
                 Turn::Finished if all_sent => return Poll::Ready(Ok(Pause::Close)),
                 Turn::NeedsInput if all_sent && self.at_end_of_input => {
                     return Poll::Ready(Ok(Pause::Close));
                 }
-                Turn::TimeUp => break,
+                Turn::Waiting
+                    if all_sent
+                        && self.at_end_of_input
+                        && client.suspension == Some(Suspension::Blocked) =>
+                {
+                    return Poll::Ready(Ok(Pause::Close));
+                }
+                Turn::TimeUp if !client.is_waiting() => break,
                 _ if busy || sent => {}
                 _ => return Poll::Pending,
             }
@@ -88,14 +96,19 @@ impl<T: AsyncRead + AsyncWrite + Unpin> Connection<T> {
         shell: &Shell,
         engine: &mut Engine,
     ) -> io::Result<bool> {
-        if self.turn == Turn::Finished {
+        let client = &engine.clients[self.slot];
+        let is_blocked = client.suspension == Some(Suspension::Blocked);
+        if self.turn == Turn::Finished
+            || client.hold.is_active()
+            || (client.is_waiting() && !is_blocked)
+        {
             return Ok(false);
         }
         let mut input = self.input.take().unwrap_or_else(|| shell.take_input());
         // A client that does not read its replies is still read from, since many libraries send a
-        // whole pipeline first. One that is only waiting for its turn is left to TCP to slow down.
-        let held_back =
-            self.turn == Turn::OutputFull && !engine.clients[self.slot].output.is_empty();
+        // whole pipeline first, and so is a blocked one, to see it leave. One that is only waiting
+        // for the server is left to TCP to slow down.
+        let held_back = is_blocked || (self.turn == Turn::OutputFull && !client.output.is_empty());
         let mut received = false;
         if (self.turn == Turn::NeedsInput || held_back)
             && !self.at_end_of_input
@@ -121,7 +134,7 @@ impl<T: AsyncRead + AsyncWrite + Unpin> Connection<T> {
     #[inline]
     fn write(&mut self, cx: &mut Context<'_>, engine: &mut Engine) -> io::Result<bool> {
         let client = &engine.clients[self.slot];
-        if client.output.is_empty() || client.fate == Fate::Killed {
+        if client.output.is_empty() || client.hold.is_active() || client.fate == Fate::Killed {
             return Ok(false);
         }
         let stream = Pin::new(&mut self.stream);

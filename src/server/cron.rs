@@ -17,6 +17,7 @@ pub async fn run(shell: Rc<Shell>) {
         ticks.tick().await;
         let next_tick = Instant::now() + TICK;
         shell.engine().tick(&SystemClock);
+        shell.engine().request_service();
         // Clients get their turns between slices, so expiry may take all the time that is idle.
         while expire_slice(&shell) && Instant::now() < next_tick {
             tokio::task::yield_now().await;

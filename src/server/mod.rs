@@ -12,11 +12,14 @@ mod logging;
 mod process;
 mod reaper;
 mod shell;
+mod signals;
+mod storage;
 
+use std::pin::pin;
 use std::rc::Rc;
+use std::time::Duration;
 
 use tokio::runtime::{Builder, LocalOptions};
-use tokio::signal::unix::{SignalKind, signal};
 
 use self::host::{Process, SystemClock};
 use self::reaper::Reaper;
@@ -24,18 +27,22 @@ use self::shell::Shell;
 use crate::commands::{Engine, Services, TABLE};
 use crate::config::Loaded;
 use crate::engine::Clock;
+use crate::persistence::RecoveryError;
+
+const QUICK_LOAD: Duration = Duration::from_millis(200);
 
 /// Why the server could not start.
 #[derive(Debug, thiserror::Error)]
-#[error("cannot {action}: {cause}")]
-pub struct StartError {
-    action: String,
-    cause: std::io::Error,
+pub enum StartError {
+    #[error("cannot {action}: {cause}")]
+    System { action: String, cause: std::io::Error },
+    #[error("cannot load the data: {0}")]
+    Recovery(#[from] RecoveryError),
 }
 
 /// For `map_err`: names what was being tried.
 fn cannot(action: impl Into<String>) -> impl FnOnce(std::io::Error) -> StartError {
-    |cause| StartError { action: action.into(), cause }
+    |cause| StartError::System { action: action.into(), cause }
 }
 
 /// Serves until `SHUTDOWN`, SIGTERM or SIGINT.
@@ -51,15 +58,14 @@ pub fn run(Loaded { mut config, file, without_effect }: Loaded) -> Result<(), St
     if !without_effect.is_empty() {
         tracing::info!("these settings have no effect in Ruddle: {}", without_effect.join(", "));
     }
-    process::refuse_to_ignore_data(&config)?;
     config.maxclients = process::fit_descriptor_limit(config.maxclients);
 
+    let has_log_file = config.logfile.is_some();
     let reaper = Reaper::start().map_err(cannot("start a thread"))?;
+    let host = Box::new(Process::new(reaper.counters()));
     let services = Services {
-        host: Box::new(Process::new(reaper.counters())),
-        started: SystemClock.now_us() / 1000,
-        run_id: rand::random(),
         config_file: file,
+        ..Services::new(host, SystemClock.now_us() / 1000, rand::random())
     };
     let shell =
         Rc::new(Shell::new(Engine::new(config, &TABLE, services, rand::random()), reaper, log));
@@ -67,28 +73,37 @@ pub fn run(Loaded { mut config, file, without_effect }: Loaded) -> Result<(), St
     let result = runtime.map_err(cannot("start the event loop"))?.block_on(serve(&shell));
     // The system takes the keyspace back at once; dropping it key by key would only delay the exit.
     std::mem::forget(shell);
-    result
+    // The caller reports to standard error, which nobody may be reading.
+    result.inspect_err(|error| _ = has_log_file.then(|| tracing::error!("{error}")))
 }
 
 async fn serve(shell: &Rc<Shell>) -> Result<(), StartError> {
-    let mut terminate = signal(SignalKind::terminate()).map_err(cannot("handle SIGTERM"))?;
-    let mut interrupt = signal(SignalKind::interrupt()).map_err(cannot("handle SIGINT"))?;
+    let stop_signals = signals::handle(Rc::clone(shell))?;
+    tokio::task::spawn_local(stop_signals);
     let config = shell.engine().config().clone();
     let listeners = listener::open_all(&config)?;
     let _socket_file = config.unixsocket.map(process::OwnedFile);
+
+    let mut loading = pin!(storage::load(shell));
+    // Clients of a quick start wait in the backlog rather than see LOADING.
+    let quickly_loaded = tokio::time::timeout(QUICK_LOAD, &mut loading).await.ok().transpose()?;
     let _pid_file = config.pidfile.and_then(process::write_pid_file);
     for listener in listeners {
         tokio::task::spawn_local(listener.accept_forever(Rc::clone(shell)));
     }
+    let workers = match quickly_loaded {
+        Some(workers) => workers,
+        None => tokio::select! {
+            workers = loading => workers?,
+            () = shell.shutdown_requested() => return Ok(()),
+        },
+    };
+    storage::start(shell, workers)?;
     tokio::task::spawn_local(cron::run(Rc::clone(shell)));
     tracing::info!("Ready to accept connections");
 
-    let cause = tokio::select! {
-        _ = terminate.recv() => "SIGTERM",
-        _ = interrupt.recv() => "SIGINT",
-        () = shell.shutdown_requested() => "SHUTDOWN",
-    };
-    tracing::info!("shutting down on {cause}");
+    shell.shutdown_requested().await;
     shell.drain().await;
+    tracing::info!("stopped");
     Ok(())
 }

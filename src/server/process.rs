@@ -1,12 +1,10 @@
 //! Setting the process up, and cleaning up after it.
 
-use std::io;
 use std::path::{Path, PathBuf};
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use super::{StartError, cannot};
-use crate::config::Config;
 
 /// Descriptors for listeners, files and the runtime.
 const RESERVED_DESCRIPTORS: u64 = 32;
@@ -25,15 +23,6 @@ pub fn abort_on_panic() {
         tracing::error!("Ruddle has a bug and stops: {panic}\n{backtrace}");
         std::process::abort();
     }));
-}
-
-/// Starting empty beside a dump or log would look like the loss of its data.
-pub fn refuse_to_ignore_data(config: &Config) -> Result<(), StartError> {
-    let files = [&config.dbfilename, &config.appenddirname, &config.appendfilename];
-    files.into_iter().find(|file| file.exists()).map_or(Ok(()), |file| {
-        let advice = "this version keeps data in memory only; move it away or choose another dir";
-        Err(cannot(format!("load {:?}", config.dir.join(file)))(io::Error::other(advice)))
-    })
 }
 
 /// Raises the limit on open files as far as allowed, and returns how many clients fit.

@@ -1,6 +1,7 @@
 //! What the tasks share: the engine, and the means to act on its news.
 
 use std::cell::{RefCell, RefMut};
+use std::sync::Arc;
 use std::task::Waker;
 use std::time::Duration;
 
@@ -24,6 +25,8 @@ pub struct Shell {
     #[allow(clippy::vec_box, reason = "they move to and from connections as boxes")]
     spare_inputs: RefCell<Vec<Box<Input>>>,
     shutdown: Notify,
+    /// Rung when persistence has something to do.
+    doorbell: Arc<Notify>,
     reaper: Reaper,
     log: LogControl,
 }
@@ -35,6 +38,7 @@ impl Shell {
             wakers: RefCell::default(),
             spare_inputs: RefCell::default(),
             shutdown: Notify::new(),
+            doorbell: Arc::default(),
             reaper,
             log,
         }
@@ -68,15 +72,26 @@ impl Shell {
         }
     }
 
-    /// Follows anything that ran the engine.
+    pub fn doorbell(&self) -> Arc<Notify> {
+        Arc::clone(&self.doorbell)
+    }
+
+    /// Follows anything that ran commands or expired keys.
     #[inline]
     pub fn act_on_news(&self, engine: &mut Engine) {
+        if engine.take_service_request() {
+            self.doorbell.notify_one();
+        }
+        self.deliver_news(engine);
+    }
+
+    #[inline]
+    pub fn deliver_news(&self, engine: &mut Engine) {
         if let Some(news) = engine.take_news() {
             self.act_on(news, engine);
         }
     }
 
-    #[cold]
     fn act_on(&self, news: News, engine: &Engine) {
         news.wake.into_iter().for_each(|slot| self.wake(slot));
         self.reaper.free(news.garbage);

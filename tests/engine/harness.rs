@@ -59,12 +59,7 @@ impl Harness {
     pub fn configured(settings: &str) -> Self {
         let arguments: Vec<OsString> = settings.split_whitespace().map(Into::into).collect();
         let config = ruddle::config::load(&arguments).unwrap().config;
-        let services = Services {
-            host: Box::new(FakeHost),
-            started: START_MS,
-            run_id: [7; 20],
-            config_file: None,
-        };
+        let services = Services::new(Box::new(FakeHost), START_MS, [7; 20]);
         let mut engine = Engine::new(config, &TABLE, services, 1);
         let clock = FakeClock { now_us: Cell::new(START_MS * 1000), step_us: 0 };
         let client = engine.connect(local_peer(50_000), &clock).unwrap();
@@ -94,7 +89,7 @@ impl Harness {
         loop {
             let turn = self.engine.run(self.client, &mut input, &self.clock);
             output.extend(self.engine.clients[self.client].output.take_bytes());
-            if matches!(turn, Turn::NeedsInput | Turn::Finished) {
+            if matches!(turn, Turn::NeedsInput | Turn::Waiting | Turn::Finished) {
                 break;
             }
         }

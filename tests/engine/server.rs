@@ -64,15 +64,3 @@ fn time_is_the_clocks() {
     h.advance_ms(1005);
     h.check(&[("TIME", "[1800000001 5000]")]);
 }
-
-#[test]
-fn shutdown_does_not_pretend_to_save() {
-    let mut h = Harness::new();
-    h.check(&[("SHUTDOWN SAVE", "-ERR Errors trying to SHUTDOWN. Check logs.")]);
-    assert!(h.engine.take_news().is_none());
-    for line in ["SHUTDOWN", "SHUTDOWN NOSAVE NOW", "SHUTDOWN SAVE FORCE"] {
-        let mut h = Harness::new();
-        assert_eq!(h.send(format!("{line}\r\nPING\r\n").as_bytes()), []);
-        assert!(h.engine.take_news().unwrap().shut_down, "{line}");
-    }
-}

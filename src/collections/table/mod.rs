@@ -5,6 +5,7 @@
 //! their entries inline and are shared between clones.
 
 mod deadlines;
+mod epoch;
 mod key;
 mod page;
 mod record;
@@ -37,6 +38,7 @@ pub struct Table<T, const META: usize = 0> {
     /// No page has more slots than this.
     widest_page: usize,
     deadlines: Deadlines,
+    epoch: bool,
 }
 
 /// Where an entry is. Valid until an entry is added, replaced or removed.
@@ -58,6 +60,7 @@ impl<T, const META: usize> Default for Table<T, META> {
             deepest_pages: 0,
             widest_page: 0,
             deadlines: Deadlines::default(),
+            epoch: false,
         }
     }
 }
@@ -157,7 +160,7 @@ impl<T: Clone, const META: usize> Table<T, META> {
         deadline: Option<i64>,
     ) {
         debug_assert!(self.find(key).is_none());
-        let header = Header::new(key.bytes, &value, deadline.is_some());
+        let header = Header::new(key.bytes, &value, deadline.is_some()).with_epoch(self.epoch);
         let hash = self.salted(key);
         let number = loop {
             match self.page_for(hash) {
@@ -183,7 +186,7 @@ impl<T: Clone, const META: usize> Table<T, META> {
         value: Value<'_, T>,
         deadline: Option<i64>,
     ) -> Option<T> {
-        let header = Header::new(key.bytes, &value, deadline.is_some());
+        let header = Header::new(key.bytes, &value, deadline.is_some()).with_epoch(self.epoch);
         let page = self.pages.make_mut(at.page as usize);
         let old = page.record(at.offset);
         if old.header().size() != header.size() || old.header().is_beside() != header.is_beside() {
@@ -203,7 +206,7 @@ impl<T: Clone, const META: usize> Table<T, META> {
         value: Value<'_, T>,
         deadline: Option<i64>,
     ) -> Option<T> {
-        let header = Header::new(key.bytes, &value, deadline.is_some());
+        let header = Header::new(key.bytes, &value, deadline.is_some()).with_epoch(self.epoch);
         let number = at.page as usize;
         let page = self.pages.make_mut(number);
         self.deadlines.remove(page.record(at.offset).deadline());

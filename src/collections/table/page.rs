@@ -112,6 +112,16 @@ impl<T, const META: usize> Page<T, META> {
         self.chunks.get(number).map(|chunk| &chunk.bytes[..])
     }
 
+    /// The offsets that chunk `number` covers.
+    pub fn chunk_offsets(&self, number: usize) -> Option<std::ops::Range<usize>> {
+        self.chunk(number).map(|bytes| number * CHUNK..number * CHUNK + bytes.len())
+    }
+
+    /// The highest hash that belongs here.
+    pub fn last_hash(&self) -> u64 {
+        self.first_hash | u64::MAX >> self.depth
+    }
+
     #[inline]
     pub fn has_room_for(&self, size: usize) -> bool {
         let counted = usize::from(self.live_bytes) + usize::from(self.dead_bytes) + size;

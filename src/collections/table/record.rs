@@ -16,6 +16,7 @@ pub const MAX_INLINE_VALUE: usize = 511;
 const FORM: u8 = 0x0f;
 const LONG_KEY: u8 = 0x10;
 const DEADLINE: u8 = 0x20;
+const EPOCH: u8 = 0x40;
 /// The ninth bit of the value's length.
 const WIDE_VALUE: u8 = 0x80;
 
@@ -82,6 +83,16 @@ impl<const META: usize> Header<META> {
             key_len: if long_key { size_of::<u16>() } else { key.len() } as u8,
             value_len: value_len as u8,
         }
+    }
+
+    #[inline(always)]
+    pub fn with_epoch(self, epoch: bool) -> Self {
+        Self { flags: self.flags & !EPOCH | if epoch { EPOCH } else { 0 }, ..self }
+    }
+
+    #[inline(always)]
+    pub fn epoch(self) -> bool {
+        self.flags & EPOCH != 0
     }
 
     pub fn dead(self) -> Self {

@@ -98,7 +98,7 @@ impl<T, const META: usize> Table<T, META> {
             if let Some(tag) = stop {
                 return (page.first_hash | u64::from(tag) << 48 >> page.depth).reverse_bits();
             }
-            hash = (page.first_hash | u64::MAX >> page.depth).wrapping_add(1);
+            hash = page.last_hash().wrapping_add(1);
             if hash == 0 {
                 break;
             }

@@ -26,7 +26,7 @@ pub const COMMANDS: &[Command] = &[
 const ALWAYS_ALLOWED_STRING: usize = 512 << 20;
 
 fn dump(cx: &mut ReadCx<'_>, args: &Args<'_>) -> CmdResult {
-    match cx.db.lookup(args.key(1)).map(|item| rdb::dump(item.value(), true)) {
+    match cx.db.lookup(args.key(1)).map(|item| rdb::dump(item.value(), cx.config.rdbcompression)) {
         Some(payload) if payload.len() >= crate::resp::LARGE => {
             cx.reply.bulk_shared(payload.into())
         }

@@ -3,6 +3,7 @@
 use super::WITHOUT_DATA;
 use crate::commands::docs::help;
 use crate::commands::prelude::*;
+use crate::engine::Gate;
 use crate::text::glob::Pattern;
 
 const RESTRICTED: &[Flags] = &[Flags::ADMIN, Flags::NOSCRIPT];
@@ -59,7 +60,13 @@ fn set(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
     }
     let pairs: Vec<_> = (2..args.len()).step_by(2).map(|at| (&args[at], &args[at + 1])).collect();
     let (config, changed) = cx.engine.config().with_changes(&pairs).map_err(Box::new)?;
+    if *cx.engine.gate() == Gate::Loading && changed.contains(&"appendonly") {
+        return Err(CmdError::Loading);
+    }
     cx.engine.reconfigure(config, changed);
+    let (mut core, services) = cx.engine.split();
+    services.persistence.follow_config(&mut core);
+    crate::persistence::publish(cx.engine);
     cx.reply.ok();
     Ok(())
 }

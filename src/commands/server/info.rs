@@ -5,6 +5,7 @@ use std::fmt::{Display, Write};
 use super::{REDIS_VERSION, WITHOUT_DATA};
 use crate::commands::Engine;
 use crate::commands::prelude::*;
+use crate::engine::Suspension;
 
 pub const COMMANDS: &[Command] = &[Command::server("info", AtLeast(1), info)
     .flags(WITHOUT_DATA)
@@ -82,7 +83,9 @@ fn server(engine: &Engine, out: &mut Report) {
 fn clients(engine: &Engine, out: &mut Report) {
     out.field("connected_clients", engine.clients.iter().count());
     out.field("maxclients", engine.config().maxclients);
-    out.field("blocked_clients", 0);
+    let blocked =
+        engine.clients.iter().filter(|(_, client)| client.suspension == Some(Suspension::Blocked));
+    out.field("blocked_clients", blocked.count());
 }
 
 fn memory(engine: &Engine, out: &mut Report) {
@@ -106,11 +109,7 @@ fn memory(engine: &Engine, out: &mut Report) {
 }
 
 fn persistence(engine: &Engine, out: &mut Report) {
-    out.field("loading", 0);
-    out.field("rdb_changes_since_last_save", engine.keyspace.journal.changes);
-    out.field("rdb_bgsave_in_progress", 0);
-    out.field("aof_enabled", 0);
-    out.field("aof_rewrite_in_progress", 0);
+    engine.services.persistence.describe(engine, |name, value| out.field(name, value));
 }
 
 fn stats(engine: &Engine, out: &mut Report) {

@@ -1,0 +1,165 @@
+//! Saving, rewriting the log, waiting for it, and shutting down.
+
+use super::WITHOUT_DATA;
+use crate::commands::prelude::*;
+use crate::config::ShutdownOptions;
+use crate::engine::Suspension;
+use crate::persistence::{self, Admission};
+
+const SNAPSHOT: &[Flags] = &[Flags::ADMIN, Flags::NOSCRIPT, Flags::NO_ASYNC_LOADING];
+
+pub const COMMANDS: &[Command] = &[
+    Command::server("save", Exactly(1), save).flags(SNAPSHOT).flags(&[Flags::NO_MULTI]).docs(
+        "1.0.0",
+        "",
+        "Write the dump and answer when it is on the disk. Other clients go on.",
+    ),
+    Command::server("bgsave", AtLeast(1), bgsave).flags(SNAPSHOT).docs(
+        "1.0.0",
+        "[SCHEDULE]",
+        "Start writing the dump, after the log's rewrite if one is running.",
+    ),
+    Command::server("bgrewriteaof", Exactly(1), bgrewriteaof).flags(SNAPSHOT).docs(
+        "1.0.0",
+        "",
+        "Start replacing the log with a new base, after the dump if one is being written.",
+    ),
+    Command::server("lastsave", Exactly(1), lastsave)
+        .flags(WITHOUT_DATA)
+        .flags(&[Flags::FAST])
+        .acl(Acl::ADMIN.union(Acl::DANGEROUS))
+        .tips(&["nondeterministic_output"])
+        .docs("1.0.0", "", "Tell the Unix time of the last dump."),
+    Command::server("shutdown", AtLeast(1), shutdown)
+        .flags(WITHOUT_DATA)
+        .flags(&[Flags::ADMIN, Flags::NOSCRIPT, Flags::NO_MULTI, Flags::ALLOW_BUSY])
+        .docs(
+            "1.0.0",
+            "[NOSAVE | SAVE] [NOW] [FORCE] [ABORT]",
+            "Sync the log, write the dump if there are save points, and stop.",
+        ),
+];
+
+pub const GENERIC_COMMANDS: &[Command] = &[Command::server("waitaof", Exactly(4), waitaof)
+    .flags(&[Flags::BLOCKING])
+    .acl(Acl::CONNECTION)
+    .tips(&["request_policy:all_shards", "response_policy:agg_min"])
+    .docs(
+        "7.2.0",
+        "numlocal:int numreplicas:int timeout:int",
+        "Wait until this connection's writes are synced to the disk.",
+    )];
+
+fn demand_dump(cx: &mut ServerCx<'_>) -> (Admission, persistence::SaveTicket) {
+    cx.engine.request_service();
+    let (mut core, services) = cx.engine.split();
+    services.persistence.demand_dump(&mut core)
+}
+
+fn save(cx: &mut ServerCx<'_>, _: &Args<'_>) -> CmdResult {
+    let (_, ticket) = demand_dump(cx);
+    cx.suspend(Suspension::Working, None, move |engine, reply, _| {
+        let outcome = engine.services.persistence.outcome_of(ticket)?;
+        Some(outcome.map(|()| reply.ok()).map_err(CmdError::SaveFailed))
+    });
+    Ok(())
+}
+
+fn bgsave(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
+    if args.len() > 2 || (args.len() == 2 && *args.keyword(1) != *b"SCHEDULE") {
+        return Err(CmdError::Syntax);
+    } else if cx.engine.services.persistence.is_saving() {
+        return Err(CmdError::SaveInProgress);
+    }
+    // The log is on by default, so a script that never met a rewrite must not fail on one now.
+    let status = match demand_dump(cx).0 {
+        Admission::Started => "Background saving started",
+        Admission::Queued => "Background saving scheduled",
+    };
+    cx.reply.status(status);
+    Ok(())
+}
+
+fn bgrewriteaof(cx: &mut ServerCx<'_>, _: &Args<'_>) -> CmdResult {
+    cx.engine.request_service();
+    let (mut core, services) = cx.engine.split();
+    if services.persistence.is_rewriting() {
+        return Err(CmdError::RewriteInProgress);
+    }
+    cx.reply.status(match services.persistence.demand_base(&mut core) {
+        Admission::Started => "Background append only file rewriting started",
+        Admission::Queued => "Background append only file rewriting scheduled",
+    });
+    Ok(())
+}
+
+fn lastsave(cx: &mut ServerCx<'_>, _: &Args<'_>) -> CmdResult {
+    cx.reply.int(cx.engine.services.persistence.last_save());
+    Ok(())
+}
+
+fn waitaof(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
+    let wants_local = match args.int(1)? {
+        count @ 0..=1 => count == 1,
+        _ => return Err(CmdError::NotBetween(0, 1)),
+    };
+    let replicas = crate::commands::common::count_from(0, &args[2], CmdError::NotPositive)?;
+    let deadline = match args.int(3).map_err(|_| CmdError::TimeoutNotInteger)? {
+        ..0 => return Err(CmdError::NegativeTimeout),
+        0 => None,
+        millis => {
+            Some(millis.checked_add(cx.engine.keyspace.now()).ok_or(CmdError::TimeoutOutOfRange)?)
+        }
+    };
+    if wants_local && !cx.engine.config().appendonly {
+        return Err(CmdError::WaitWithoutLog);
+    }
+    let sequence = cx.client().write_offset;
+    if wants_local {
+        cx.engine.services.persistence.hurry_sync(sequence);
+    }
+    cx.suspend(Suspension::Blocked, deadline, move |engine, reply, timed_out| {
+        let is_durable = engine.services.persistence.is_durable(sequence);
+        if wants_local && !engine.config().appendonly {
+            return Some(Err(CmdError::WaitWithoutLog));
+        }
+        (timed_out || (replicas == 0 && (is_durable || !wants_local))).then(|| {
+            reply.array(2);
+            reply.flag(is_durable);
+            reply.count(0);
+            Ok(())
+        })
+    });
+    Ok(())
+}
+
+/// Success has no reply: the connection closes.
+fn shutdown(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
+    let (mut options, mut abort) = (ShutdownOptions::default(), false);
+    for word in args.words_from(1) {
+        if word.eq_ignore_ascii_case(b"ABORT") {
+            abort = true;
+        } else if !options.add(word) {
+            return Err(CmdError::Syntax);
+        }
+    }
+    if (options.save && options.nosave) || (abort && options != ShutdownOptions::default()) {
+        return Err(CmdError::Syntax);
+    }
+    let (mut core, services) = cx.engine.split();
+    if !abort {
+        tracing::info!("shutting down on SHUTDOWN");
+        services.persistence.begin_shutdown(options, &mut core);
+        cx.suspend(Suspension::Working, None, |engine, _, _| {
+            (!engine.services.persistence.is_shutting_down())
+                .then_some(Err(CmdError::ShutdownFailed))
+        });
+    } else if services.persistence.abort_shutdown() {
+        cx.engine.request_service();
+        cx.reply.ok();
+    } else {
+        return Err(CmdError::NoShutdown);
+    }
+    persistence::publish(cx.engine);
+    Ok(())
+}

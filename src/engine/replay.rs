@@ -1,0 +1,57 @@
+//! Running a stream of propagated commands.
+
+use super::{Args, ClientSlot, CmdError, Engine, Flags, quoted};
+use crate::resp::{BATCH, Input, Limits, Output};
+
+/// Why a stream cannot be reproduced.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ReplayError {
+    #[error("it is not a series of whole commands")]
+    Malformed,
+    #[error("Ruddle cannot replay the command {name:?} (first argument {first:?})")]
+    Unsupported { name: Box<str>, first: Box<str> },
+    #[error("the command {name:?} (first argument {first:?}) fails: {cause}")]
+    Failed { name: Box<str>, first: Box<str>, cause: CmdError },
+}
+
+impl<S> Engine<S> {
+    /// Runs whole commands and transactions for `slot`, and drops the replies. Only commands that
+    /// succeeded are ever propagated, so an error means that the data would differ.
+    pub fn replay(&mut self, slot: ClientSlot, input: &mut Input) -> Result<(), ReplayError> {
+        const LIMITS: Limits = Limits { max_bulk_len: usize::MAX, authenticated: true };
+        let mut reply = Output::default();
+        let start = reply.mark();
+        self.keyspace.select(self.clients[slot].db);
+        while !input.is_idle() {
+            let batch = input.batch(LIMITS).ok().filter(|batch| !batch.is_empty());
+            let batch = batch.ok_or(ReplayError::Malformed)?;
+            let mut commands = [None; BATCH];
+            self.prepare(batch, &mut commands);
+            for (index, command) in commands[..batch.len()].iter().enumerate() {
+                let args = Args(batch.request(index));
+                let names = || (quoted(args.word(0)), quoted(args.get(1).unwrap_or_default()));
+                match command {
+                    Some(command)
+                        if command.flags.contains(Flags::WRITE) || command.row.name == "select" =>
+                    {
+                        if let Err(cause) = self.invoke(slot, command, &args, &mut reply) {
+                            let (name, first) = names();
+                            return Err(ReplayError::Failed { name, first, cause });
+                        }
+                        self.keyspace.select(self.clients[slot].db);
+                        reply.rewind(start);
+                    }
+                    // Nobody sees the data before the whole stream has run.
+                    _ if matches!(&*args.keyword(0), b"MULTI" | b"EXEC") => {}
+                    _ => {
+                        let (name, first) = names();
+                        return Err(ReplayError::Unsupported { name, first });
+                    }
+                }
+            }
+            let count = batch.len();
+            input.consume(count);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,181 @@
+//! Clients that wait: for the log to have their writes, for writes to be let in, or for an event.
+
+use super::{ClientSlot, CmdError, CmdResult, Engine, ServerCx};
+use crate::resp::{Mark, Output};
+
+/// Which commands the subsystems let run.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Gate {
+    #[default]
+    Open,
+    WritesWait,
+    WritesRefused(CmdError),
+    Loading,
+}
+
+/// Why a client runs no commands for now.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Suspension {
+    /// Its next command is a write, and writes wait.
+    Gated,
+    /// Its command ends when the server has done what it asked for.
+    Working,
+    /// Its command waits for something that may never happen, so it ends if the client leaves.
+    Blocked,
+}
+
+/// What keeps a client's output from being sent.
+#[derive(Debug, Default)]
+pub struct Hold {
+    /// The offset in the propagated stream that must be logged first.
+    until: Option<u64>,
+    /// Runs of replies to writes: where each starts and ends, and how many replies it has.
+    acknowledgements: Vec<(Mark, Mark, usize)>,
+}
+
+impl Hold {
+    #[inline]
+    pub fn is_active(&self) -> bool {
+        self.until.is_some()
+    }
+
+    #[inline]
+    pub(super) fn note_acknowledgement(&mut self, start: Mark, end: Mark) {
+        match self.acknowledgements.last_mut() {
+            Some((_, last_end, count)) if *last_end == start => {
+                (*last_end, *count) = (end, *count + 1)
+            }
+            _ => self.acknowledgements.push((start, end, 1)),
+        }
+    }
+}
+
+/// Looks at whether a suspended command is over, and if so writes its reply. The flag says that
+/// its time is up, and then it must be over.
+type Check<S> = Box<dyn FnMut(&Engine<S>, &mut Output, bool) -> Option<CmdResult>>;
+
+pub(super) struct Wait<S: 'static> {
+    slot: ClientSlot,
+    /// In Unix milliseconds.
+    deadline: Option<i64>,
+    answered: bool,
+    check: Check<S>,
+}
+
+impl<S> ServerCx<'_, S> {
+    /// Leaves the running command unanswered until `check` gives its outcome.
+    pub fn suspend(
+        &mut self,
+        suspension: Suspension,
+        deadline: Option<i64>,
+        check: impl FnMut(&Engine<S>, &mut Output, bool) -> Option<CmdResult> + 'static,
+    ) {
+        self.client().suspension = Some(suspension);
+        let answered = self.client().reply_mode == super::ReplyMode::On;
+        self.engine.waits.push(Wait {
+            slot: self.slot,
+            deadline,
+            answered,
+            check: Box::new(check),
+        });
+        self.engine.request_service();
+    }
+}
+
+impl<S> Engine<S> {
+    pub fn gate(&self) -> &Gate {
+        &self.gate
+    }
+
+    pub fn set_gate(&mut self, gate: Gate) {
+        if gate != Gate::WritesWait {
+            for slot in self.gated.drain(..) {
+                self.clients[slot].suspension = None;
+                self.news.wake.push(slot);
+            }
+        }
+        self.gate = gate;
+    }
+
+    /// Holds the client's output until all that has been propagated so far is logged.
+    #[inline]
+    pub(super) fn hold(&mut self, slot: ClientSlot) {
+        let offset = self.propagation.offset();
+        let hold = &mut self.clients[slot].hold;
+        if offset <= self.logged {
+            hold.acknowledgements.clear();
+        } else if hold.until.replace(offset).is_none() {
+            self.held.push(slot);
+        }
+    }
+
+    /// Lets go of the output that waited for the stream up to `offset`.
+    pub fn release(&mut self, offset: u64) {
+        self.logged = offset;
+        let (clients, wake) = (&mut self.clients, &mut self.news.wake);
+        wake.extend(self.held.extract_if(.., |slot| {
+            let hold = &mut clients[*slot].hold;
+            hold.until
+                .take_if(|until| *until <= offset)
+                .map(|_| hold.acknowledgements.clear())
+                .is_some()
+        }));
+    }
+
+    /// Lets go of all held output, with `error` in place of each reply to a write.
+    pub fn fail_held(&mut self, error: &CmdError) {
+        let text = error.to_string();
+        for slot in self.held.drain(..) {
+            let client = &mut self.clients[slot];
+            for (start, end, count) in
+                std::mem::take(&mut client.hold).acknowledgements.into_iter().rev()
+            {
+                client.output.replace(start, end, |out| (0..count).for_each(|_| out.error(&text)));
+                self.stats.error_replies += count as u64;
+            }
+            self.news.wake.push(slot);
+        }
+    }
+
+    /// Ends the suspended commands whose event has come or whose time is up.
+    pub fn check_waits(&mut self) {
+        let mut waits = std::mem::take(&mut self.waits);
+        waits.retain_mut(|wait| {
+            let mut reply = std::mem::take(&mut self.clients[wait.slot].output);
+            let start = reply.mark();
+            let timed_out = wait.deadline.is_some_and(|deadline| deadline < self.keyspace.now());
+            let outcome = (wait.check)(self, &mut reply, timed_out);
+            if let Some(Err(error)) = &outcome {
+                self.reply_error(&mut reply, error);
+            }
+            if !wait.answered {
+                reply.rewind(start);
+            }
+            let client = &mut self.clients[wait.slot];
+            client.output = reply;
+            if outcome.is_some() {
+                (client.suspension, client.last_active) = (None, self.keyspace.now());
+                self.news.wake.push(wait.slot);
+            }
+            outcome.is_none()
+        });
+        self.waits = waits;
+    }
+
+    /// When [`Self::check_waits`] next has a timeout to act on, in Unix milliseconds.
+    pub fn next_timeout(&self) -> Option<i64> {
+        self.waits
+            .iter()
+            .filter_map(|wait| wait.deadline)
+            .min()
+            .map(|deadline| deadline.saturating_add(1))
+    }
+
+    pub(super) fn stop_waiting(&mut self, slot: ClientSlot) {
+        if self.clients[slot].is_waiting() {
+            self.held.retain(|&other| other != slot);
+            self.gated.retain(|&other| other != slot);
+            self.waits.retain(|wait| wait.slot != slot);
+        }
+    }
+}

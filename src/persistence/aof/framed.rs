@@ -1,0 +1,86 @@
+//! Reading an increment that Ruddle wrote.
+
+use std::io::{self, BufRead, Read, Seek};
+
+use super::frame::{self, Frame};
+use super::read::{Ending, Scan};
+use super::{Damage, Fault, Group, checksum};
+use crate::persistence::history::Point;
+
+enum Found {
+    /// With the size of the annotation and the commands together.
+    Valid(Frame, u64),
+    Invalid,
+}
+
+/// Visits each group, and moves `point` past it.
+pub fn scan<R: BufRead + Seek>(
+    scan: &mut Scan<'_, R>,
+    point: &mut Point,
+    visit: &mut impl FnMut(Group<'_>) -> Result<(), Fault>,
+) -> Result<Ending, Fault> {
+    let (mut line, mut commands) = (Vec::new(), Vec::new());
+    let lineage = point.lineage;
+    while scan.offset < scan.len {
+        match read_group(
+            &mut scan.input,
+            scan.len - scan.offset,
+            lineage,
+            &mut line,
+            &mut commands,
+        )? {
+            Found::Valid(frame, _) if frame.sequence != point.sequence => {
+                return Err(scan.damaged(Damage::Gap));
+            }
+            Found::Valid(frame, size) => {
+                let (file, offset) = (scan.file, scan.offset);
+                visit(Group {
+                    file,
+                    offset,
+                    time: Some(frame.time),
+                    point: Some(*point),
+                    commands: &commands,
+                })?;
+                point.sequence += frame.len;
+                scan.offset += size;
+                continue;
+            }
+            // No write of Ruddle's starts like this, however it is torn.
+            Found::Invalid if line.starts_with(b"*") || line.starts_with(b"#TS:") => {
+                return Err(scan.damaged(Damage::Unframed));
+            }
+            Found::Invalid => {}
+        }
+        // A value that holds a copy of this very log has only groups from the past.
+        let more = scan.finds_later(scan.offset + 1, frame::MARKER, |input, left| {
+            let found = read_group(input, left, lineage, &mut line, &mut commands)?;
+            Ok(matches!(found, Found::Valid(frame, _) if frame.sequence >= point.sequence))
+        })?;
+        return if more {
+            Err(scan.damaged(Damage::Corrupt))
+        } else {
+            Ok(Ending::Torn(scan.offset))
+        };
+    }
+    Ok(Ending::Clean)
+}
+
+fn read_group(
+    input: &mut impl BufRead,
+    left: u64,
+    lineage: u64,
+    line: &mut Vec<u8>,
+    commands: &mut Vec<u8>,
+) -> io::Result<Found> {
+    line.clear();
+    input.by_ref().take(frame::MAX_LEN as u64).read_until(b'\n', line)?;
+    let Some(frame) = Frame::parse(line, lineage) else { return Ok(Found::Invalid) };
+    let size = frame.len.saturating_add(line.len() as u64);
+    if size > left {
+        return Ok(Found::Invalid);
+    }
+    commands.resize(frame.len as usize, 0);
+    input.read_exact(commands)?;
+    let sound = checksum([&commands[..]]) == frame.checksum;
+    Ok(if sound { Found::Valid(frame, size) } else { Found::Invalid })
+}

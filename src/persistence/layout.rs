@@ -1,0 +1,72 @@
+//! Where the files are.
+
+use std::ffi::OsString;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+
+use super::disk::{Disk, Lock, about};
+use crate::config::Config;
+
+#[derive(Clone, Debug)]
+pub struct Layout {
+    pub dump: PathBuf,
+    pub log_dir: PathBuf,
+    /// What the names of the log's files begin with.
+    pub log_name: PathBuf,
+}
+
+/// A name in the same directory that only this server uses.
+pub fn hidden_twin(path: &Path, extension: &str) -> PathBuf {
+    let name = OsString::from_iter([".".as_ref(), path.file_name().unwrap_or_default()]);
+    path.with_file_name(name).with_added_extension(extension)
+}
+
+impl Layout {
+    pub fn of(config: &Config) -> Self {
+        Self {
+            dump: config.dir.join(&config.dbfilename),
+            log_dir: config.dir.join(&config.appenddirname),
+            log_name: config.appendfilename.clone(),
+        }
+    }
+
+    pub fn manifest(&self) -> PathBuf {
+        self.log_dir.join(&self.log_name).with_added_extension("manifest")
+    }
+
+    pub fn temporary_dump(&self) -> PathBuf {
+        hidden_twin(&self.dump, "tmp")
+    }
+
+    pub fn temporary_base(&self) -> PathBuf {
+        hidden_twin(&self.log_dir.join(&self.log_name), "base.tmp")
+    }
+
+    /// Exists while a log waits for its first manifest, to tell that from having lost it.
+    pub fn first_base_marker(&self) -> PathBuf {
+        hidden_twin(&self.log_dir.join(&self.log_name), "new")
+    }
+
+    /// The log as Redis 6 and earlier kept it.
+    pub fn single_log(&self) -> PathBuf {
+        self.log_dir.with_file_name(&self.log_name)
+    }
+
+    /// Keeps other servers off these files. Servers with other file names may share the directory.
+    pub fn lock(&self, disk: &dyn Disk) -> io::Result<[Lock; 2]> {
+        let lock = |path: &Path, setting: &str| {
+            let file = hidden_twin(path, "lock");
+            disk.lock(&file).map_err(|error| match error.kind() {
+                ErrorKind::WouldBlock => io::Error::new(
+                    error.kind(),
+                    format!(
+                        "{} is in use by another server; give each its own 'dir', or its own '{setting}'",
+                        path.display()
+                    ),
+                ),
+                _ => about(&file)(error),
+            })
+        };
+        Ok([lock(&self.dump, "dbfilename")?, lock(&self.single_log(), "appendfilename")?])
+    }
+}

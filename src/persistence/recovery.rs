@@ -1,0 +1,348 @@
+//! Start-up: choosing between the dump and the log, and loading the choice.
+//!
+//! Nothing on the disk changes before the data has loaded, and nothing is ever deleted but what
+//! the server itself has left half made.
+
+use std::cmp::Ordering;
+use std::io::{self, BufRead};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::aof::manifest::Manifest;
+use super::aof::{Damage, Fault, Group, Log, Progress, Summary, Visitor};
+use super::catalog::Catalog;
+use super::disk::{Disk, about};
+use super::history::{Point, fingerprint};
+use super::layout::Layout;
+use super::rdb;
+use super::workers::{self, Workers};
+use crate::config::Config;
+use crate::engine::{ClientSlot, Engine};
+use crate::keyspace::{ExpiryMode, Keyspace};
+use crate::resp::Input;
+
+#[derive(Debug, thiserror::Error)]
+pub enum RecoveryError {
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    #[error("{}: {cause}", file.display())]
+    Dump { file: PathBuf, cause: rdb::Error },
+    #[error("{fault}{}", repair_advice(fault, log))]
+    Log { log: PathBuf, fault: Fault },
+    #[error(
+        "{} and {} hold different data: {reason}. To start from either, move the other away.",
+        .files[0].display(), .files[1].display()
+    )]
+    Conflict { files: [PathBuf; 2], reason: &'static str },
+}
+
+fn repair_advice(fault: &Fault, log: &Path) -> String {
+    let (option, effect) = match fault {
+        Fault::Damaged { damage: Damage::Unframed, .. } => ("--accept", "accept those commands"),
+        Fault::Damaged { .. } => ("--fix", "cut the log there, keeping the rest in a side file"),
+        _ => return String::new(),
+    };
+    format!(". To {effect}, run: ruddle check-aof {option} {log:?}")
+}
+
+/// What the server starts from.
+pub struct Recovered {
+    pub keyspace: Keyspace,
+    pub start: Start,
+    pub workers: Workers,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Start {
+    pub point: Point,
+    /// The sizes of the base and of the whole log, if the server goes on writing to it.
+    pub open_log: Option<(u64, u64)>,
+    /// Whether the data is newer than the dump.
+    pub is_unsaved: bool,
+}
+
+/// Loads into `engine`, which is new and serves nobody. `lineage` is a random number.
+pub fn recover<S>(
+    disk: Arc<dyn Disk>,
+    mut engine: Engine<S>,
+    lineage: u64,
+    progress: &Progress,
+) -> Result<Recovered, RecoveryError> {
+    let config = engine.config().clone();
+    // What was stored under other limits must still load.
+    engine.reconfigure(Config { proto_max_bulk_len: usize::MAX, ..config.clone() }, Vec::new());
+    let mut catalog = Catalog::new(Arc::clone(&disk), Layout::of(&config));
+    if config.appendonly || !config.save.is_empty() {
+        catalog.locks = Some(catalog.layout.lock(&*disk)?);
+    }
+    let client = engine.internal_client();
+    let loader = Loader { engine, client, input: Input::default() };
+    let mut recovery = Recovery { disk: &*disk, config: &config, catalog, progress, loader };
+    let source = recovery.load()?;
+    let Recovery { mut catalog, loader, .. } = recovery;
+
+    let mut start =
+        Start { point: Point { lineage, sequence: 0 }, open_log: None, is_unsaved: false };
+    let mut increment = None;
+    if let Some(LoadedLog { summary, dump }) = source {
+        start.point = summary.end.unwrap_or(start.point);
+        start.is_unsaved =
+            dump != Some(start.point) && (dump.is_some() || !loader.engine.keyspace.is_empty());
+        let last = catalog.manifest.as_ref().and_then(|manifest| manifest.increments.last());
+        if let Some(last) = last.filter(|_| config.appendonly && summary.end.is_some()) {
+            // A killed server may have left any of this unsynced, and it is about to be served.
+            let path = catalog.layout.log_dir.join(&last.name);
+            let file = disk.reopen(&path).and_then(|file| file.sync().map(|()| file));
+            increment = Some(file.map_err(about(&path))?);
+            start.open_log = Some((summary.base_size, summary.size));
+        }
+    }
+    if catalog.locks.is_some() {
+        remove_leftovers(&mut catalog)?;
+    }
+    let workers = workers::hire(catalog, start.point.lineage, increment);
+    Ok(Recovered { keyspace: loader.engine.keyspace, start, workers })
+}
+
+fn remove_leftovers(catalog: &mut Catalog) -> io::Result<()> {
+    let (disk, layout) = (&catalog.disk, &catalog.layout);
+    let mut files = vec![layout.temporary_dump(), layout.temporary_base()];
+    if catalog.manifest.is_some() && !catalog.is_foreign {
+        // The manifest that was read must be the one that a power cut leaves.
+        disk.sync_dir(&layout.log_dir)?;
+        files.extend(catalog.unlisted_files()?);
+        files.push(layout.first_base_marker());
+    }
+    for file in files {
+        if disk.len(&file)?.is_some() {
+            disk.remove(&file).map_err(about(&file))?;
+        }
+    }
+    Ok(())
+}
+
+struct Recovery<'a, S: 'static> {
+    disk: &'a dyn Disk,
+    config: &'a Config,
+    catalog: Catalog,
+    progress: &'a Progress,
+    loader: Loader<S>,
+}
+
+struct Dump {
+    head: rdb::Head,
+    fingerprint: u64,
+}
+
+struct LoadedLog {
+    summary: Summary,
+    /// Where the dump beside it stands.
+    dump: Option<Point>,
+}
+
+/// `None` if the data did not come from a log.
+type Outcome = Result<Option<LoadedLog>, RecoveryError>;
+
+fn in_log(log: &Log) -> impl FnOnce(Fault) -> RecoveryError {
+    |fault| RecoveryError::Log { log: log.path.clone(), fault }
+}
+
+impl<S> Recovery<'_, S> {
+    fn load(&mut self) -> Outcome {
+        let dump = self.find_dump()?;
+        let Some(log) = self.find_log()? else {
+            return dump.map_or(Ok(()), |_| self.load_dump()).map(|()| None);
+        };
+        let head = log.head(self.disk).map_err(in_log(&log))?;
+        let base_point = head.as_ref().and_then(Point::of).filter(|_| log.manifest.is_some());
+        self.catalog.is_foreign = log.manifest.is_some() && base_point.is_none();
+        let Some(dump) = dump else { return self.load_log(&log, None).map(Some) };
+        match base_point {
+            Some(base) => self.choose_by_history(&dump, &log, base),
+            None => self.choose_by_config(&dump, &log),
+        }
+    }
+
+    /// For a dump beside a log of Ruddle's that starts at `base`.
+    fn choose_by_history(&mut self, dump: &Dump, log: &Log, base: Point) -> Outcome {
+        let point = Point::of(&dump.head);
+        let order = match point
+            .filter(|point| point.lineage == base.lineage && point.sequence >= base.sequence)
+        {
+            Some(point) => {
+                let summary =
+                    log.read(self.disk, self.progress, &mut Survey).map_err(in_log(log))?;
+                summary.end.map(|end| point.sequence.cmp(&end.sequence))
+            }
+            None => None,
+        };
+        let is_known = self.knows(dump.fingerprint);
+        if order == Some(Ordering::Greater) {
+            return self.prefer_dump();
+        } else if !is_known && order != Some(Ordering::Equal) {
+            return self
+                .conflict(log, "the log does not know this dump, which may be a restored backup");
+        }
+        let loaded = self.load_log(log, point)?;
+        if !is_known && self.catalog.locks.is_some() {
+            self.catalog.record_dump(dump.fingerprint)?;
+        }
+        Ok(Some(loaded))
+    }
+
+    /// For a dump beside another server's log, where nothing tells which is the later.
+    fn choose_by_config(&mut self, dump: &Dump, log: &Log) -> Outcome {
+        if !self.config.appendonly_given {
+            let reason = "another server left them, and 'appendonly' is not set to choose the log (yes) or the dump (no)";
+            return self.conflict(log, reason);
+        } else if !self.config.appendonly {
+            if !dump.head.has_data {
+                self.read_log(log)?;
+                if !self.loader.engine.keyspace.is_empty() {
+                    return self.conflict(log, "'appendonly no' chooses the dump, which is empty");
+                }
+            }
+            return self.prefer_dump();
+        }
+        let summary = self.read_log(log)?;
+        if dump.head.has_data && self.loader.engine.keyspace.is_empty() {
+            return self.conflict(log, "'appendonly yes' chooses the log, which is empty");
+        }
+        self.finish_log(log, &summary)?;
+        let file = &self.catalog.layout.dump;
+        let aside = self.disk.set_aside(file)?;
+        tracing::warn!("the dump {file:?} is not in use, and is now kept as {aside:?}");
+        Ok(Some(LoadedLog { summary, dump: None }))
+    }
+
+    fn conflict(&self, log: &Log, reason: &'static str) -> Outcome {
+        let layout = &self.catalog.layout;
+        let log = if log.manifest.is_some() { &layout.log_dir } else { &log.path };
+        Err(RecoveryError::Conflict { files: [layout.dump.clone(), log.clone()], reason })
+    }
+
+    fn find_dump(&self) -> Result<Option<Dump>, RecoveryError> {
+        let file = &self.catalog.layout.dump;
+        let Some(fingerprint) = fingerprint(self.disk, file)? else { return Ok(None) };
+        let head = rdb::read_head(self.progress.open(self.disk, file)?);
+        let head = head.map_err(|cause| RecoveryError::Dump { file: file.clone(), cause })?;
+        Ok(Some(Dump { head, fingerprint }))
+    }
+
+    fn find_log(&mut self) -> Result<Option<Log>, RecoveryError> {
+        let (path, single) = (self.catalog.layout.manifest(), self.catalog.layout.single_log());
+        self.catalog.manifest = Manifest::load(self.disk, &path)?;
+        let single_fingerprint = fingerprint(self.disk, &single)?;
+        self.catalog.has_single_log = single_fingerprint.is_some();
+        if self.catalog.manifest.is_none() {
+            self.refuse_log_without_manifest()?;
+            return Ok(single_fingerprint.map(|_| Log { path: single, manifest: None }));
+        }
+        if single_fingerprint.is_some_and(|fingerprint| !self.knows(fingerprint)) {
+            let files = [single, self.catalog.layout.log_dir.clone()];
+            return Err(RecoveryError::Conflict { files, reason: "they are two separate logs" });
+        }
+        Ok(Some(Log { path, manifest: self.catalog.manifest.clone() }))
+    }
+
+    fn refuse_log_without_manifest(&self) -> io::Result<()> {
+        let layout = &self.catalog.layout;
+        if self.disk.len(&layout.first_base_marker())?.is_none()
+            && !self.catalog.unlisted_files()?.is_empty()
+        {
+            let problem = "the manifest is missing, but the log's files are there; restore it, or move them away";
+            return Err(about(&layout.manifest())(io::Error::other(problem)));
+        }
+        Ok(())
+    }
+
+    fn knows(&self, fingerprint: u64) -> bool {
+        self.catalog.manifest.as_ref().is_some_and(|manifest| manifest.known.contains(&fingerprint))
+    }
+
+    fn load_dump(&mut self) -> Result<(), RecoveryError> {
+        let file = &self.catalog.layout.dump;
+        tracing::info!("loading {file:?}");
+        self.progress.restart(self.disk.len(file)?.unwrap_or(0));
+        let loaded = self.loader.base(&mut self.progress.open(self.disk, file)?);
+        loaded.map(drop).map_err(|cause| RecoveryError::Dump { file: file.clone(), cause })
+    }
+
+    fn prefer_dump(&mut self) -> Outcome {
+        self.load_dump()?;
+        self.catalog.lock()?;
+        self.catalog.retire_single_log()?;
+        self.catalog.retire_log()?;
+        Ok(None)
+    }
+
+    fn load_log(&mut self, log: &Log, dump: Option<Point>) -> Result<LoadedLog, RecoveryError> {
+        let summary = self.read_log(log)?;
+        self.finish_log(log, &summary)?;
+        Ok(LoadedLog { summary, dump })
+    }
+
+    fn read_log(&mut self, log: &Log) -> Result<Summary, RecoveryError> {
+        tracing::info!("loading {:?}", log.path);
+        // The log has a delete for each key that expired, at the point where it did.
+        self.loader.engine.keyspace.set_expiry_mode(ExpiryMode::Ignore);
+        log.read(self.disk, self.progress, &mut self.loader).map_err(in_log(log))
+    }
+
+    /// Cuts off what a crash left of the last write.
+    fn finish_log(&mut self, log: &Log, summary: &Summary) -> Result<(), RecoveryError> {
+        for (file, offset) in summary.torn.iter().cloned() {
+            if !self.config.aof_load_truncated {
+                return Err(in_log(log)(Fault::Damaged { file, offset, damage: Damage::Torn }));
+            } else if self.catalog.locks.is_some() {
+                let kept = self.disk.cut(&file, offset)?;
+                tracing::warn!(
+                    "{file:?} ended in a torn write; it is cut at offset {offset}, and the rest is kept in {kept:?}"
+                );
+            } else {
+                tracing::warn!(
+                    "{file:?} ends in a torn write, so it is loaded only up to offset {offset}"
+                );
+            }
+        }
+        if log.manifest.is_some() && self.catalog.locks.is_some() {
+            self.catalog.retire_single_log()?;
+        }
+        Ok(())
+    }
+}
+
+/// Looks at nothing: for finding where a log of Ruddle's ends.
+struct Survey;
+
+impl Visitor for Survey {
+    fn base(&mut self, input: &mut impl BufRead) -> Result<rdb::Head, rdb::Error> {
+        rdb::read_head(input)
+    }
+
+    fn group(&mut self, _: Group<'_>) -> Result<(), String> {
+        Ok(())
+    }
+}
+
+/// Applies what it is shown.
+struct Loader<S: 'static> {
+    engine: Engine<S>,
+    client: ClientSlot,
+    input: Input,
+}
+
+impl<S> Visitor for Loader<S> {
+    fn base(&mut self, input: &mut impl BufRead) -> Result<rdb::Head, rdb::Error> {
+        let limits = *self.engine.limits();
+        rdb::load(input, &mut self.engine.keyspace, &limits)
+    }
+
+    fn group(&mut self, group: Group<'_>) -> Result<(), String> {
+        self.input.feed(group.commands);
+        self.engine.replay(self.client, &mut self.input).map_err(|error| error.to_string())?;
+        self.input.reset();
+        self.engine.keyspace.journal.garbage.clear();
+        Ok(())
+    }
+}

@@ -1,0 +1,127 @@
+//! All disk work, as jobs for three workers that each run theirs in order.
+//!
+//! The server gives each worker a thread, so a slow fsync does not hold up the log's writes, and
+//! nothing holds up the executor. Tests run them in any interleaving.
+
+mod log;
+mod snapshot;
+
+use std::io;
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use self::log::{LogWriter, Syncer};
+use self::snapshot::SnapshotWriter;
+use super::catalog::Catalog;
+use super::disk::Sink;
+use super::history::Point;
+use crate::keyspace::Frozen;
+use crate::resp::Output;
+
+pub enum Job {
+    Log(LogJob),
+    /// Forces the log to the disk, which has been written up to this sequence.
+    Sync(u64),
+    Snapshot(SnapshotJob),
+}
+
+pub enum LogJob {
+    /// Writes what an earlier failure left unwritten, and then these commands as one group.
+    Append { sequence: u64, time: i64, commands: Output, sync: bool },
+    /// Goes on in a new increment, which is `listed` if the log is whole up to here.
+    Rotate { listed: bool },
+    /// Until the next rotation, appends are dropped.
+    Close,
+    /// Syncs, and writes no more.
+    Finish,
+}
+
+/// What a snapshot is for. One can be for both.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Purpose {
+    pub dump: bool,
+    pub base: bool,
+}
+
+pub enum SnapshotJob {
+    Begin {
+        purpose: Purpose,
+        point: Point,
+        time: i64,
+        compress: bool,
+    },
+    Write(Frozen),
+    /// Puts in force the files that `purpose` still names, and removes any other.
+    End {
+        purpose: Purpose,
+        keeps_log: bool,
+    },
+}
+
+pub enum Report {
+    /// The log has reached `sequence`, unless this failed. `commands` is given back empty.
+    Appended {
+        sequence: u64,
+        file_bytes: u64,
+        commands: Output,
+        result: io::Result<()>,
+    },
+    /// After a failure the file cannot be trusted.
+    Synced {
+        sequence: u64,
+        result: io::Result<()>,
+    },
+    Rotated(io::Result<()>),
+    Finished(io::Result<()>),
+    /// A [`SnapshotJob::Write`] is over, with these sizes of its entries.
+    Written {
+        keys: usize,
+        copied: usize,
+        total: usize,
+        has_failed: bool,
+    },
+    /// The outcome for each purpose; a base has its size.
+    Ended {
+        dump: Option<io::Result<()>>,
+        base: Option<io::Result<u64>>,
+    },
+}
+
+pub trait Worker: Send {
+    fn run(&mut self, job: Job, report: &mut dyn FnMut(Report));
+}
+
+impl Job {
+    /// The index of the worker that runs it.
+    pub fn worker(&self) -> usize {
+        match self {
+            Self::Log(_) => 0,
+            Self::Sync(_) => 1,
+            Self::Snapshot(_) => 2,
+        }
+    }
+}
+
+pub type Workers = [(&'static str, Box<dyn Worker>); 3];
+
+/// The workers, with names for their threads. `increment` is the open end of the log, if any.
+pub(super) fn hire(catalog: Catalog, lineage: u64, increment: Option<Arc<dyn Sink>>) -> Workers {
+    let catalog = Arc::new(Mutex::new(catalog));
+    let syncer = Syncer::new(increment.clone());
+    [
+        (
+            "aof-write",
+            Box::new(LogWriter::new(Arc::clone(&catalog), syncer.clone(), lineage, increment)),
+        ),
+        ("aof-sync", Box::new(syncer)),
+        ("snapshot", Box::new(SnapshotWriter::new(catalog))),
+    ]
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().expect("a panic stops the process")
+}
+
+/// Errors cannot be cloned, but one cause may fail several things.
+fn same_error(error: &io::Error) -> io::Error {
+    io::Error::new(error.kind(), error.to_string())
+}

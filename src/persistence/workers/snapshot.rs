@@ -1,0 +1,160 @@
+//! Encoding frozen entries into a dump, a base, or both.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use super::{Job, Purpose, Report, SnapshotJob, Worker, locked, same_error};
+use crate::keyspace::Frozen;
+use crate::persistence::catalog::Catalog;
+use crate::persistence::disk::{Appender, Disk, Sink, about};
+use crate::persistence::history::Point;
+use crate::persistence::layout::Layout;
+use crate::persistence::rdb;
+
+/// Writing back as it goes overlaps the disk with the encoding, and keeps the last fsync short.
+const WRITEBACK_STEP: u64 = 8 << 20;
+
+/// The temporary files, which all get the same bytes.
+struct Files {
+    open: Vec<(PathBuf, Arc<dyn Sink>)>,
+    len: u64,
+}
+
+impl Write for Files {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let steps = self.len / WRITEBACK_STEP;
+        self.len += bytes.len() as u64;
+        for (path, file) in &self.open {
+            Appender(&**file).write_all(bytes).map_err(about(path))?;
+            if self.len / WRITEBACK_STEP > steps {
+                file.start_writeback();
+            }
+        }
+        // Where threads share a core, clients would otherwise wait out a whole time slice.
+        std::thread::yield_now();
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.open.iter().try_for_each(|(path, file)| file.sync().map_err(about(path)))
+    }
+}
+
+pub struct SnapshotWriter {
+    catalog: Arc<Mutex<Catalog>>,
+    disk: Arc<dyn Disk>,
+    layout: Layout,
+    /// The first failure takes the writer's place.
+    writer: Option<io::Result<rdb::Writer<Files>>>,
+    /// The temporary files that this snapshot has made.
+    temporaries: Vec<PathBuf>,
+}
+
+impl SnapshotWriter {
+    pub fn new(catalog: Arc<Mutex<Catalog>>) -> Self {
+        let Catalog { disk, layout, .. } = &*locked(&catalog);
+        let (disk, layout) = (Arc::clone(disk), layout.clone());
+        Self { catalog: Arc::clone(&catalog), disk, layout, writer: None, temporaries: Vec::new() }
+    }
+
+    fn begin(
+        &mut self,
+        purpose: Purpose,
+        point: Point,
+        time: i64,
+        compress: bool,
+    ) -> io::Result<rdb::Writer<Files>> {
+        let mut catalog = locked(&self.catalog);
+        catalog.lock()?;
+        if purpose.base {
+            catalog.create_log_dir()?;
+        }
+        drop(catalog);
+        let wanted = [
+            (purpose.dump, self.layout.temporary_dump()),
+            (purpose.base, self.layout.temporary_base()),
+        ];
+        let mut open = Vec::new();
+        for (_, path) in wanted.into_iter().filter(|(wanted, _)| *wanted) {
+            open.push((path.clone(), self.disk.create(&path).map_err(about(&path))?));
+            self.temporaries.push(path);
+        }
+        let aux = [
+            ("ruddle-ver", env!("CARGO_PKG_VERSION").into()),
+            ("ctime", (time / 1000).to_string()),
+            point.to_aux(),
+        ];
+        rdb::Writer::new(Files { open, len: 0 }, &aux, compress)
+    }
+
+    fn write(&mut self, frozen: &Frozen) {
+        if let Some(Ok(writer)) = &mut self.writer {
+            let mut entries = frozen.entries();
+            if let Err(error) =
+                entries.try_for_each(|it| writer.entry(it.db, it.key, it.deadline, it.value))
+            {
+                self.writer = Some(Err(error));
+            }
+        }
+    }
+
+    fn end(&mut self, purpose: Purpose, keeps_log: bool) -> (Report, Vec<PathBuf>) {
+        let writer = self.writer.take().expect("a snapshot has begun");
+        let mut unwanted = Vec::new();
+        if purpose == Purpose::default() {
+            return (Report::Ended { dump: None, base: None }, unwanted);
+        }
+        let finished = writer
+            .and_then(rdb::Writer::finish)
+            .and_then(|mut files| files.flush().map(|()| files.len));
+        let finished = || finished.as_ref().map_err(same_error).copied();
+        // The base comes first, so that its manifest is there to record the dump.
+        let base = purpose.base.then(|| {
+            let len = finished()?;
+            unwanted = locked(&self.catalog).commit_base(&self.layout.temporary_base())?;
+            Ok(len)
+        });
+        let dump = purpose.dump.then(|| {
+            finished()?;
+            locked(&self.catalog).commit_dump(&self.layout.temporary_dump(), !keeps_log)
+        });
+        (Report::Ended { dump, base }, unwanted)
+    }
+}
+
+impl Worker for SnapshotWriter {
+    fn run(&mut self, job: Job, report: &mut dyn FnMut(Report)) {
+        let Job::Snapshot(job) = job else { unreachable!("another worker's job") };
+        match job {
+            SnapshotJob::Begin { purpose, point, time, compress } => {
+                self.writer = Some(self.begin(purpose, point, time, compress));
+            }
+            SnapshotJob::Write(frozen) => {
+                self.write(&frozen);
+                let (keys, copied, total) =
+                    (frozen.len(), frozen.copied_size(), frozen.total_size());
+                drop(frozen);
+                report(Report::Written {
+                    keys,
+                    copied,
+                    total,
+                    has_failed: matches!(self.writer, Some(Err(_))),
+                });
+            }
+            SnapshotJob::End { purpose, keeps_log } => {
+                let (outcome, replaced) = self.end(purpose, keeps_log);
+                for path in self.temporaries.drain(..).chain(replaced) {
+                    // A temporary file that was put in force is gone already.
+                    match self.disk.remove(&path) {
+                        Err(error) if error.kind() != io::ErrorKind::NotFound => {
+                            tracing::warn!("cannot remove {path:?}: {error}");
+                        }
+                        _ => {}
+                    }
+                }
+                report(outcome);
+            }
+        }
+    }
+}

@@ -1,0 +1,45 @@
+//! SIGTERM, SIGINT and SIGXFSZ.
+
+use std::rc::Rc;
+
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::host::SystemClock;
+use super::shell::Shell;
+use super::{StartError, cannot};
+use crate::persistence;
+
+/// Takes the signals over at once, and returns the task that acts on them.
+pub fn handle(shell: Rc<Shell>) -> Result<impl Future<Output = ()>, StartError> {
+    let take = |kind| signal(kind).map_err(cannot("handle signals"));
+    let (mut terminate, mut interrupt) =
+        (take(SignalKind::terminate())?, take(SignalKind::interrupt())?);
+    // The handler stays, and makes a write past the file size limit fail as on a full disk.
+    drop(take(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?);
+    Ok(async move {
+        loop {
+            let is_interrupt = tokio::select! {
+                _ = terminate.recv() => false,
+                _ = interrupt.recv() => true,
+            };
+            let engine = &mut *shell.engine();
+            engine.read_clock(&SystemClock);
+            let (mut core, services) = engine.split();
+            if !services.persistence.is_shutting_down() {
+                let config = core.config;
+                let (name, options) = match is_interrupt {
+                    true => ("SIGINT", config.shutdown_on_sigint),
+                    false => ("SIGTERM", config.shutdown_on_sigterm),
+                };
+                tracing::info!("shutting down on {name}");
+                services.persistence.begin_shutdown(options, &mut core);
+            } else if is_interrupt {
+                tracing::warn!("interrupted while shutting down, so stopping at once");
+                std::process::exit(1);
+            }
+            persistence::publish(engine);
+            engine.request_service();
+            shell.act_on_news(engine);
+        }
+    })
+}

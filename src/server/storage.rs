@@ -1,0 +1,120 @@
+//! Driving persistence: the loading thread, the workers' threads, and the task that feeds them.
+
+use std::rc::Rc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
+
+use tokio::sync::oneshot;
+use tokio::time::Instant;
+
+use super::host::{Process, SystemClock};
+use super::shell::Shell;
+use super::{StartError, cannot};
+use crate::commands::{Engine, Services, TABLE};
+use crate::engine::Clock;
+use crate::persistence::aof::Progress;
+use crate::persistence::disk::FileSystem;
+use crate::persistence::workers::{Job, Report, Workers};
+use crate::persistence::{self, Recovered, RecoveryError};
+
+const PROGRESS_INTERVAL: Duration = Duration::from_secs(2);
+
+/// Loads the data into an engine of its own on another thread, so that this one keeps answering.
+pub async fn load(shell: &Shell) -> Result<Workers, StartError> {
+    let (config, progress) = (shell.engine().config().clone(), Arc::<Progress>::default());
+    shell.engine().read_clock(&SystemClock);
+    persistence::start_loading(&mut shell.engine(), Arc::clone(&progress));
+    let (sender, mut outcome) = oneshot::channel::<Result<Recovered, RecoveryError>>();
+    let watched = Arc::clone(&progress);
+    let work = move || {
+        let services = Services::new(Box::new(Process::new(Arc::default())), 0, [0; 20]);
+        let mut engine = Engine::new(config, &TABLE, services, rand::random());
+        engine.read_clock(&SystemClock);
+        // Nobody receives it if the server has been stopped meanwhile.
+        let _ = sender.send(persistence::recover(
+            Arc::new(FileSystem),
+            engine,
+            rand::random(),
+            &progress,
+        ));
+    };
+    std::thread::Builder::new()
+        .name("load".into())
+        .spawn(work)
+        .map_err(cannot("start a thread"))?;
+
+    let began = Instant::now();
+    let Recovered { keyspace, start, workers } = loop {
+        match tokio::time::timeout(PROGRESS_INTERVAL, &mut outcome).await {
+            Ok(outcome) => break outcome.expect("a panic stops the process")?,
+            Err(_) => {
+                let (done, total) = (watched.done.load(Relaxed), watched.total.load(Relaxed));
+                tracing::info!("loaded {} of {} MB", done.min(total) >> 20, total >> 20);
+            }
+        }
+    };
+    let keys: usize = (0..keyspace.databases()).map(|db| keyspace.size(db).keys).sum();
+    tracing::info!(
+        "starting with {keys} keys, after {} ms of loading",
+        began.elapsed().as_millis()
+    );
+    let engine = &mut *shell.engine();
+    engine.read_clock(&SystemClock);
+    persistence::finish_loading(engine, keyspace, start);
+    Ok(workers)
+}
+
+/// Starts the workers' threads and the task that serves persistence from then on.
+pub fn start(shell: &Rc<Shell>, workers: Workers) -> Result<(), StartError> {
+    let (reporter, reports) = mpsc::channel();
+    let mut queues = Vec::new();
+    for (name, mut worker) in workers {
+        let (queue, jobs) = mpsc::channel::<Job>();
+        let (reporter, doorbell) = (reporter.clone(), shell.doorbell());
+        let mut report = move |report| {
+            // Nobody receives it once the server is stopping.
+            let _ = reporter.send(report);
+            doorbell.notify_one();
+        };
+        let work = move || jobs.into_iter().for_each(|job| worker.run(job, &mut report));
+        std::thread::Builder::new()
+            .name(name.into())
+            .spawn(work)
+            .map_err(cannot("start a thread"))?;
+        queues.push(queue);
+    }
+    tokio::task::spawn_local(serve(Rc::clone(shell), queues, reports));
+    Ok(())
+}
+
+/// A task that is woken runs after those that were ready before it, so the writes of all ready
+/// connections reach the log together.
+async fn serve(shell: Rc<Shell>, queues: Vec<mpsc::Sender<Job>>, reports: mpsc::Receiver<Report>) {
+    let doorbell = shell.doorbell();
+    loop {
+        let (has_more, timeout) = {
+            let engine = &mut *shell.engine();
+            engine.read_clock(&SystemClock);
+            let served = persistence::service(engine, reports.try_iter());
+            for job in served.jobs {
+                queues[job.worker()].send(job).expect("a worker runs as long as its queue");
+            }
+            engine.check_waits();
+            shell.deliver_news(engine);
+            (served.has_more, engine.next_timeout())
+        };
+        if has_more {
+            tokio::task::yield_now().await;
+        } else if let Some(deadline) = timeout {
+            let left = deadline.saturating_mul(1000) - SystemClock.now_us();
+            let _ = tokio::time::timeout(
+                Duration::from_micros(left.max(0) as u64),
+                doorbell.notified(),
+            )
+            .await;
+        } else {
+            doorbell.notified().await;
+        }
+    }
+}
