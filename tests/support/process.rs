@@ -26,25 +26,59 @@ pub fn ruddle() -> PathBuf {
 /// A running server. Dropping it kills it, and prints its log if the thread is panicking.
 pub struct Server {
     program: PathBuf,
+    arguments: Vec<String>,
     child: Child,
     port: u16,
-    folder: TempDir,
+    folder: PathBuf,
+    /// Holds the log and the Unix socket.
+    scratch: TempDir,
 }
 
 impl Server {
-    /// Starts a program that takes redis-server's arguments, and waits until it answers.
+    /// Starts a program that takes redis-server's arguments, in an empty folder and with
+    /// persistence off, and waits until it answers.
     pub fn start(program: impl AsRef<Path>, arguments: &[&str]) -> Server {
-        let program = program.as_ref();
-        let mut log = String::new();
-        // Another process can take the port between our choosing it and the child binding it.
-        for _ in 0..PORT_ATTEMPTS {
-            let mut server = Server::spawn(program, arguments);
-            if server.wait_until_ready() {
-                return server;
+        let arguments = [&["--save", ""], arguments].concat();
+        Server::launch(program.as_ref(), None, &arguments, is_ready).unwrap_or_else(Exit::panic)
+    }
+
+    /// Starts it in `folder` with its default persistence, and waits until it has loaded.
+    pub fn start_in(program: impl AsRef<Path>, folder: &Path, arguments: &[&str]) -> Server {
+        Server::launch(program.as_ref(), Some(folder), arguments, is_ready)
+            .unwrap_or_else(Exit::panic)
+    }
+
+    /// Like `start_in`, but LOADING is answer enough.
+    pub fn start_loading(program: impl AsRef<Path>, folder: &Path, arguments: &[&str]) -> Server {
+        Server::launch(program.as_ref(), Some(folder), arguments, |_| true)
+            .unwrap_or_else(Exit::panic)
+    }
+
+    /// Expects it to exit with status 1 instead of serving from `folder`. Returns all it printed.
+    #[track_caller]
+    pub fn refusal(program: impl AsRef<Path>, folder: &Path, arguments: &[&str]) -> String {
+        match Server::launch(program.as_ref(), Some(folder), arguments, is_ready) {
+            Ok(_running) => panic!("the server starts with {arguments:?}"),
+            Err(Exit { status, log, .. }) => {
+                assert_eq!(status.code(), Some(1), "{log}");
+                log
             }
-            log = server.log();
         }
-        panic!("{} {arguments:?} exited at start-up:\n{log}", program.display());
+    }
+
+    /// Kills it with SIGKILL, unless it has exited.
+    pub fn kill(&mut self) {
+        // Both fail only if the child is gone already.
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+
+    /// Kills it, and starts it with the same folder and arguments. The port and the log are new.
+    pub fn restart(&mut self) {
+        self.kill();
+        let arguments: Vec<&str> = self.arguments.iter().map(String::as_str).collect();
+        assert!(self.folder != self.scratch.path(), "only a folder of the caller's outlives it");
+        *self = Server::start_in(&self.program, &self.folder, &arguments);
     }
 
     pub fn pid(&self) -> u32 {
@@ -60,7 +94,7 @@ impl Server {
     }
 
     pub fn unix_socket(&self) -> PathBuf {
-        self.folder.path().join("socket")
+        self.scratch.path().join("socket")
     }
 
     pub fn connect(&self) -> Connection {
@@ -70,7 +104,7 @@ impl Server {
 
     /// The server's working directory.
     pub fn folder(&self) -> &Path {
-        self.folder.path()
+        &self.folder
     }
 
     pub fn signal(&self, signal: Signal) {
@@ -88,18 +122,40 @@ impl Server {
 
     /// Everything that the server wrote to its standard output and error.
     pub fn log(&self) -> String {
-        let bytes = fs::read(self.folder.path().join("log")).unwrap_or_default();
+        let bytes = fs::read(self.scratch.path().join("log")).unwrap_or_default();
         String::from_utf8_lossy(&bytes).into_owned()
     }
 
-    fn spawn(program: &Path, arguments: &[&str]) -> Server {
-        let folder = TempDir::new().expect("create the server's folder");
-        let log = File::create(folder.path().join("log")).expect("create the server's log");
+    /// Waits until `accepts` the answer to PING.
+    fn launch(
+        program: &Path,
+        folder: Option<&Path>,
+        arguments: &[&str],
+        accepts: fn(&str) -> bool,
+    ) -> Result<Server, Exit> {
+        let mut attempts = 0;
+        loop {
+            let mut server = Server::spawn(program, folder, arguments);
+            let Some(status) = server.wait_for_answer(accepts) else { return Ok(server) };
+            let log = server.log();
+            attempts += 1;
+            // Another process can take the port between our choosing it and the child binding it.
+            if attempts == PORT_ATTEMPTS || !log.contains("Address already in use") {
+                let command = format!("{} {arguments:?}", program.display());
+                return Err(Exit { command, status, log });
+            }
+        }
+    }
+
+    fn spawn(program: &Path, folder: Option<&Path>, arguments: &[&str]) -> Server {
+        let scratch = TempDir::new().expect("create the server's folder");
+        let folder = folder.unwrap_or(scratch.path()).to_owned();
+        let log = File::create(scratch.path().join("log")).expect("create the server's log");
         let port = free_port();
         let child = Command::new(program)
-            .args(["--bind", "127.0.0.1", "--port", &port.to_string(), "--save", ""])
+            .args(["--bind", "127.0.0.1", "--port", &port.to_string()])
             .arg("--unixsocket")
-            .arg(folder.path().join("socket"))
+            .arg(scratch.path().join("socket"))
             .args(arguments)
             .current_dir(&folder)
             // Redis's SORT ALPHA follows the locale.
@@ -109,40 +165,53 @@ impl Server {
             .stderr(log)
             .spawn()
             .unwrap_or_else(|error| panic!("cannot run {}: {error}", program.display()));
-        Server { program: program.to_owned(), child, port, folder }
+        let arguments = arguments.iter().map(|&argument| argument.into()).collect();
+        Server { program: program.to_owned(), arguments, child, port, folder, scratch }
     }
 
-    /// Returns false if the child exits first.
-    fn wait_until_ready(&mut self) -> bool {
-        let deadline = Instant::now() + START_TIMEOUT;
-        while self.child.try_wait().expect("poll the server").is_none() {
-            if self.answers_ping() {
-                return true;
-            }
-            assert!(Instant::now() < deadline, "{} does not answer", self.program.display());
-            thread::sleep(Duration::from_millis(5));
-        }
-        false
+    /// Returns the child's status if it exits first.
+    fn wait_for_answer(&mut self, accepts: fn(&str) -> bool) -> Option<ExitStatus> {
+        let mut status = None;
+        wait_until("the server answers", || {
+            status = self.child.try_wait().expect("poll the server");
+            status.is_some() || self.ping().is_some_and(|answer| accepts(&answer))
+        });
+        status
     }
 
     /// Asks on the Unix socket, which only our child can own. A server answers there only after
     /// it has bound all its listeners, so an answer proves that the TCP port is its own too.
-    fn answers_ping(&self) -> bool {
+    fn ping(&self) -> Option<String> {
         let mut line = String::new();
         let asked = UnixStream::connect(self.unix_socket()).and_then(|mut stream| {
             stream.set_read_timeout(Some(START_TIMEOUT))?;
             stream.write_all(b"*1\r\n$4\r\nPING\r\n")?;
             BufReader::new(stream).read_line(&mut line)
         });
-        asked.is_ok() && (line == "+PONG\r\n" || line.starts_with("-NOAUTH"))
+        asked.is_ok_and(|len| len > 0).then_some(line)
+    }
+}
+
+fn is_ready(answer: &str) -> bool {
+    answer == "+PONG\r\n" || answer.starts_with("-NOAUTH")
+}
+
+/// How a server ended before it was ready.
+struct Exit {
+    command: String,
+    status: ExitStatus,
+    log: String,
+}
+
+impl Exit {
+    fn panic(self) -> Server {
+        panic!("{} exited at start-up, with {}:\n{}", self.command, self.status, self.log)
     }
 }
 
 impl Drop for Server {
     fn drop(&mut self) {
-        // Both fail only if the child is gone already.
-        let _ = self.child.kill();
-        let _ = self.child.wait();
+        self.kill();
         if thread::panicking() {
             let log = self.log();
             let lines: Vec<&str> = log.lines().collect();
