@@ -1,12 +1,16 @@
 //! What Linux tells about the machine and its processes, and placement on cores.
 
-use std::fs;
+use std::fs::{self, File};
+use std::io;
+use std::path::Path;
 use std::thread;
 use std::time::Duration;
 
 use nix::time::clock_getcpuclockid;
 use nix::unistd::Pid;
 use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
+
+use crate::support::process::files_in;
 
 /// The core that every server runs on, and the one that the load comes from.
 #[derive(Clone, Copy)]
@@ -61,23 +65,56 @@ pub fn resident_bytes(pid: u32) -> u64 {
     bytes_field(&format!("/proc/{pid}/smaps_rollup"), "Rss")
 }
 
+/// The memory of a process and its children together, with shared pages counted once.
+pub fn family_bytes(pid: u32) -> u64 {
+    let children = read(&format!("/proc/{pid}/task/{pid}/children"));
+    // In this order, a child that exits meanwhile cannot have its share counted twice.
+    let parent = bytes_field(&format!("/proc/{pid}/smaps_rollup"), "Pss");
+    let share = |child| {
+        let rollup = fs::read_to_string(format!("/proc/{child}/smaps_rollup")).ok()?;
+        bytes_in(&rollup, "Pss")
+    };
+    parent + children.split_whitespace().filter_map(share).sum::<u64>()
+}
+
+/// Leaves the disk nothing to write for this folder while another server is measured.
+pub fn sync_files(folder: &Path) {
+    for path in files_in(folder) {
+        match File::open(&path).and_then(|file| file.sync_all()) {
+            // A server may remove an old log in the background.
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+            result => result.expect("sync a server's file"),
+        }
+    }
+}
+
+/// Brings the files into the page cache, whatever their writer advised the kernel.
+pub fn cache_files(folder: &Path) {
+    for path in files_in(folder) {
+        let copied = File::open(path).and_then(|mut file| io::copy(&mut file, &mut io::sink()));
+        copied.expect("read a server's file");
+    }
+}
+
 pub fn describe() -> String {
     format!(
         "{}, {:.0} GiB, Linux {}",
-        field("/proc/cpuinfo", "model name").unwrap_or_else(|| std::env::consts::ARCH.into()),
+        field(&read("/proc/cpuinfo"), "model name")
+            .unwrap_or_else(|| std::env::consts::ARCH.into()),
         bytes_field("/proc/meminfo", "MemTotal") as f64 / f64::from(1 << 30),
         read("/proc/sys/kernel/osrelease").trim(),
     )
 }
 
 fn bytes_field(path: &str, name: &str) -> u64 {
-    let kilobytes =
-        field(path, name).and_then(|text| text.strip_suffix(" kB")?.parse::<u64>().ok());
-    kilobytes.unwrap_or_else(|| panic!("{path} has no {name}")) * 1024
+    bytes_in(&read(path), name).unwrap_or_else(|| panic!("{path} has no {name}"))
 }
 
-fn field(path: &str, name: &str) -> Option<String> {
-    let text = read(path);
+fn bytes_in(text: &str, name: &str) -> Option<u64> {
+    Some(field(text, name)?.strip_suffix(" kB")?.parse::<u64>().ok()? * 1024)
+}
+
+fn field(text: &str, name: &str) -> Option<String> {
     let mut fields = text.lines().filter_map(|line| line.split_once(':'));
     fields.find(|(key, _)| key.trim() == name).map(|(_, value)| value.trim().to_owned())
 }

@@ -17,6 +17,18 @@ pub enum Contestant {
     Valkey,
 }
 
+/// What the servers keep on the disk.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Storage {
+    Nothing,
+    /// A dump, when they are told to write one.
+    Dump,
+    /// The log under this fsync policy, never rewritten.
+    Log(&'static str),
+    /// Ruddle has its default settings, rewrites included, and the peers keep nothing.
+    RuddleDefaults,
+}
+
 /// Figures that are passed to it hold one value for each contestant, in its order.
 pub struct Lineup {
     programs: Vec<(Contestant, PathBuf)>,
@@ -49,10 +61,38 @@ impl Lineup {
         self.cores.on_server_core(|| Server::start(&self.programs[index].1, arguments))
     }
 
+    /// Like `start`, with the files in the build folder.
+    pub fn start_storing(&self, index: usize, storage: Storage, arguments: &[&str]) -> Server {
+        let settings: &[&str] = match storage {
+            Storage::RuddleDefaults if self.is_ruddle(index) => &[],
+            Storage::Nothing | Storage::RuddleDefaults => return self.start(index, arguments),
+            Storage::Dump => &["--save", ""],
+            Storage::Log(policy) => &[
+                ["--save", ""],
+                ["--appendonly", "yes"],
+                ["--appendfsync", policy],
+                ["--auto-aof-rewrite-percentage", "0"],
+            ]
+            .concat(),
+        };
+        let (program, arguments) = (&self.programs[index].1, [settings, arguments].concat());
+        let server = self.cores.on_server_core(|| Server::start_on_disk(program, &arguments));
+        settle(&server);
+        server
+    }
+
+    pub fn restart(&self, server: &mut Server) {
+        self.cores.on_server_core(|| server.restart());
+    }
+
+    pub fn is_ruddle(&self, index: usize) -> bool {
+        self.programs[index].0 == Contestant::Ruddle
+    }
+
     /// Ruddle's figure over the highest of the peers'. Needs Ruddle and a peer.
     pub fn times_higher(&self, figures: impl IntoIterator<Item = f64>) -> Option<f64> {
         let mut figures = figures.into_iter();
-        let ours = figures.next().filter(|_| self.programs[0].0 == Contestant::Ruddle)?;
+        let ours = figures.next().filter(|_| self.is_ruddle(0))?;
         Some(ours / figures.reduce(f64::max)?)
     }
 
@@ -73,6 +113,27 @@ impl Lineup {
             println!("- **This is a debug build, and its speed figures mean nothing.**");
         }
     }
+}
+
+/// Returns each server's samples. Servers take turns to go first, so drift favours none.
+pub fn interleave<T: Clone>(
+    servers: usize,
+    rounds: usize,
+    mut measure: impl FnMut(usize) -> T,
+) -> Vec<Vec<T>> {
+    let mut samples = vec![Vec::new(); servers];
+    for round in 0..rounds {
+        for index in (0..servers).map(|turn| (round + turn) % servers) {
+            samples[index].push(measure(index));
+        }
+    }
+    samples
+}
+
+/// Waits until the server has stopped using the core and the disk that all of them share.
+pub fn settle(server: &Server) {
+    server.wait_for_snapshots();
+    host::sync_files(server.folder());
 }
 
 pub fn key_count(server: &Server) -> u64 {

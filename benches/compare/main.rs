@@ -8,6 +8,7 @@ mod lineup;
 mod load;
 mod memory;
 mod options;
+mod persistence;
 mod redis_benchmark;
 mod report;
 mod speed;
@@ -35,15 +36,20 @@ fn main() -> ExitCode {
         return ExitCode::SUCCESS;
     }
     let selection = options.select(
-        names(speed::TARGETS).chain(names(memory::ROWS)).chain(names(redis_benchmark::ROWS)),
-        names(speed::EXTRAS),
+        names(speed::TARGETS)
+            .chain(names(memory::ROWS))
+            .chain(names(persistence::ROWS))
+            .chain(names(redis_benchmark::ROWS)),
+        names(speed::EXTRAS).chain(names(persistence::EXTRAS)),
     );
     let speed_rows = pick(speed::TARGETS.iter().chain(speed::EXTRAS), &selection);
     let memory_rows = pick(memory::ROWS, &selection);
+    let persistence_rows = pick(persistence::ROWS.iter().chain(persistence::EXTRAS), &selection);
     let stock_rows = pick(redis_benchmark::ROWS, &selection);
     if options.list {
         list(&speed_rows);
         list(&memory_rows);
+        list(&persistence_rows);
         list(&stock_rows);
         return ExitCode::SUCCESS;
     }
@@ -59,6 +65,13 @@ fn main() -> ExitCode {
         || memory::print_header(&lineup),
         |row| memory::run(row, &lineup, options.detail),
     ));
+    let mut persistence = persistence::Runner::new(&lineup, &options);
+    failed.extend(run_table(
+        &persistence_rows,
+        || persistence::print_header(&lineup, &options),
+        |row| persistence.run(row),
+    ));
+    drop(persistence);
     failed.extend(run_table(
         &stock_rows,
         || redis_benchmark::print_header(&lineup),

@@ -1,6 +1,6 @@
 //! The command line, and which rows its filters select.
 
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -25,13 +25,17 @@ pub struct Options {
     #[arg(long)]
     pub list: bool,
 
-    /// Measured rounds for each speed row and server.
+    /// Measured rounds for each row and server; at most three of a save or a start.
     #[arg(long, default_value = "5")]
     pub rounds: NonZeroUsize,
 
     /// Length of a round, except in rows that send a fixed number of commands.
     #[arg(long = "seconds", value_name = "SECONDS", default_value = "0.4", value_parser = seconds)]
     pub round_length: Duration,
+
+    /// Keys in the rows that save and load. Their sorted set has 5 members for every 3 keys.
+    #[arg(long, default_value = "3000000")]
+    pub saved_keys: NonZeroU64,
 
     /// The servers that take part.
     #[arg(long, value_delimiter = ',', default_value = "ruddle,redis,valkey")]
@@ -41,7 +45,7 @@ pub struct Options {
     #[arg(long, value_name = "PATH", default_value_os_t = process::ruddle(), hide_default_value = true)]
     pub ruddle: PathBuf,
 
-    /// Also print each round of a speed row and each case of a memory row.
+    /// Also print each round of a timed row and each case of a memory row.
     #[arg(long)]
     pub detail: bool,
 

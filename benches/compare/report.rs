@@ -48,6 +48,17 @@ pub fn verdict(ratio: Option<f64>, target: f64) -> &'static str {
     ratio.map_or("", |ratio| if ratio >= target { "met" } else { "missed" })
 }
 
+/// The cells for the ratio and, if there is a target, for that and the verdict.
+pub fn judged(times: Option<f64>, target: Option<f64>) -> impl Iterator<Item = String> {
+    let judged = target.map(|target| [target.to_string(), verdict(times, target).into()]);
+    [ratio(times)].into_iter().chain(judged.into_iter().flatten())
+}
+
+pub fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[(values.len() - 1) / 2].midpoint(values[values.len() / 2])
+}
+
 /// Three significant digits and a metric prefix.
 pub fn rate(per_second: f64) -> String {
     match per_second {
@@ -59,6 +70,7 @@ pub fn rate(per_second: f64) -> String {
 
 pub fn time(nanoseconds: f64) -> String {
     match nanoseconds {
+        1e9.. => significant(nanoseconds / 1e9) + " s",
         1e6.. => significant(nanoseconds / 1e6) + " ms",
         1e3.. => significant(nanoseconds / 1e3) + " us",
         _ => significant(nanoseconds) + " ns",

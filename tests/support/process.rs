@@ -32,6 +32,8 @@ pub struct Server {
     folder: PathBuf,
     /// Holds the log and the Unix socket.
     scratch: TempDir,
+    /// The working directory, if it goes with the server.
+    own_folder: Option<TempDir>,
 }
 
 impl Server {
@@ -46,6 +48,14 @@ impl Server {
     pub fn start_in(program: impl AsRef<Path>, folder: &Path, arguments: &[&str]) -> Server {
         Server::launch(program.as_ref(), Some(folder), arguments, is_ready)
             .unwrap_or_else(Exit::panic)
+    }
+
+    /// Like `start_in`, in an empty folder in the build folder, since `/tmp` may be in memory.
+    pub fn start_on_disk(program: impl AsRef<Path>, arguments: &[&str]) -> Server {
+        let folder = TempDir::new_in(env!("CARGO_TARGET_TMPDIR")).expect("create a data folder");
+        let mut server = Server::start_in(program, folder.path(), arguments);
+        server.own_folder = Some(folder);
+        server
     }
 
     /// Like `start_in`, but LOADING is answer enough.
@@ -77,8 +87,10 @@ impl Server {
     pub fn restart(&mut self) {
         self.kill();
         let arguments: Vec<&str> = self.arguments.iter().map(String::as_str).collect();
-        assert!(self.folder != self.scratch.path(), "only a folder of the caller's outlives it");
-        *self = Server::start_in(&self.program, &self.folder, &arguments);
+        assert!(self.folder != self.scratch.path(), "it was started without a folder to keep");
+        let mut next = Server::start_in(&self.program, &self.folder, &arguments);
+        next.own_folder = self.own_folder.take();
+        *self = next;
     }
 
     pub fn pid(&self) -> u32 {
@@ -105,6 +117,17 @@ impl Server {
     /// The server's working directory.
     pub fn folder(&self) -> &Path {
         &self.folder
+    }
+
+    /// Waits until no dump or base is being written or is next in line.
+    pub fn wait_for_snapshots(&self) {
+        let mut connection = self.connect();
+        wait_until("no snapshot runs", || {
+            let info = connection.info("persistence");
+            ["rdb_bgsave_in_progress", "aof_rewrite_in_progress", "aof_rewrite_scheduled"]
+                .iter()
+                .all(|&field| info[field] == "0")
+        });
     }
 
     pub fn signal(&self, signal: Signal) {
@@ -166,7 +189,15 @@ impl Server {
             .spawn()
             .unwrap_or_else(|error| panic!("cannot run {}: {error}", program.display()));
         let arguments = arguments.iter().map(|&argument| argument.into()).collect();
-        Server { program: program.to_owned(), arguments, child, port, folder, scratch }
+        Server {
+            program: program.to_owned(),
+            arguments,
+            child,
+            port,
+            folder,
+            scratch,
+            own_folder: None,
+        }
     }
 
     /// Returns the child's status if it exits first.
@@ -229,6 +260,13 @@ pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
         assert!(Instant::now() < deadline, "gave up waiting until {what}");
         thread::sleep(Duration::from_millis(5));
     }
+}
+
+/// The regular files in a folder and below it, in order.
+pub fn files_in(folder: &Path) -> Vec<PathBuf> {
+    let folder = glob::Pattern::escape(folder.to_str().expect("a folder's name is text"));
+    let paths = glob::glob(&format!("{folder}/**/*")).expect("the pattern is valid");
+    paths.map(|path| path.expect("list a folder")).filter(|path| path.is_file()).collect()
 }
 
 fn free_port() -> u16 {

@@ -1,5 +1,6 @@
 //! An exact RESP2 and RESP3 client. Client libraries merge reply types that must be told apart.
 
+use std::collections::HashMap;
 use std::fmt;
 use std::io::{self, BufRead, BufReader, ErrorKind, Write};
 use std::net::{SocketAddr, TcpStream};
@@ -249,6 +250,14 @@ impl Connection {
             Ok(reply) => reply,
             Err(error) => panic!("no reply to {}: {error}", show(request)),
         }
+    }
+
+    /// The fields of one section of INFO.
+    pub fn info(&mut self, section: &str) -> HashMap<String, String> {
+        let reply = self.call(&["INFO", section]);
+        let text = reply.text().unwrap_or_else(|| panic!("INFO answered {reply:?}"));
+        let fields = text.lines().filter_map(|line| line.split_once(':'));
+        fields.map(|(name, value)| (name.into(), value.into())).collect()
     }
 
     /// Sends all the requests, then reads their replies. Panics if the connection fails.

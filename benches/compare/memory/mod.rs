@@ -47,10 +47,7 @@ pub fn run(row: &Row, lineup: &Lineup, detail: bool) {
     let print = |name: &str, figures: &[f64], unit: &str, target: Option<f64>| {
         let ratio = lineup.times_lower(figures.iter().copied());
         let cells = figures.iter().map(|figure| format!("{figure:.1} {unit}"));
-        let judged =
-            target.map(|target| [target.to_string(), report::verdict(ratio, target).into()]);
-        let cells = cells.chain([report::ratio(ratio)]).chain(judged.into_iter().flatten());
-        table(lineup).print_row(name, cells);
+        table(lineup).print_row(name, cells.chain(report::judged(ratio, target)));
     };
     let (figures, details, unit) = match row.kind {
         Kind::Overhead { sizes, item } => {

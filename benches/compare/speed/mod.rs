@@ -13,7 +13,7 @@ pub use table::print_header;
 pub use targets::TARGETS;
 
 use crate::host;
-use crate::lineup::{Lineup, key_count};
+use crate::lineup::{Lineup, Storage, interleave, key_count, settle};
 use crate::load::{Filling, Generator, Pool, Until};
 use crate::options::Options;
 use crate::support::process::Server;
@@ -30,6 +30,7 @@ pub struct Runner<'a> {
 struct Loaded {
     data: Data,
     server_arguments: &'static [&'static str],
+    storage: Storage,
     servers: Vec<Server>,
 }
 
@@ -47,12 +48,14 @@ impl<'a> Runner<'a> {
     }
 
     fn run_timed(&mut self, row: &Row) -> Vec<Vec<Sample>> {
-        let Row { data, server_arguments, .. } = *row;
-        let reusable = |old: &Loaded| old.data == data && old.server_arguments == server_arguments;
+        let Row { data, server_arguments, storage, .. } = *row;
+        let reusable = |old: &Loaded| {
+            (old.data, old.server_arguments, old.storage) == (data, server_arguments, storage)
+        };
         let loaded = self.loaded.take().filter(reusable).unwrap_or_else(|| {
             let fillings = fillings(data);
             let servers = (0..self.lineup.count()).map(|index| self.start(index, row, &fillings));
-            Loaded { data, server_arguments, servers: servers.collect() }
+            Loaded { data, server_arguments, storage, servers: servers.collect() }
         });
         let pool = Pool::cyclic(row.template, row.depth);
         let connect =
@@ -82,21 +85,14 @@ impl<'a> Runner<'a> {
     }
 
     fn start(&self, index: usize, row: &Row, fillings: &[Filling]) -> Server {
-        let server = self.lineup.start(index, row.server_arguments);
+        let server = self.lineup.start_storing(index, row.storage, row.server_arguments);
         fillings.iter().for_each(|filling| filling.send_to(&server));
+        settle(&server);
         server
     }
 
-    /// Returns each server's samples. Servers take turns to go first, so drift favours none.
-    fn interleave(&self, mut measure: impl FnMut(usize) -> Sample) -> Vec<Vec<Sample>> {
-        let servers = self.lineup.count();
-        let mut samples = vec![Vec::new(); servers];
-        for round in 0..self.options.rounds.get() {
-            for index in (0..servers).map(|turn| (round + turn) % servers) {
-                samples[index].push(measure(index));
-            }
-        }
-        samples
+    fn interleave(&self, measure: impl FnMut(usize) -> Sample) -> Vec<Vec<Sample>> {
+        interleave(self.lineup.count(), self.options.rounds.get(), measure)
     }
 }
 
@@ -116,6 +112,7 @@ fn measure(
     let cpu_before = host::cpu_time(server.pid());
     let outcome = generator.run(until());
     let cpu = (host::cpu_time(server.pid()) - cpu_before).as_secs_f64();
+    settle(server);
     let keys = key_count(server);
     assert_eq!(keys, keys_before + new_keys, "{} left the wrong number of keys", row.name);
 

@@ -1,6 +1,7 @@
 //! What a speed row declares. Requests are in the notation of `load::template`.
 
 use crate::Listed;
+use crate::lineup::Storage;
 use crate::load::Outcome;
 
 /// Templates, each with the number of steps to send, that build a data set.
@@ -12,10 +13,11 @@ pub struct Row {
     pub template: &'static str,
     pub depth: usize,
     /// Operations a second, as a ratio to the better peer.
-    pub target: f64,
+    pub target: Option<f64>,
     pub p99_no_worse: bool,
     pub connections: usize,
     pub server_arguments: &'static [&'static str],
+    pub storage: Storage,
     pub replies: Replies,
     pub rounds: Rounds,
 }
@@ -57,10 +59,11 @@ pub const fn row(
         data,
         template,
         depth,
-        target,
+        target: Some(target),
         p99_no_worse: false,
         connections: 50,
         server_arguments: &[],
+        storage: Storage::Nothing,
         replies: Replies::Found,
         rounds: Rounds::Timed,
     }
@@ -73,6 +76,14 @@ impl Row {
 
     pub const fn fresh(self, steps: u64, new_keys: u64) -> Row {
         Row { rounds: Rounds::Fresh { steps, new_keys }, ..self }
+    }
+
+    pub const fn storing(self, storage: Storage) -> Row {
+        Row { storage, ..self }
+    }
+
+    pub const fn without_target(self) -> Row {
+        Row { target: None, ..self }
     }
 
     pub const fn p99_no_worse(self) -> Row {

@@ -32,7 +32,9 @@ pub fn print_header(lineup: &Lineup, options: &Options) {
          {} interleaved rounds of {:?} (or of a fixed count, where a row adds data). `*` marks a \
          server that was not saturated (under {:.0}% of its core), so its rate is a lower bound. \
          Speed and CPU say how many times better Ruddle is than the better peer; the target is for \
-         Speed. Load is how busy the load generator was, at most. p99 is in the servers' order.",
+         Speed. Load is how busy the load generator was, at most. p99 is in the servers' order. \
+         In the `everysec` and `always` rows all servers keep a log and never rewrite it. In the \
+         `defaults` rows Ruddle keeps and rewrites its log, and the peers keep nothing.",
         options.rounds,
         options.round_length,
         SATURATED * 100.0,
@@ -59,14 +61,15 @@ fn cells(lineup: &Lineup, row: &Row, samples: &[Sample]) -> Vec<String> {
     let cpu = lineup.times_lower(each(|sample| sample.cpu_nanoseconds));
     let p99 = lineup.times_lower(each(|sample| sample.p99_nanoseconds));
     let p99_missed = row.p99_no_worse && p99.is_some_and(|ratio| ratio < 1.0);
+    let verdict = row.target.map_or("", |target| report::verdict(speed, target));
     let load = each(|sample| sample.generator_busy).fold(0.0, f64::max);
 
     let mut cells: Vec<String> = samples.iter().map(Sample::cell).collect();
     cells.extend([
         report::ratio(speed),
         report::ratio(cpu),
-        row.target.to_string(),
-        if p99_missed { "missed" } else { report::verdict(speed, row.target) }.to_owned(),
+        row.target.map(|target| target.to_string()).unwrap_or_default(),
+        if p99_missed { "missed" } else { verdict }.to_owned(),
         format!("{:.0}%", load * 100.0),
     ]);
     if row.depth == 1 {
@@ -78,11 +81,8 @@ fn cells(lineup: &Lineup, row: &Row, samples: &[Sample]) -> Vec<String> {
 
 impl Sample {
     fn median(rounds: &[Sample]) -> Sample {
-        let median = |figure: fn(&Sample) -> f64| {
-            let mut values: Vec<f64> = rounds.iter().map(figure).collect();
-            values.sort_by(f64::total_cmp);
-            values[(values.len() - 1) / 2].midpoint(values[values.len() / 2])
-        };
+        let median =
+            |figure: fn(&Sample) -> f64| report::median(rounds.iter().map(figure).collect());
         Sample {
             rate: median(|sample| sample.rate),
             server_busy: median(|sample| sample.server_busy),

@@ -3,6 +3,7 @@
 use super::data::*;
 use super::row::Replies::{Elements, NonZero, Zero};
 use super::row::{Row, row};
+use crate::lineup::Storage::{Log, RuddleDefaults};
 
 const GET: &str = "GET key:{rand:1M}";
 const SET: &str = "SET key:{rand:1M} {bytes:32}";
@@ -47,4 +48,11 @@ pub const TARGETS: &[Row] = &[
 
     row("bitmaps/bitcount/p1", 1.0, 1, BITMAPS, "BITCOUNT a").few_connections().replies(NonZero),
     row("bitmaps/bitop/p1", 3.0, 1, BITMAPS, "BITOP AND out a b c").few_connections().replies(NonZero),
+
+    row("persistence/set/everysec/p1", 1.0, 1, STRINGS, SET).storing(Log("everysec")),
+    row("persistence/set/everysec/p64", 2.5, 64, STRINGS, SET).storing(Log("everysec")),
+    row("persistence/set/always/p16", 1.3, 16, STRINGS, SET).storing(Log("always")),
+    row("persistence/set/defaults/p1", 1.0, 1, STRINGS, SET).storing(RuddleDefaults).without_target(),
+    row("persistence/set/defaults/p16", 1.0, 16, STRINGS, SET).storing(RuddleDefaults),
+    row("persistence/set/defaults/p64", 1.0, 64, STRINGS, SET).storing(RuddleDefaults),
 ];
