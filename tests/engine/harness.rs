@@ -124,7 +124,7 @@ impl Harness {
     }
 }
 
-fn read_all(mut bytes: &[u8]) -> Vec<Reply> {
+pub fn read_all(mut bytes: &[u8]) -> Vec<Reply> {
     std::iter::from_fn(|| (!bytes.is_empty()).then(|| Reply::read(&mut bytes).unwrap())).collect()
 }
 

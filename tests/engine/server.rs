@@ -1,4 +1,4 @@
-//! `INFO`, `CONFIG`, `TIME` and `SHUTDOWN`.
+//! `INFO`, `CONFIG` and `TIME`.
 
 use crate::harness::{Harness, render};
 

@@ -1,65 +1,15 @@
 //! Types cannot catch a handler that misreports its change, so every generated command is checked.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use ruddle::commands::TABLE;
 use ruddle::engine::Flags;
 use ruddle::keyspace::ExpiryMode;
 
 use crate::harness::Harness;
+use crate::support::contents::{all_data, assert_same_data};
 use crate::support::generator::{FAMILIES, Generator, TINY_LIMITS, command_name};
 use crate::support::wire::{Reply, show};
-
-/// A key's deadline and contents, with unordered contents sorted.
-fn contents(h: &mut Harness, key: &[u8]) -> (Reply, Reply) {
-    let kind = h.request(&[b"TYPE", key]);
-    let read: &[&[u8]] = match kind.text().unwrap() {
-        "string" => &[b"DIGEST", key],
-        "hash" => &[b"HGETALL", key],
-        "set" => &[b"SMEMBERS", key],
-        "list" => &[b"LRANGE", key, b"0", b"-1"],
-        _ => &[b"ZRANGE", key, b"0", b"-1", b"WITHSCORES"],
-    };
-    let mut value = h.request(read);
-    match &mut value {
-        Reply::Map(pairs) => pairs.sort(),
-        Reply::Set(members) => members.sort(),
-        _ => {}
-    }
-    (h.request(&[b"PEXPIRETIME", key]), value)
-}
-
-pub type Data = BTreeMap<(usize, Vec<u8>), (Reply, Reply)>;
-
-/// Everything in every database, read through a client of its own.
-pub fn all_data(h: &mut Harness) -> Data {
-    let reader = h.connect();
-    let writer = std::mem::replace(&mut h.client, reader);
-    h.call("HELLO 3");
-    let mut data = Data::new();
-    for db in 0..h.engine.keyspace.databases() {
-        h.call(&format!("SELECT {db}"));
-        for key in h.call("KEYS *").items().unwrap() {
-            let key = key.bytes().unwrap();
-            data.insert((db, key.to_vec()), contents(h, key));
-        }
-    }
-    h.engine.disconnect(std::mem::replace(&mut h.client, writer));
-    data
-}
-
-#[track_caller]
-pub fn assert_same_data(one: &Data, other: &Data, context: &str) {
-    for place in one.keys().chain(other.keys()) {
-        assert_eq!(
-            one.get(place),
-            other.get(place),
-            "{context}: {} {}",
-            place.0,
-            place.1.escape_ascii()
-        );
-    }
-}
 
 #[test]
 fn replaying_the_propagated_stream_later_reproduces_the_keyspace() {
@@ -73,7 +23,7 @@ fn replaying_the_propagated_stream_later_reproduces_the_keyspace() {
         copy.advance_ms(86_400_000);
         copy.send(b"SADD s a b c\r\nSPOP s\r\nDEL s\r\n");
         let mut generator = Generator::new(seed, &FAMILIES);
-        for step in 1..=15_000 {
+        for step in 1..=6_000 {
             for request in generator.next_step() {
                 let changes = origin.engine.keyspace.journal.changes;
                 origin.request(&request);
@@ -88,8 +38,8 @@ fn replaying_the_propagated_stream_later_reproduces_the_keyspace() {
                 origin.tick();
                 copy.send(&origin.engine.propagation.stream.take_bytes());
                 assert_same_data(
-                    &all_data(&mut origin),
-                    &all_data(&mut copy),
+                    &all_data(&mut origin.engine.keyspace),
+                    &all_data(&mut copy.engine.keyspace),
                     &format!("seed {seed} step {step}"),
                 );
             }

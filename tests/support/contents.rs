@@ -1,8 +1,10 @@
 //! What a key holds, in a form that can be compared across representations and servers.
 
+use std::collections::BTreeMap;
+
 use ruddle::collections::string::Digits;
 use ruddle::collections::value::{Limits, SmallLimit};
-use ruddle::keyspace::{AnyView, RestoredValue};
+use ruddle::keyspace::{AnyView, Keyspace, RestoredValue};
 use ruddle::persistence::rdb;
 
 use super::generator::request;
@@ -125,5 +127,31 @@ impl Contents {
         };
         let count = if kind == 0 { Vec::new() } else { length(parts.len()) };
         [vec![kind], count, parts.concat(), vec![11, 0], vec![0; 8]].concat()
+    }
+}
+
+/// Each key's deadline and contents, by database and name.
+pub type Data = BTreeMap<(usize, Vec<u8>), (Option<i64>, Contents)>;
+
+/// All that commands can see in every database.
+pub fn all_data(keyspace: &mut Keyspace) -> Data {
+    let (selected, mut data) = (keyspace.selected(), Data::new());
+    for db in 0..keyspace.databases() {
+        keyspace.select(db);
+        data.extend(keyspace.items().map(|item| {
+            ((db, item.key().to_vec()), (item.deadline(), Contents::of(item.value()).sorted()))
+        }));
+    }
+    keyspace.select(selected);
+    data
+}
+
+/// Shows only the first key that differs.
+#[track_caller]
+pub fn assert_same_data(one: &Data, other: &Data, context: &str) {
+    if one != other {
+        for place @ (db, key) in one.keys().chain(other.keys()) {
+            assert_eq!(one.get(place), other.get(place), "{context}: {db} {}", key.escape_ascii());
+        }
     }
 }

@@ -24,12 +24,12 @@ fn reports_what_changed_under_main_names() {
         ("save", ""),
     ])
     .unwrap();
-    assert_eq!(changed, ["loglevel", "hash-max-listpack-value", "replica-priority"]);
+    assert_eq!(changed, ["loglevel", "hash-max-listpack-value", "replica-priority", "save"]);
     assert_eq!((config.loglevel, config.hash_max_listpack_value), (LogLevel::Warning, 2048));
     assert_eq!(get(&config, "hash-max-ziplist-value"), "2048");
     assert_eq!(get(&config, "replica-priority"), "7");
     assert_eq!(get(&config, "save"), "");
-    assert_eq!(get(&config, "appendonly"), "no");
+    assert_eq!(get(&config, "appendonly"), "yes");
 }
 
 #[test]
@@ -101,5 +101,5 @@ fn bad_values_get_the_errors_of_redis() {
 fn promises_that_cannot_be_kept_are_refused() {
     let reason = "not supported: Ruddle does not limit its memory; set it to \"0\"";
     refused(&[("timeout", "1"), ("maxmemory", "1gb")], "maxmemory", reason);
-    assert_eq!(set(&[("maxmemory", "0gb"), ("appendonly", "NO")]).unwrap().1, [""; 0]);
+    assert_eq!(set(&[("maxmemory", "0gb"), ("import-mode", "NO")]).unwrap().1, [""; 0]);
 }

@@ -130,16 +130,31 @@ fn mistakes_are_named_without_quoting_values() {
 #[test]
 fn only_the_final_value_must_be_supported() {
     let files = Files::new();
-    let text = b"save 900 1\nsave 300 10\nreplicaof example 1\nrename-command KEYS \"\"";
+    let text = b"daemonize no\ndaemonize yes\nreplicaof example 1\nrename-command KEYS \"\"";
     assert_eq!(
         files.load(text, &["--replicaof", "NO", "ONE"]).err().unwrap(),
-        "@/main:4: 'rename-command': not supported: Ruddle does not rename or hide commands\n\
-         @/main:2: 'save': not supported: Ruddle does not write data to disk; set it to \"\""
+        "@/main:2: 'daemonize': not supported: Ruddle stays in the foreground; set it to \"no\"\n\
+         @/main:4: 'rename-command': not supported: Ruddle does not rename or hide commands"
     );
+}
+
+#[test]
+fn the_log_is_on_unless_it_is_turned_off_or_saving_is() {
+    let files = Files::new();
+    for (text, expected) in [
+        ("", "yes"),
+        ("save 900 1", "yes"),
+        ("appendonly no", "no"),
+        ("save \"\"", "no"),
+        ("save \"\"\nsave 1 1", "yes"),
+        ("appendonly yes\nsave \"\"", "yes"),
+    ] {
+        let config = files.load(text.as_bytes(), &[]).unwrap().config;
+        assert_eq!(get(&config, "appendonly"), expected, "{text}");
+    }
     for off in [&["--save", ""][..], &["--save"], &["--save \"\""]] {
         assert_eq!(get(&files.load(b"save 900 1", off).unwrap().config, "save"), "");
     }
-    assert!(files.load(b"save \"\"", &["--save", "1", "1"]).is_err());
 }
 
 #[test]

@@ -13,10 +13,13 @@ use crate::resp::Output;
 /// Every fsync of the increment goes through this, one at a time, because the system reports a
 /// failure only once and the next call may succeed with the data gone.
 #[derive(Clone)]
-pub struct Syncer(Arc<Mutex<io::Result<Option<Arc<dyn Sink>>>>>);
+pub struct Syncer(Arc<Mutex<io::Result<Increment>>>);
+
+/// `None` while the log is closed.
+type Increment = Option<Arc<dyn Sink>>;
 
 impl Syncer {
-    pub fn new(file: Option<Arc<dyn Sink>>) -> Self {
+    pub fn new(file: Increment) -> Self {
         Self(Arc::new(Mutex::new(Ok(file))))
     }
 
@@ -27,7 +30,7 @@ impl Syncer {
         synced.inspect_err(|error| *state = Err(same_error(error)))
     }
 
-    fn replace(&self, file: Option<Arc<dyn Sink>>) {
+    fn replace(&self, file: Increment) {
         *locked(&self.0) = Ok(file);
     }
 }
@@ -43,7 +46,7 @@ pub struct LogWriter {
     catalog: Arc<Mutex<Catalog>>,
     syncer: Syncer,
     lineage: u64,
-    file: Option<Arc<dyn Sink>>,
+    file: Increment,
     /// The sequence after the last group, written or not.
     sequence: u64,
     /// What must reach the file next. A failed write goes on where it stopped.
@@ -55,7 +58,7 @@ impl LogWriter {
         catalog: Arc<Mutex<Catalog>>,
         syncer: Syncer,
         lineage: u64,
-        file: Option<Arc<dyn Sink>>,
+        file: Increment,
     ) -> Self {
         Self { catalog, syncer, lineage, file, sequence: 0, unwritten: Vec::new() }
     }
@@ -121,7 +124,7 @@ impl LogWriter {
         Ok(())
     }
 
-    fn open(&mut self, file: Option<Arc<dyn Sink>>) {
+    fn open(&mut self, file: Increment) {
         self.syncer.replace(file.clone());
         (self.file, self.unwritten) = (file, Vec::new());
     }
