@@ -13,3 +13,4 @@ pub mod persistence;
 pub mod resp;
 pub mod server;
 pub mod text;
+pub mod tools;

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::Parser;
+use ruddle::tools::Tool;
 
 #[global_allocator]
 static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
@@ -13,11 +14,16 @@ static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
 #[command(
     version,
     disable_version_flag = true,
-    override_usage = "ruddle [redis.conf | -] [--name value ...]",
+    disable_help_subcommand = true,
+    args_conflicts_with_subcommands = true,
+    override_usage = "ruddle [redis.conf | -] [--name value ...]\n       ruddle <COMMAND> ...",
     after_help = "Examples:\n  ruddle\n  ruddle --port 7777 --bind 127.0.0.1 ::1\n  \
                   ruddle /etc/redis/redis.conf --loglevel verbose"
 )]
 struct Cli {
+    #[command(subcommand)]
+    tool: Option<Tool>,
+
     /// A config file (`-` for standard input), then settings that override it
     #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
     settings: Vec<OsString>,
@@ -28,7 +34,11 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
-    match serve(&Cli::parse().settings) {
+    let outcome = match Cli::parse() {
+        Cli { tool: Some(tool), .. } => tool.run().map_err(Into::into),
+        Cli { settings, .. } => serve(&settings),
+    };
+    match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("ruddle: {error}");

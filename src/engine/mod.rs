@@ -228,7 +228,7 @@ impl<S> Engine<S> {
     }
 }
 
-fn limits_of(config: &Config) -> Limits {
+pub fn limits_of(config: &Config) -> Limits {
     let small = |entries, item_len| SmallLimit { entries, item_len };
     Limits {
         hash: small(config.hash_max_listpack_entries, config.hash_max_listpack_value),

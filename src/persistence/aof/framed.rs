@@ -45,12 +45,10 @@ pub fn scan<R: BufRead + Seek>(
                 scan.offset += size;
                 continue;
             }
-            // No write of Ruddle's starts like this, however it is torn.
-            Found::Invalid if line.starts_with(b"*") || line.starts_with(b"#TS:") => {
-                return Err(scan.damaged(Damage::Unframed));
-            }
             Found::Invalid => {}
         }
+        // No write of Ruddle's starts like this, however it is torn.
+        let is_unframed = line.starts_with(b"*") || line.starts_with(b"#TS:");
         // A value that holds a copy of this very log has only groups from the past.
         let more = scan.finds_later(scan.offset + 1, frame::MARKER, |input, left| {
             let found = read_group(input, left, lineage, &mut line, &mut commands)?;
@@ -58,6 +56,8 @@ pub fn scan<R: BufRead + Seek>(
         })?;
         return if more {
             Err(scan.damaged(Damage::Corrupt))
+        } else if is_unframed {
+            Err(scan.damaged(Damage::Unframed))
         } else {
             Ok(Ending::Torn(scan.offset))
         };

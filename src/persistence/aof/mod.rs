@@ -6,7 +6,8 @@ pub mod manifest;
 mod plain;
 mod read;
 
-pub use self::read::{Damage, Fault, Group, Log, Progress, Summary, Visitor};
+pub use self::plain::{Command, commands, read_unframed};
+pub use self::read::{Damage, Ending, Fault, Group, Log, Progress, Summary, Visitor};
 
 /// CRC-64/XZ.
 pub fn checksum<'a>(pieces: impl IntoIterator<Item = &'a [u8]>) -> u64 {

@@ -1,23 +1,67 @@
 //! Reading commands that another server logged, which have no checksums.
 
-use std::io::{self, BufRead, Read, Seek};
+use std::io::{self, BufRead, Read, Seek, SeekFrom};
+use std::path::Path;
 
 use super::read::{Ending, Scan};
-use super::{Damage, Fault, Group};
+use super::{Damage, Fault, Group, frame};
 use crate::text::integer;
 
 /// Commands are visited in groups of about this size.
 const GROUP: usize = 64 * 1024;
 const MAX_LINE: u64 = 1024;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Command {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Command {
     Multi,
     Exec,
+    FlushAll,
+    FlushDb,
     Other,
 }
 
-pub fn scan<R: BufRead + Seek>(
+impl Command {
+    fn named(name: &[u8]) -> Self {
+        let known: [(&[u8], _); 4] = [
+            (b"multi", Self::Multi),
+            (b"exec", Self::Exec),
+            (b"flushall", Self::FlushAll),
+            (b"flushdb", Self::FlushDb),
+        ];
+        let found = known.into_iter().find(|(known, _)| name.eq_ignore_ascii_case(known));
+        found.map_or(Self::Other, |(_, command)| command)
+    }
+}
+
+/// The commands of a group, each with the offset in `group` at which it starts.
+pub fn commands(group: &[u8]) -> impl Iterator<Item = (usize, Command)> {
+    let (mut rest, mut scratch) = (group, Vec::new());
+    std::iter::from_fn(move || {
+        let left = rest.len();
+        scratch.clear();
+        let command = read_command(&mut rest, left as u64, &mut scratch).ok()??;
+        Some((group.len() - left, command))
+    })
+}
+
+/// Reads what another server added to one of Ruddle's increments, from `offset` on.
+pub fn read_unframed(
+    mut input: impl BufRead + Seek,
+    file: &Path,
+    offset: u64,
+    mut visit: impl FnMut(Group<'_>) -> Result<(), Fault>,
+) -> Result<Ending, Fault> {
+    let len = input.seek(SeekFrom::End(0))?;
+    input.seek(SeekFrom::Start(offset))?;
+    let mut unframed = Scan { input, file, len, offset };
+    // Ruddle never writes after another server, and its groups must not be read unchecked.
+    if unframed.input.fill_buf()?.starts_with(frame::MARKER) {
+        return Err(unframed.damaged(Damage::Gap));
+    }
+    scan(&mut unframed, &mut visit)
+}
+
+pub(super) fn scan<R: BufRead + Seek>(
     scan: &mut Scan<'_, R>,
     visit: &mut impl FnMut(Group<'_>) -> Result<(), Fault>,
 ) -> Result<Ending, Fault> {
@@ -37,7 +81,7 @@ pub fn scan<R: BufRead + Seek>(
             match read_command(&mut scan.input, scan.len - position, &mut commands)? {
                 Some(Command::Multi) => sound = !std::mem::replace(&mut in_transaction, true),
                 Some(Command::Exec) => sound = std::mem::take(&mut in_transaction),
-                Some(Command::Other) => {}
+                Some(_) => {}
                 None => sound = false,
             }
         }
@@ -86,9 +130,10 @@ fn ending<R: BufRead + Seek>(scan: &mut Scan<'_, R>, bad: u64) -> Result<Ending,
     if more { Err(scan.damaged(Damage::Corrupt)) } else { Ok(Ending::Torn(scan.offset)) }
 }
 
-/// The time in a `#TS:<seconds>` line, in milliseconds.
+/// The last millisecond of the second in a `#TS:<seconds>` line.
 fn time_of(annotation: &[u8]) -> Option<i64> {
-    integer::parse(annotation.strip_prefix(b"#TS:")?.trim_ascii_end())?.checked_mul(1000)
+    let seconds = integer::parse(annotation.strip_prefix(b"#TS:")?.trim_ascii_end())?;
+    seconds.checked_mul(1000)?.checked_add(999)
 }
 
 /// Adds one command of at most `left` bytes to `out`. `None` if it is cut short or malformed.
@@ -100,7 +145,7 @@ fn read_command(
     let limit = (out.len() as u64).saturating_add(left);
     let Some(count @ 1..) = read_length(input, b'*', out)? else { return Ok(None) };
     let mut command = Command::Other;
-    for _ in 0..count {
+    for index in 0..count {
         let Some(len) = read_length(input, b'$', out)? else { return Ok(None) };
         let start = out.len();
         if start as u64 + len + 2 > limit {
@@ -110,12 +155,7 @@ fn read_command(
         input.read_exact(&mut out[start..])?;
         match out[start..].strip_suffix(b"\r\n") {
             None => return Ok(None),
-            Some(name) if count == 1 && name.eq_ignore_ascii_case(b"multi") => {
-                command = Command::Multi
-            }
-            Some(name) if count == 1 && name.eq_ignore_ascii_case(b"exec") => {
-                command = Command::Exec
-            }
+            Some(name) if index == 0 => command = Command::named(name),
             Some(_) => {}
         }
     }

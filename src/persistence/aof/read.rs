@@ -58,7 +58,7 @@ pub struct Group<'a> {
     pub file: &'a Path,
     /// Where the group starts in the file, its annotation included.
     pub offset: u64,
-    /// In Unix milliseconds, if the file tells.
+    /// In Unix milliseconds, if the file tells. No command of the group ran later.
     pub time: Option<i64>,
     /// Before the group, in one of Ruddle's logs.
     pub point: Option<Point>,
@@ -100,7 +100,7 @@ pub enum Fault {
 
 /// How a file ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Ending {
+pub enum Ending {
     Clean,
     /// Nothing valid follows this offset.
     Torn(u64),
@@ -219,12 +219,13 @@ impl Log {
             }
             let offset = input.stream_position()?;
             let mut scan = Scan { input, file, len, offset };
-            let mut visit = |group: Group<'_>| match summary.torn.first() {
-                Some((file, offset)) => Err(Fault::Damaged {
-                    file: file.clone(),
-                    offset: *offset,
-                    damage: Damage::Corrupt,
-                }),
+            // What looked like a torn tail is damage if a later file goes on.
+            let earlier_damage = || {
+                let (file, offset) = summary.torn.first()?.clone();
+                Some(Fault::Damaged { file, offset, damage: Damage::Corrupt })
+            };
+            let mut visit = |group: Group<'_>| match earlier_damage() {
+                Some(fault) => Err(fault),
                 None => visitor.group(group).map_err(|reason| Fault::Unusable {
                     file: group.file.into(),
                     offset: group.offset,
@@ -232,9 +233,10 @@ impl Log {
                 }),
             };
             let ending = match &mut summary.end {
-                Some(point) => framed::scan(&mut scan, point, &mut visit)?,
-                None => plain::scan(&mut scan, &mut visit)?,
+                Some(point) => framed::scan(&mut scan, point, &mut visit),
+                None => plain::scan(&mut scan, &mut visit),
             };
+            let ending = ending.map_err(|fault| earlier_damage().unwrap_or(fault))?;
             summary.size += match ending {
                 Ending::Clean => len,
                 Ending::Torn(whole) => {
