@@ -43,11 +43,10 @@ impl<S> Engine<S> {
         let mut reply = std::mem::take(&mut client.output);
         reply.borrow_buffer(&mut self.spare_buffer);
         let turn = self.run_batches(slot, input, &mut reply, clock);
-        if self.is_observed() {
-            let client = &mut self.clients[slot];
-            if std::mem::take(&mut client.wrote) || (self.holds_reads && !reply.is_empty()) {
-                self.hold(slot);
-            }
+        // The turn may have ended by turning the log off, and its writes wait all the same.
+        let wrote = std::mem::take(&mut self.clients[slot].wrote);
+        if wrote || (self.holds_reads && !reply.is_empty()) {
+            self.hold(slot);
         }
         reply.return_buffer(&mut self.spare_buffer);
         let client = &mut self.clients[slot];

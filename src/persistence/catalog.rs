@@ -23,6 +23,8 @@ pub struct Catalog {
     pub manifest: Option<Manifest>,
     /// Whether that is another server's log, which cannot record anything.
     pub is_foreign: bool,
+    /// The fingerprint of another server's log that the data came from, until a base replaces it.
+    pub foreign_source: Option<u64>,
     /// Whether the data came from a single-file log that is still there.
     pub has_single_log: bool,
     /// The increment that is being written.
@@ -39,17 +41,34 @@ impl Catalog {
             locks: None,
             manifest: None,
             is_foreign: false,
+            foreign_source: None,
             has_single_log: false,
             increment: None,
             is_uncertain: false,
         }
     }
 
+    /// Takes the locks, and makes durable whatever names a killed server has left unsynced, so
+    /// that nothing is built on a file that a power cut could take back.
+    pub fn take_over(&self) -> io::Result<[Lock; 2]> {
+        let locks = self.layout.lock(&*self.disk)?;
+        for dir in [parent(&self.layout.dump), &self.layout.log_dir] {
+            if self.disk.len(dir)?.is_some() {
+                self.sync_dir(dir)?;
+            }
+        }
+        Ok(locks)
+    }
+
+    fn sync_dir(&self, dir: &Path) -> io::Result<()> {
+        self.disk.sync_dir(dir).map_err(about(dir))
+    }
+
     pub fn lock(&mut self) -> io::Result<()> {
         if self.locks.is_some() {
             return Ok(());
         }
-        let locks = self.layout.lock(&*self.disk)?;
+        let locks = self.take_over()?;
         // Until now another server was free to write here.
         let manifest = self.layout.manifest();
         let found = Manifest::load(&*self.disk, &manifest)?;
@@ -104,16 +123,16 @@ impl Catalog {
             self.unlisted_files()?.iter().try_for_each(|file| self.disk.remove(file))?;
         }
         let marker = self.layout.first_base_marker();
-        if self.manifest.is_none() && self.disk.len(&marker)?.is_none() {
-            self.disk
-                .create(&marker)
-                .and_then(|_| self.disk.sync_dir(parent(&marker)))
-                .map_err(about(&marker))?;
+        if self.manifest.is_none() {
+            if self.disk.len(&marker)?.is_none() {
+                self.disk.create(&marker).map_err(about(&marker))?;
+            }
+            self.sync_dir(&self.layout.log_dir)?;
         }
         let part = self.new_part(INCREMENT)?;
         let path = self.layout.log_dir.join(&part.name);
         let file = self.disk.create(&path).map_err(about(&path))?;
-        self.disk.sync_dir(&self.layout.log_dir).map_err(about(&path))?;
+        self.sync_dir(&self.layout.log_dir)?;
         if listed {
             let mut manifest = self.manifest.clone().expect("a log is in force");
             manifest.increments.push(part.clone());
@@ -140,7 +159,6 @@ impl Catalog {
             increments: Vec::from_iter(self.increment.clone()),
             known,
         })?;
-        self.is_foreign = false;
         self.retire_single_log()?;
         Ok([self.unlisted_files()?, vec![self.layout.first_base_marker()]].concat())
     }
@@ -150,27 +168,23 @@ impl Catalog {
         let Some(mut manifest) = self.manifest.clone().filter(|_| !self.is_foreign) else {
             return Ok(());
         };
-        // The dump that is there stays known, since a crash may leave either.
-        let present = fingerprint(&*self.disk, &self.layout.dump)?;
-        manifest.known.retain(|&known| Some(known) == present);
+        // What is there stays known, since a crash may leave it. After the sync, nothing older can
+        // come back.
+        self.sync_dir(parent(&self.layout.dump))?;
+        let present = [
+            fingerprint(&*self.disk, &self.layout.dump)?,
+            fingerprint(&*self.disk, &self.layout.single_log())?,
+        ];
+        manifest.known.retain(|&known| present.contains(&Some(known)));
         manifest.known.push(dump);
         self.save(manifest)
     }
 
-    /// Puts a dump in force. `is_all` says that no log is kept beside it.
-    pub fn commit_dump(&mut self, temporary: &Path, is_all: bool) -> io::Result<()> {
+    pub fn commit_dump(&mut self, temporary: &Path) -> io::Result<()> {
         if let Some(dump) = fingerprint(&*self.disk, temporary)? {
             self.record_dump(dump)?;
         }
-        self.disk.install(temporary, &self.layout.dump)?;
-        if is_all {
-            // Nothing else could show a later start that this dump is the newer.
-            if self.is_foreign {
-                self.retire_log()?;
-            }
-            self.retire_single_log()?;
-        }
-        Ok(())
+        self.disk.install(temporary, &self.layout.dump)
     }
 
     /// Sets the log's directory aside, which is one step, unless it holds other logs too.
@@ -195,19 +209,27 @@ impl Catalog {
     }
 
     pub fn retire_single_log(&mut self) -> io::Result<()> {
-        if self.has_single_log {
-            let log = self.layout.single_log();
+        let log = self.layout.single_log();
+        // An earlier attempt may have failed after the move.
+        if self.has_single_log && self.disk.len(&log)?.is_some() {
             let aside = self.disk.set_aside(&log)?;
             tracing::warn!("the log {log:?} is not in use, and is now kept as {aside:?}");
-            self.has_single_log = false;
         }
+        self.has_single_log = false;
         Ok(())
     }
 
     fn save(&mut self, manifest: Manifest) -> io::Result<()> {
-        let saved = manifest.save(&*self.disk, &self.layout.manifest());
+        let path = self.layout.manifest();
+        let saved = manifest.save(&*self.disk, &path);
         self.is_uncertain = saved.is_err();
-        saved.map(|()| self.manifest = Some(manifest))
+        // If only the last sync failed, this is the one that a restart is likely to find.
+        let is_in_place =
+            || Manifest::load(&*self.disk, &path).is_ok_and(|it| it.as_ref() == Some(&manifest));
+        if saved.is_ok() || is_in_place() {
+            (self.manifest, self.is_foreign, self.foreign_source) = (Some(manifest), false, None);
+        }
+        saved
     }
 
     /// Bases and increments that a rewrite has replaced, or that a crash left half made.

@@ -3,6 +3,7 @@
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 
+use super::aof::{Log, checksum};
 use super::disk::{Disk, about};
 use super::rdb;
 
@@ -43,5 +44,24 @@ pub fn fingerprint(disk: &dyn Disk, path: &Path) -> io::Result<Option<u64>> {
         file.seek(SeekFrom::Start(start))?;
         file.by_ref().take(END).read_to_end(&mut bytes).map_err(about(path))?;
     }
-    Ok(Some(super::aof::checksum([&bytes[..]])))
+    Ok(Some(checksum([&bytes[..]])))
+}
+
+/// Changes when a log is continued or rewritten.
+pub fn log_fingerprint(disk: &dyn Disk, log: &Log) -> io::Result<u64> {
+    let mut bytes = Vec::new();
+    for file in log.files() {
+        bytes.extend(fingerprint(disk, &file)?.unwrap_or(0).to_le_bytes());
+    }
+    Ok(checksum([&bytes[..]]))
+}
+
+/// Says in a dump that it is later than another server's log, which cannot record that itself.
+pub fn replacement_aux(log_fingerprint: u64) -> (&'static str, String) {
+    ("ruddle-replaces", format!("{log_fingerprint:016x}"))
+}
+
+pub fn replaces(dump: &rdb::Head, log_fingerprint: u64) -> bool {
+    let (name, value) = replacement_aux(log_fingerprint);
+    dump.aux.contains(&(name.into(), value.into()))
 }

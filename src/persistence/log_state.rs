@@ -31,8 +31,8 @@ pub struct LogState {
     pub phase: Phase,
     /// Why writes cannot be logged.
     pub failure: Option<Box<str>>,
-    /// Held replies have yet to be told of the failure.
-    failure_is_new: bool,
+    /// A failure that held replies have yet to be told of.
+    pub new_failure: Option<Box<str>>,
     /// Replies that wait for no more than this sequence may leave.
     pub released: u64,
     written: u64,
@@ -82,10 +82,6 @@ impl LogState {
 
     pub fn is_syncing(&self) -> bool {
         self.sync_running.is_some()
-    }
-
-    pub fn take_new_failure(&mut self) -> Option<Box<str>> {
-        self.failure.clone().filter(|_| std::mem::take(&mut self.failure_is_new))
     }
 
     /// The sequence of the present data. All that is propagated is on its way to the log.
@@ -151,13 +147,15 @@ impl LogState {
                 tracing::warn!(
                     "the last writes before the log was turned off are not in it: {error}"
                 );
-                self.released = self.released.max(sequence);
+                self.new_failure = Some(error.to_string().into());
             }
             (Err(error), _) => self.fail(&error),
+            // The bytes of the failed append may have gone with its file.
+            (Ok(()), Phase::Off) if self.new_failure.is_some() => {}
             // Only a new base ends this failure.
             (Ok(()), Phase::NeedsBase { .. }) if self.failure.is_some() => self.written = sequence,
             (Ok(()), _) => {
-                (self.written, self.released) = (sequence, self.released.max(sequence));
+                (self.written, self.released, self.new_failure) = (sequence, sequence, None);
                 if self.failure.take().is_some() {
                     tracing::warn!("the log can be written again, so writes are accepted");
                 }
@@ -191,7 +189,8 @@ impl LogState {
                 "cannot write the log, so writes are refused until that works: {error}"
             );
         }
-        (self.failure, self.failure_is_new) = (Some(error.to_string().into()), true);
+        self.failure = Some(error.to_string().into());
+        self.new_failure = self.failure.clone();
     }
 
     /// A base at `sequence` is in force, and the increment that is being written follows it.
@@ -206,11 +205,13 @@ impl LogState {
     }
 
     pub fn turn_on(&mut self, core: &mut Core<'_>, jobs: &mut Vec<Job>) {
-        self.released = self.flush(core, jobs);
+        self.flush(core, jobs);
         self.phase = Phase::NeedsBase { writes_wait: false };
         self.generation += 1;
         // A rewrite that was asked for while the log was off has an increment open.
         jobs.push(Job::Log(LogJob::Close));
+        // This is empty, and brings `released` up to the sequence after any earlier appends.
+        self.append(core, jobs);
     }
 
     pub fn turn_off(&mut self, core: &mut Core<'_>, jobs: &mut Vec<Job>) {

@@ -94,7 +94,7 @@ pub fn publish<S: AsMut<Persistence>>(engine: &mut Engine<S>) {
     let gate = persistence.gate(&core);
     let log = &mut persistence.log;
     let (is_on, released, failure) =
-        (log.phase != Phase::Off, log.released, log.take_new_failure());
+        (log.phase != Phase::Off, log.released, log.new_failure.take());
     let holds_reads = is_on && core.config.appendfsync == Fsync::Always && log.failure.is_none();
     let may_exit = persistence.shutdown == Shutdown::Done;
     engine.set_propagating(is_on);

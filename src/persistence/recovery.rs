@@ -12,7 +12,7 @@ use super::aof::manifest::Manifest;
 use super::aof::{Damage, Fault, Group, Log, Progress, Summary, Visitor};
 use super::catalog::Catalog;
 use super::disk::{Disk, about};
-use super::history::{Point, fingerprint};
+use super::history::{Point, fingerprint, log_fingerprint, replaces};
 use super::layout::Layout;
 use super::rdb;
 use super::workers::{self, Workers};
@@ -73,7 +73,7 @@ pub fn recover<S>(
     engine.reconfigure(Config { proto_max_bulk_len: usize::MAX, ..config.clone() }, Vec::new());
     let mut catalog = Catalog::new(Arc::clone(&disk), Layout::of(&config));
     if config.appendonly || !config.save.is_empty() {
-        catalog.locks = Some(catalog.layout.lock(&*disk)?);
+        catalog.locks = Some(catalog.take_over()?);
     }
     let client = engine.internal_client();
     let loader = Loader { engine, client, input: Input::default() };
@@ -88,12 +88,17 @@ pub fn recover<S>(
         start.point = summary.end.unwrap_or(start.point);
         start.is_unsaved =
             dump != Some(start.point) && (dump.is_some() || !loader.engine.keyspace.is_empty());
-        let last = catalog.manifest.as_ref().and_then(|manifest| manifest.increments.last());
-        if let Some(last) = last.filter(|_| config.appendonly && summary.end.is_some()) {
+        if let Some(manifest) = &catalog.manifest
+            && config.appendonly
+            && summary.end.is_some()
+            && !manifest.increments.is_empty()
+        {
             // A killed server may have left any of this unsynced, and it is about to be served.
-            let path = catalog.layout.log_dir.join(&last.name);
-            let file = disk.reopen(&path).and_then(|file| file.sync().map(|()| file));
-            increment = Some(file.map_err(about(&path))?);
+            for part in &manifest.increments {
+                let path = catalog.layout.log_dir.join(&part.name);
+                let file = disk.reopen(&path).and_then(|file| file.sync().map(|()| file));
+                increment = Some(file.map_err(about(&path))?);
+            }
             start.open_log = Some((summary.base_size, summary.size));
         }
     }
@@ -108,8 +113,6 @@ fn remove_leftovers(catalog: &mut Catalog) -> io::Result<()> {
     let (disk, layout) = (&catalog.disk, &catalog.layout);
     let mut files = vec![layout.temporary_dump(), layout.temporary_base()];
     if catalog.manifest.is_some() && !catalog.is_foreign {
-        // The manifest that was read must be the one that a power cut leaves.
-        disk.sync_dir(&layout.log_dir)?;
         files.extend(catalog.unlisted_files()?);
         files.push(layout.first_base_marker());
     }
@@ -159,6 +162,7 @@ impl<S> Recovery<'_, S> {
         let Some(dump) = dump else { return self.load_log(&log, None).map(Some) };
         match base_point {
             Some(base) => self.choose_by_history(&dump, &log, base),
+            None if replaces(&dump.head, log_fingerprint(self.disk, &log)?) => self.prefer_dump(),
             None => self.choose_by_config(&dump, &log),
         }
     }
@@ -304,6 +308,9 @@ impl<S> Recovery<'_, S> {
                     "{file:?} ends in a torn write, so it is loaded only up to offset {offset}"
                 );
             }
+        }
+        if summary.end.is_none() {
+            self.catalog.foreign_source = Some(log_fingerprint(self.disk, log)?);
         }
         if log.manifest.is_some() && self.catalog.locks.is_some() {
             self.catalog.retire_single_log()?;

@@ -4,7 +4,7 @@ use std::io;
 
 use super::Persistence;
 use super::log_state::Phase;
-use super::snapshots::SaveTicket;
+use super::snapshots::{SaveTicket, Snapshots};
 use super::workers::{Job, LogJob};
 use crate::config::ShutdownOptions;
 use crate::engine::Core;
@@ -63,10 +63,11 @@ impl Persistence {
 
     pub(super) fn advance_shutdown(&mut self, core: &mut Core<'_>) {
         let Shutdown::Saving { options, dump } = self.shutdown else { return };
-        if self.snapshots.running.is_some()
-            || self.snapshots.dump.demanded
-            || self.snapshots.base.demanded
-        {
+        let Snapshots { running, dump: dumps, base, .. } = &self.snapshots;
+        let awaits_base = base.demanded || self.snapshots.purpose().base;
+        // A dump that is cut short changes nothing, and the next start removes it.
+        let awaits_dump = !options.nosave && (running.is_some() || dumps.demanded);
+        if awaits_base || awaits_dump {
             return;
         }
         let is_saved = dump.and_then(|ticket| self.outcome_of(ticket)) == Some(Ok(()));

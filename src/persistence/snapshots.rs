@@ -150,8 +150,7 @@ impl Snapshots {
             && !running.awaits_rotation
             && !std::mem::replace(&mut running.is_ending, true)
         {
-            let (purpose, keeps_log) = (running.purpose, core.config.appendonly);
-            jobs.push(Job::Snapshot(SnapshotJob::End { purpose, keeps_log }));
+            jobs.push(Job::Snapshot(SnapshotJob::End(running.purpose)));
         }
         running.is_walking && running.total_in_flight < WALK_AHEAD
     }

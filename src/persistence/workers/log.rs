@@ -30,6 +30,11 @@ impl Syncer {
         synced.inspect_err(|error| *state = Err(same_error(error)))
     }
 
+    /// Fails if an earlier sync has. It does not wait for one that is running.
+    fn check(&self) -> io::Result<()> {
+        self.0.try_lock().map_or(Ok(()), |state| state.as_ref().map(drop).map_err(same_error))
+    }
+
     fn replace(&self, file: Increment) {
         *locked(&self.0) = Ok(file);
     }
@@ -85,6 +90,8 @@ impl LogWriter {
 
     fn write(&mut self, commands: &mut Output) -> io::Result<()> {
         let Some(file) = &self.file else { return Ok(()) };
+        // Valid groups after the hole that a failed sync leaves would stop the next start.
+        self.syncer.check()?;
         while !(self.unwritten.is_empty() && commands.is_empty()) {
             let mut slices = [IoSlice::new(&self.unwritten); 64];
             let count = 1 + commands.gather(&mut slices[1..]).len();
@@ -136,10 +143,7 @@ impl Worker for LogWriter {
         match job {
             LogJob::Append { sequence, time, mut commands, sync } => {
                 let (file_bytes, result) = self.append(sequence, time, &mut commands);
-                if sync && result.is_ok() {
-                    // The report says how it went.
-                    let _ = self.sync(report);
-                }
+                let result = result.and_then(|()| if sync { self.sync(report) } else { Ok(()) });
                 report(Report::Appended { sequence: self.sequence, file_bytes, commands, result });
             }
             LogJob::Rotate { listed } => {

@@ -51,10 +51,7 @@ pub enum SnapshotJob {
     },
     Write(Frozen),
     /// Puts in force the files that `purpose` still names, and removes any other.
-    End {
-        purpose: Purpose,
-        keeps_log: bool,
-    },
+    End(Purpose),
 }
 
 pub enum Report {

@@ -8,7 +8,7 @@ use super::{Job, Purpose, Report, SnapshotJob, Worker, locked, same_error};
 use crate::keyspace::Frozen;
 use crate::persistence::catalog::Catalog;
 use crate::persistence::disk::{Appender, Disk, Sink, about};
-use crate::persistence::history::Point;
+use crate::persistence::history::{self, Point};
 use crate::persistence::layout::Layout;
 use crate::persistence::rdb;
 
@@ -70,6 +70,7 @@ impl SnapshotWriter {
         if purpose.base {
             catalog.create_log_dir()?;
         }
+        let replaced_log = catalog.foreign_source;
         drop(catalog);
         let wanted = [
             (purpose.dump, self.layout.temporary_dump()),
@@ -80,11 +81,12 @@ impl SnapshotWriter {
             open.push((path.clone(), self.disk.create(&path).map_err(about(&path))?));
             self.temporaries.push(path);
         }
-        let aux = [
+        let mut aux = vec![
             ("ruddle-ver", env!("CARGO_PKG_VERSION").into()),
             ("ctime", (time / 1000).to_string()),
             point.to_aux(),
         ];
+        aux.extend(replaced_log.map(history::replacement_aux));
         rdb::Writer::new(Files { open, len: 0 }, &aux, compress)
     }
 
@@ -99,7 +101,7 @@ impl SnapshotWriter {
         }
     }
 
-    fn end(&mut self, purpose: Purpose, keeps_log: bool) -> (Report, Vec<PathBuf>) {
+    fn end(&mut self, purpose: Purpose) -> (Report, Vec<PathBuf>) {
         let writer = self.writer.take().expect("a snapshot has begun");
         let mut unwanted = Vec::new();
         if purpose == Purpose::default() {
@@ -117,7 +119,7 @@ impl SnapshotWriter {
         });
         let dump = purpose.dump.then(|| {
             finished()?;
-            locked(&self.catalog).commit_dump(&self.layout.temporary_dump(), !keeps_log)
+            locked(&self.catalog).commit_dump(&self.layout.temporary_dump())
         });
         (Report::Ended { dump, base }, unwanted)
     }
@@ -142,8 +144,8 @@ impl Worker for SnapshotWriter {
                     has_failed: matches!(self.writer, Some(Err(_))),
                 });
             }
-            SnapshotJob::End { purpose, keeps_log } => {
-                let (outcome, replaced) = self.end(purpose, keeps_log);
+            SnapshotJob::End(purpose) => {
+                let (outcome, replaced) = self.end(purpose);
                 for path in self.temporaries.drain(..).chain(replaced) {
                     // A temporary file that was put in force is gone already.
                     match self.disk.remove(&path) {
