@@ -44,7 +44,8 @@ fn restore_is_replayed_with_an_absolute_deadline() {
     for line in ["k 5000 X IDLETIME 3", "absent 1 X ABSTTL", "k 1 X ABSTTL REPLACE"] {
         assert_eq!(render(&h.call(&format!("RESTORE {}", line.replace('X', X)))), "+OK");
     }
-    let restore = "[RESTORE k 1800000005000 \0\x01x\x0b\0\0\0\0\0\0\0\0\0 IDLETIME 3 ABSTTL]";
+    // The payload has gained the checksum that Valkey insists on.
+    let restore = "[RESTORE k 1800000005000 \0\x01x\x0b\0K_;,@w\u{fffd}Y IDLETIME 3 ABSTTL]";
     assert_eq!(h.propagated(), ["[SELECT 0]", restore, "[DEL k]"]);
 }
 

@@ -81,6 +81,8 @@ fn writes_that_depend_on_time_or_floats_replay_as_their_outcome() {
         ("SETBIT k 3 0", "[SETBIT k 3 0]".into()),
         ("SETBIT k 3 0", String::new()),
         ("GETDEL k", "[DEL k]".into()),
+        ("SET k 1 IFNE 2 KEEPTTL", "[SET k 1 KEEPTTL]".into()),
+        ("DELEX k", "[DEL k]".into()),
     ] {
         h.call(line);
         let stream = h.engine.propagation.stream.take_bytes();

@@ -84,16 +84,19 @@ fn restore(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> {
     let idle_seconds = options.idle_seconds.unwrap_or(0);
     cx.db.restore(key, Restored { value, deadline, idle_seconds });
     cx.reply.ok();
-    Ok(match deadline {
-        Some(deadline) if cx.db.is_due_on_arrival(deadline) => {
-            cx.replay.instead(|replay| replay.word(b"DEL").word(key.bytes))
-        }
-        Some(deadline) if !options.is_absolute => cx.replay.instead(|replay| {
-            replay.word(b"RESTORE").word(key.bytes).int(deadline);
-            replay.words(args.words_from(3)).word(b"ABSTTL")
-        }),
-        _ => Replay::VERBATIM,
-    })
+    if deadline.is_some_and(|deadline| cx.db.is_due_on_arrival(deadline)) {
+        return Ok(cx.replay.instead(|replay| replay.word(b"DEL").word(key.bytes)));
+    }
+    let is_relative = deadline.is_some() && !options.is_absolute;
+    Ok(cx.replay.instead(|replay| {
+        replay.word(b"RESTORE").word(key.bytes).int(deadline.unwrap_or(0));
+        // A peer that loads the log would pass over the other's payload, and lose the key.
+        match cx.db.peek(key).filter(|_| !rdb::is_portable(&args[3])) {
+            Some(item) => replay.word(&rdb::dump(item.value(), cx.config.rdbcompression)),
+            None => replay.word(&args[3]),
+        };
+        replay.words(args.words_from(4)).words(is_relative.then_some(b"ABSTTL"))
+    }))
 }
 
 fn wire_error(error: PayloadError) -> CmdError {

@@ -83,7 +83,7 @@ fn delex(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> {
     let mut entry = cx.db.any_entry(args.key(1));
     if args.len() == 2 {
         cx.reply.flag(entry.remove());
-        return Ok(Replay::VERBATIM);
+        return Ok(replay_del(cx, &args[1]));
     }
     let holds = match read_old(&mut entry).map_err(|_| CmdError::ConditionNeedsString)? {
         Some(text) => Comparison::of_keyword(&args.keyword(2))

@@ -135,7 +135,8 @@ fn set_with_options(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> 
         (false, true) => cx.reply.ok(),
         (false, false) => cx.reply.null(),
     }
-    Ok(if allowed && (get || matches!(ttl, Ttl::At(_))) {
+    // Valkey lacks most comparisons, and is to load the log too.
+    Ok(if allowed && (get || comparison.is_some() || matches!(ttl, Ttl::At(_))) {
         replay_set(cx, &args[1], &args[2], ttl)
     } else {
         Replay::VERBATIM

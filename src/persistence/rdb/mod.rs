@@ -20,6 +20,6 @@ mod writer;
 
 pub use self::error::{Cause, Error, Unsupported};
 pub use self::load::load;
-pub use self::payload::{PayloadError, dump, undump};
+pub use self::payload::{PayloadError, dump, is_portable, undump};
 pub use self::reader::{Head, Reader, Record, read_head};
 pub use self::writer::Writer;

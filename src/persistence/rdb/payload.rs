@@ -56,6 +56,12 @@ pub fn undump<'a>(
     Ok(decoder.value(kind, buffer)?.ok_or(PayloadError::Format)?.within(buffer))
 }
 
+/// Whether both Redis and Valkey take this valid payload. Valkey insists on a checksum.
+pub fn is_portable(payload: &[u8]) -> bool {
+    matches!(payload.last_chunk::<10>(), Some([low, high, sum @ ..])
+        if u16::from_le_bytes([*low, *high]) <= WRITTEN_VERSION && *sum != [0; 8])
+}
+
 fn verify(payload: &[u8]) -> Option<(&[u8], u16)> {
     let (summed, &stored) = payload.split_last_chunk()?;
     let (body, &version) = summed.split_last_chunk()?;
