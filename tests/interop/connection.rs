@@ -187,7 +187,13 @@ fn info_uses_the_sections_and_names_of_redis() {
         sections.flat_map(in_section).collect::<Vec<_>>()
     });
     let own: Vec<_> = names.ruddle.iter().filter(|name| !names.redis.contains(name)).collect();
-    assert_eq!(own, ["# Server server_name", "# Server ruddle_version"]);
+    let expected = [
+        "# Server server_name",
+        "# Server ruddle_version",
+        "# Persistence current_save_perc",
+        "# Persistence current_save_frozen_bytes",
+    ];
+    assert_eq!(own, expected);
 }
 
 #[test]

@@ -7,6 +7,8 @@ use crate::support::wire::{Connection, Reply};
 
 /// Groups that the scripted tests cover. Any other group holds data commands.
 const SCRIPTED_GROUPS: [&str; 3] = ["connection", "server", "cluster"];
+/// In a group of data commands, but not one of them.
+const SCRIPTED_COMMANDS: [&str; 1] = ["waitaof"];
 /// Fails unless the eviction policy counts accesses.
 const ALWAYS_FAILING: [&str; 1] = ["object|freq"];
 
@@ -40,6 +42,7 @@ impl Coverage {
                 !SCRIPTED_GROUPS.contains(&group)
             })
             .map(|(name, _)| name.text().expect("a command's name"))
+            .filter(|name| !SCRIPTED_COMMANDS.contains(name))
             .collect();
         assert!(data_commands.contains(&"get"), "COMMAND DOCS lists no data commands");
 

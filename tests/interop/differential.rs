@@ -73,7 +73,7 @@ fn run(default_seed: u64, protocol: Protocol, arguments: &[&str]) {
     }
 }
 
-fn number_from_env(name: &str) -> Option<u64> {
+pub fn number_from_env(name: &str) -> Option<u64> {
     let text = env::var(name).ok()?;
     Some(text.parse().unwrap_or_else(|_| panic!("{name} must be a number, not {text:?}")))
 }

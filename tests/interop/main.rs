@@ -1,7 +1,7 @@
 //! Ruddle against real Redis and Valkey: `cargo test --test interop`.
 //!
 //! The peers are installed from conda-forge on the first run. These environment variables steer
-//! the differential test:
+//! the differential test, and the seed also steers the tests that move files between servers:
 //!
 //! | Variable | Meaning |
 //! |---|---|
@@ -16,13 +16,16 @@ mod command_table;
 mod compare;
 mod connection;
 mod coverage;
+mod data;
 mod differences;
 mod differential;
 mod dump;
 mod lockstep;
+mod moving;
 mod pair;
 mod protocol;
 mod rdb_files;
+mod saving;
 mod scores;
 mod tools;
 mod transcript;

@@ -1,6 +1,5 @@
 //! Files that real servers wrote. `RUDDLE_RDB_CORPUS` names the folder that holds them.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 use std::{env, fs};
@@ -8,28 +7,11 @@ use std::{env, fs};
 use ruddle::keyspace::Keyspace;
 use ruddle::persistence::rdb::{self, Cause, Unsupported};
 
+use crate::data::{DATABASES, Data, assert_holds, data_of, folder_with};
 use crate::support::contents::{Contents, LIMITS};
 use crate::support::peers::Peer;
-use crate::support::process::Server;
+use crate::support::process::{Server, ruddle};
 use crate::support::wire::{Connection, Reply};
-
-const DATABASES: usize = 16;
-
-/// By database and key, the value and its deadline or -1.
-type Data = BTreeMap<(usize, Vec<u8>), (Contents, i64)>;
-
-fn data_of_peer(peer: &mut Connection) -> Data {
-    let mut data = Data::new();
-    for db in 0..DATABASES {
-        peer.call(&["SELECT", &db.to_string()]);
-        for key in peer.call(&["KEYS", "*"]).items().unwrap() {
-            let key = key.bytes().unwrap();
-            let deadline = peer.call(&[b"PEXPIRETIME", key]).integer().unwrap();
-            data.insert((db, key.into()), (Contents::read(peer, key).sorted(), deadline));
-        }
-    }
-    data
-}
 
 fn data_of_file(mut file: &[u8]) -> Result<Data, rdb::Error> {
     let (mut keyspace, mut data) = (Keyspace::new(DATABASES), Data::new());
@@ -89,7 +71,7 @@ fn check(path: &Path) {
     }
     let server = Server::start(peer.server(), &["--dir", dir]);
     match loaded {
-        Ok(data) => assert!(data == data_of_peer(&mut server.connect()), "the data differ"),
+        Ok(data) => assert_holds(&server, &data, "the peer"),
         Err(rdb::Error { cause: Cause::Unsupported(what), key, .. }) => {
             assert!(peer_has(&mut server.connect(), key.as_deref(), &what));
         }
@@ -97,13 +79,64 @@ fn check(path: &Path) {
     }
 }
 
+/// The keys in a peer that Ruddle cannot hold, and the words for a library if it has one.
+fn unsupported_in(peer: &Server) -> Vec<String> {
+    let (mut connection, mut keys) = (peer.connect(), Vec::new());
+    for db in 0..DATABASES {
+        connection.call(&["SELECT", &db.to_string()]);
+        let all = connection.call(&["KEYS", "*"]);
+        keys.extend(all.items().unwrap().iter().filter_map(Reply::text).map(String::from));
+    }
+    keys.retain(|key| {
+        [Unsupported::Stream, Unsupported::FieldTtls]
+            .iter()
+            .any(|what| peer_has(&mut connection, Some(key.as_bytes()), what))
+    });
+    let library = Unsupported::Function;
+    keys.extend(peer_has(&mut connection, None, &library).then(|| library.to_string()));
+    keys
+}
+
+fn check_log(path: &Path) {
+    let name = if path.is_dir() { "appendonlydir" } else { "appendonly.aof" };
+    let is_valkeys = path.file_name().unwrap().as_encoded_bytes().starts_with(b"valkey");
+    let peer = if is_valkeys { Peer::Valkey } else { Peer::Redis };
+    let [theirs, ours] = [(); 2].map(|()| folder_with(path, name));
+    let peer = Server::start_in(peer.server(), theirs.path(), &["--appendonly", "yes"]);
+    let unsupported = unsupported_in(&peer);
+    if unsupported.is_empty() {
+        let (data, mut server) = (data_of(&peer), Server::start_in(ruddle(), ours.path(), &[]));
+        println!("{}: {} keys", path.display(), data.len());
+        assert_holds(&server, &data, "Ruddle");
+        server.restart();
+        assert_holds(&server, &data, "Ruddle, restarted");
+    } else {
+        let output = Server::refusal(ruddle(), ours.path(), &[]);
+        let message = output.lines().last().unwrap();
+        println!("{}: {message}", path.display());
+        assert!(unsupported.iter().any(|key| message.contains(key)), "{unsupported:?}");
+    }
+}
+
+fn corpus(names: &str) -> Vec<PathBuf> {
+    let beside = || Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/rdb");
+    let folder = env::var_os("RUDDLE_RDB_CORPUS").map_or_else(beside, PathBuf::from);
+    let pattern = format!("{}/**/{names}", glob::Pattern::escape(folder.to_str().unwrap()));
+    let paths: Vec<_> = glob::glob(&pattern).unwrap().map(Result::unwrap).collect();
+    assert!(!paths.is_empty(), "{} has no {names}", folder.display());
+    paths
+}
+
 #[test]
 #[ignore = "needs the corpus"]
 fn every_file_loads_as_in_a_peer_or_is_refused_for_a_type_that_it_has() {
-    let beside = || Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/rdb");
-    let folder = env::var_os("RUDDLE_RDB_CORPUS").map_or_else(beside, PathBuf::from);
-    let pattern = format!("{}/**/*.rdb", glob::Pattern::escape(folder.to_str().unwrap()));
-    let paths: Vec<_> = glob::glob(&pattern).unwrap().map(Result::unwrap).collect();
-    assert!(!paths.is_empty(), "{} has no .rdb files", folder.display());
-    paths.iter().for_each(|path| check(path));
+    corpus("*.rdb").iter().for_each(|path| check(path));
+}
+
+#[test]
+#[ignore = "needs the corpus"]
+fn every_log_loads_as_in_a_peer_or_is_refused_for_something_that_it_has() {
+    let (mut logs, folders) = (corpus("*.aof"), corpus("*appendonlydir"));
+    logs.retain(|file| !folders.iter().any(|folder| file.starts_with(folder)));
+    logs.iter().chain(&folders).for_each(|path| check_log(path));
 }

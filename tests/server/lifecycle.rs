@@ -8,7 +8,7 @@ use rustix::process::Signal;
 use tempfile::TempDir;
 
 use crate::start;
-use crate::support::process::{Server, ruddle};
+use crate::support::process::ruddle;
 use crate::support::wire::Reply;
 
 /// Runs the program where it is expected to stop by itself, and returns its complaint.
@@ -63,13 +63,6 @@ fn another_servers_port_and_socket_are_left_alone() {
         assert!(refusal(folder.path(), arguments).contains("in use"));
     }
     assert!(socket.exists());
-}
-
-#[test]
-fn a_truncated_dump_stops_start_up() {
-    let folder = TempDir::new().unwrap();
-    fs::write(folder.path().join("dump.rdb"), "REDIS0011").unwrap();
-    assert!(Server::refusal(ruddle(), folder.path(), &[]).contains("dump.rdb"));
 }
 
 #[test]

@@ -4,8 +4,16 @@
 mod support;
 
 mod clients;
+mod crashes;
+mod damage;
+mod files;
+// Only Linux can change the limits of a running process.
+#[cfg(target_os = "linux")]
+mod full_disk;
 mod lifecycle;
+mod saving;
 mod sockets;
+mod start_up;
 
 use redis::{Connection, FromRedisValue};
 use support::process::{Server, ruddle};

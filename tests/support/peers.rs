@@ -45,6 +45,11 @@ impl Peer {
         self.program(self.prefix(), "benchmark")
     }
 
+    /// The program that checks files of a `format`, which is `rdb` or `aof`.
+    pub fn checker(self, format: &str) -> PathBuf {
+        self.program(self.prefix(), &format!("check-{format}"))
+    }
+
     /// The folder that the peer is installed in.
     pub fn prefix(self) -> &'static Path {
         static PREFIXES: [OnceLock<PathBuf>; 2] = [const { OnceLock::new() }; 2];

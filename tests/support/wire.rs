@@ -252,6 +252,12 @@ impl Connection {
         }
     }
 
+    /// Calls with words that are separated by spaces.
+    #[track_caller]
+    pub fn say(&mut self, words: &str) -> Reply {
+        self.call(&words.split(' ').collect::<Vec<_>>())
+    }
+
     /// The fields of one section of INFO.
     pub fn info(&mut self, section: &str) -> HashMap<String, String> {
         let reply = self.call(&["INFO", section]);
