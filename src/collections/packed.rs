@@ -13,6 +13,7 @@
 use std::ops::Range;
 
 use super::memory::{release_slack, reserve_snugly, resize_range};
+use crate::text::short;
 
 /// The most items that one run holds.
 pub const MAX_ITEMS: usize = u16::MAX as usize;
@@ -171,7 +172,7 @@ pub(super) fn stored_len(item: &[u8]) -> usize {
 #[inline]
 pub(super) fn store(item: &[u8], place: &mut [u8]) {
     if place.len() == item.len() {
-        return place.copy_from_slice(item);
+        return short::copy(place, item);
     }
     let len = u32::try_from(item.len()).expect("items are below 4 GiB").to_le_bytes();
     let frame = &len[..(place.len() - item.len()) / 2];
@@ -295,12 +296,23 @@ impl<'a> Items<'a> {
     /// Looks for `needle` among every `STRIDE`th item, and returns the items from there on.
     #[inline]
     pub fn seek<const STRIDE: usize>(mut self, needle: &[u8]) -> Option<Self> {
-        // Names in one collection tend to share a prefix, so the last byte rejects most.
-        let last = needle.last();
+        // Short items are passed by their codes alone, and only those of the right length are read.
+        let (mut offset, mut passed) = (0, 0);
+        for codes in self.codes.as_rchunks::<STRIDE>().1.iter().rev() {
+            let len = usize::from(codes[STRIDE - 1]);
+            if codes.iter().any(|&code| code >= FRAMED)
+                || (len == needle.len() && short::equal(&self.data[offset..offset + len], needle))
+            {
+                break;
+            }
+            offset += codes.iter().map(|&code| usize::from(code)).sum::<usize>();
+            passed += STRIDE;
+        }
+        let at = Spot { index: self.front.index + passed, offset: self.front.offset + offset };
+        self = self.resume(at);
         loop {
             let here = self.clone();
-            let item = self.next()?;
-            if (item.len() == needle.len()) & (item.last() == last) && item == needle {
+            if short::equal(self.next()?, needle) {
                 return Some(here);
             }
             for _ in 1..STRIDE {

@@ -38,6 +38,11 @@ impl<T> Pages<T> {
         self.groups.is_empty()
     }
 
+    #[inline]
+    pub fn get(&self, number: usize) -> Option<&T> {
+        self.groups.get(number / GROUP)?.get(number % GROUP).map(|page| &**page)
+    }
+
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = &T> {
         self.groups.iter().flat_map(|group| group.iter().map(|page| &**page))
     }

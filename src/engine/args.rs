@@ -29,15 +29,27 @@ pub fn parse_int(word: &[u8]) -> CmdResult<i64> {
     }
 }
 
+#[inline(never)]
+fn hash_of(word: &[u8]) -> u64 {
+    Key::new(word).hash()
+}
+
 impl<'a> Args<'a> {
     /// A word as a key or member, hashed at most once.
     #[inline(always)]
     pub fn key(&self, index: usize) -> Key<'a> {
-        let (bytes, memo) = (self.word(index), self.hash_memo(index));
-        if memo.get() == 0 {
-            memo.set(Key::new(bytes).hash());
+        let (bytes, memo) = (self.word(index), self.memo(index));
+        if memo.hash.get() == 0 {
+            memo.hash.set(hash_of(bytes));
         }
-        Key::with_hash(bytes, memo.get())
+        Key::with_hash(bytes, memo.hash.get()).with_hint(&memo.hint)
+    }
+
+    /// Like [`Self::key`], for a word that is known not to have been hashed yet.
+    #[inline(always)]
+    pub(super) fn hashed_key(&self, index: usize) -> Key<'a> {
+        self.memo(index).hash.set(Key::new(self.word(index)).hash());
+        self.key(index)
     }
 
     /// The words from `first` on, as keys or members.

@@ -1,21 +1,17 @@
 //! A client's turn: parse a batch, load its keys ahead, and run its commands.
 
-use smallvec::SmallVec;
-
 use super::command::Handler;
+use super::plan::Resolved;
 use super::{
     Args, ClientSlot, Clock, CmdError, CmdResult, Engine, Fate, Flags, Gate, ReadCx, Registered,
     Replay, ReplyMode, ServerCx, Suspension, WriteCx,
 };
-use crate::keyspace::Probe;
 use crate::resp::{self, BATCH, Batch, Input, Output};
 
 /// How long one client, or one slice of background work, keeps the others waiting.
 pub(super) const TURN_US: i64 = 1000;
 /// A client's commands wait while it has this much output unsent.
 const OUTPUT_THRESHOLD: usize = 256 * 1024;
-/// Loading more keys at once would push the first ones out of the cache.
-const MAX_PROBES: usize = 256;
 
 /// Why a turn ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,8 +26,6 @@ pub enum Turn {
     /// It runs no more commands.
     Finished,
 }
-
-type Resolved<S> = Option<&'static Registered<S>>;
 
 impl<S> Engine<S> {
     /// Runs a client's waiting requests, for a bounded time, and adds the replies to its output.
@@ -156,34 +150,6 @@ impl<S> Engine<S> {
         client.last_command =
             commands[executed.saturating_sub(1)].map(|command| command.full_name.as_str());
         executed
-    }
-
-    /// Finds the command of each request that has the right arity, and loads their keys.
-    #[inline]
-    pub(super) fn prepare(&self, batch: Batch<'_>, commands: &mut [Resolved<S>; BATCH]) {
-        let mut probes = SmallVec::<[Probe<'_>; MAX_PROBES]>::new();
-        for (index, resolved) in commands[..batch.len()].iter_mut().enumerate() {
-            let args = Args(batch.request(index));
-            *resolved =
-                self.commands.resolve(&args).filter(|found| found.row.arity.allows(args.len()));
-            let Some(command) = *resolved else { continue };
-            let room = MAX_PROBES - probes.len();
-            match command.only_key {
-                // A lone key has nothing to overlap with.
-                Some(_) if batch.len() == 1 || room == 0 => {}
-                Some(key) => {
-                    let member = command.row.member.filter(|&member| member < args.len());
-                    probes.push(self.keyspace.probe(args.key(key), member.map(|at| args.key(at))));
-                }
-                None => {
-                    let keys =
-                        command.row.key_specs.iter().filter_map(|spec| spec.positions(&args));
-                    let keys = keys.flatten().take(room);
-                    keys.for_each(|key| probes.push(self.keyspace.probe(args.key(key), None)));
-                }
-            }
-        }
-        self.keyspace.prefetch(&mut probes);
     }
 
     /// Whether a client has yet to give a password that is required.

@@ -11,6 +11,7 @@ mod cron;
 mod dispatch;
 mod error;
 mod key_spec;
+mod plan;
 mod propagation;
 mod replay;
 mod stats;
@@ -36,6 +37,7 @@ pub use self::waiting::{Gate, Suspension};
 use crate::collections::value::{Limits, SmallLimit};
 use crate::config::Config;
 use crate::keyspace::{Garbage, Keyspace};
+use crate::resp::Buffer;
 
 pub trait Clock {
     /// Unix time in microseconds.
@@ -66,7 +68,7 @@ pub struct Engine<S: 'static> {
     rng: SmallRng,
     now_us: i64,
     /// The output buffer that clients take turns with.
-    spare_buffer: Vec<u8>,
+    spare_buffer: Buffer,
     news: News,
     gate: Gate,
     /// How much of the propagated stream is logged, as far as replies are concerned.
@@ -100,7 +102,7 @@ impl<S> Engine<S> {
             replayer: Replayer::default(),
             rng: SmallRng::seed_from_u64(seed),
             now_us: 0,
-            spare_buffer: Vec::new(),
+            spare_buffer: Buffer::default(),
             news: News::default(),
             gate: Gate::Open,
             logged: 0,

@@ -23,6 +23,8 @@ pub struct Registered<S: 'static> {
     /// The index of the key, if there is always exactly one.
     pub(super) only_key: Option<usize>,
     pub(super) may_be_slow: bool,
+    /// Whether the first word of a request is enough to find it.
+    pub(super) is_plain: bool,
 }
 
 impl<S> Registered<S> {
@@ -59,6 +61,7 @@ impl<S> Registered<S> {
                 .map(|sub| Self::new(sub, group, Some(row.name)))
                 .collect(),
             only_key,
+            is_plain: container.is_none() && row.subcommands.is_empty(),
             may_be_slow: !row.brief && !flags.contains(Flags::FAST),
         }
     }

@@ -80,7 +80,7 @@ impl<T> Entry<'_, T> {
 
     #[inline(always)]
     pub fn item(&self) -> Option<Item<'_>> {
-        self.at.map(|at| Item(self.space.db().record(at)))
+        Some(Item(self.space.db().record(self.at?)))
     }
 
     #[inline(always)]

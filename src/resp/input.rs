@@ -2,17 +2,20 @@
 
 use std::ops::Range;
 
+use bytes::BufMut;
+use bytes::buf::Limit;
+
 use super::parser::{Limits, Parser, ProtocolError};
 use super::request::{Batch, Span};
 
 /// How many requests are parsed, prefetched and executed together.
-pub const BATCH: usize = 32;
+pub const BATCH: usize = 64;
 
 const BUFFER: usize = 64 * 1024;
 /// A read is not worth making into less room than this.
 const MIN_READ: usize = 8 * 1024;
 /// After this many words a batch takes no further requests.
-const BATCH_WORDS: usize = 512;
+const BATCH_WORDS: usize = 256;
 
 #[derive(Debug, Default)]
 pub struct Input {
@@ -21,22 +24,23 @@ pub struct Input {
     /// Ranges of the parser's spans. Spans after the last range belong to a partial request.
     requests: Vec<Range<usize>>,
     executed: usize,
+    /// Whether the last batch had a large word.
+    expects_large: bool,
     /// Reported once the requests before it have been executed.
     error: Option<ProtocolError>,
 }
 
 impl Input {
-    /// The buffer into whose spare capacity the next bytes go.
-    pub fn read_target(&mut self) -> &mut Vec<u8> {
+    /// Where the next bytes go.
+    #[inline]
+    pub fn read_target(&mut self) -> Limit<&mut Vec<u8>> {
+        self.return_overrun();
         let all_parsed = self.parser.position == self.buffer.len();
-        let direct =
-            self.parser.arriving.as_ref().is_some_and(|word| {
-                all_parsed && word.missing() > 0 && word.bytes.len() >= MIN_READ
-            });
-        if direct {
+        if all_parsed && self.parser.arriving.as_ref().is_some_and(|word| word.missing() > 0) {
             let word = self.parser.arriving.as_mut().expect("just checked");
-            word.reserve(1);
-            return &mut word.bytes;
+            word.reserve(MIN_READ.min(word.missing()));
+            let room = word.bytes.capacity() - word.bytes.len();
+            return (&mut word.bytes).limit(room);
         }
         if all_parsed || self.buffer.capacity() - self.buffer.len() < MIN_READ {
             self.drop_executed_bytes();
@@ -44,7 +48,18 @@ impl Input {
         if self.buffer.capacity() - self.buffer.len() < MIN_READ {
             self.buffer.reserve(BUFFER);
         }
-        &mut self.buffer
+        // What comes with a large word's length has to be copied, so there should be little of it.
+        let room = self.buffer.capacity() - self.buffer.len();
+        (&mut self.buffer).limit(if self.expects_large { MIN_READ } else { room })
+    }
+
+    /// Moves bytes that were read past the end of a large word to where they belong.
+    #[inline]
+    fn return_overrun(&mut self) {
+        if let Some(word) = self.parser.arriving.as_mut().filter(|word| word.bytes.len() > word.len)
+        {
+            self.buffer.extend(word.bytes.drain(word.len..));
+        }
     }
 
     /// Adds bytes that come from somewhere other than a socket.
@@ -66,7 +81,7 @@ impl Input {
     #[inline]
     pub fn reset(&mut self) {
         debug_assert!(self.is_idle());
-        if self.buffer.capacity() > BUFFER || self.parser.spans.capacity() > 8 * BATCH_WORDS {
+        if self.buffer.capacity() > BUFFER || self.parser.spans.capacity() > 16 * BATCH_WORDS {
             *self = Self::default();
         }
         self.drop_executed_requests();
@@ -113,6 +128,7 @@ impl Input {
     fn parse(&mut self, limits: Limits) -> Result<(), ProtocolError> {
         // A login lifts the limits for the very next request.
         let most = if limits.authenticated { BATCH } else { 1 };
+        self.return_overrun();
         let mut first = 0;
         while self.requests.len() < most
             && first < BATCH_WORDS
@@ -132,7 +148,8 @@ impl Input {
         let Some(last) = self.requests.last() else { return };
         let Parser { spans, large, .. } = &mut self.parser;
         spans.drain(..last.end);
-        if !large.is_empty() {
+        self.expects_large = !large.is_empty();
+        if self.expects_large {
             let done =
                 spans.iter().find(|span| span.is_large()).map_or(large.len(), |span| span.start);
             large.drain(..done);

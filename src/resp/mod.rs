@@ -1,5 +1,6 @@
 //! The wire protocol: requests in, replies out. Neither side knows about sockets.
 
+mod buffer;
 mod input;
 mod output;
 mod parser;
@@ -7,10 +8,11 @@ mod request;
 #[cfg(test)]
 mod tests;
 
+pub use buffer::Buffer;
 pub use input::{BATCH, Input};
 pub use output::{Mark, Output, Protocol};
 pub use parser::{Limits, ProtocolError};
-pub use request::{Batch, Request};
+pub use request::{Batch, Memo, Request};
 
 /// Strings from this size up are passed by reference between sockets and the keyspace.
 pub const LARGE: usize = 32 * 1024;

@@ -5,7 +5,8 @@ use std::io::IoSlice;
 
 use bytes::Bytes;
 
-use crate::text::float;
+use super::Buffer;
+use crate::text::{float, short};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Protocol {
@@ -16,7 +17,7 @@ pub enum Protocol {
 
 #[derive(Debug, Default)]
 pub struct Output {
-    bytes: Vec<u8>,
+    bytes: Buffer,
     /// How many of `bytes` have been sent.
     sent: usize,
     /// Large strings, each with the offset in `bytes` where it belongs.
@@ -49,6 +50,20 @@ static SHORT_NUMBERS: [[u8; 8]; 1000] = {
     table
 };
 
+/// Writes an entry of `SHORT_NUMBERS` whole, which is one store, and returns how much of it counts.
+#[inline(always)]
+fn write_short_line(room: &mut [u8], marker: u8, line: [u8; 8]) -> usize {
+    room[..8].copy_from_slice(&(u64::from_le_bytes(line) | u64::from(marker)).to_le_bytes());
+    usize::from(line[7] & 7)
+}
+
+#[inline(always)]
+fn write_with_crlf(room: &mut [u8], text: &[u8]) {
+    let (body, end) = room[..text.len() + 2].split_at_mut(text.len());
+    short::copy(body, text);
+    end.copy_from_slice(b"\r\n");
+}
+
 /// Writing replies.
 impl Output {
     #[inline(always)]
@@ -60,34 +75,34 @@ impl Output {
     fn number_line(&mut self, marker: u8, number: i64) {
         match SHORT_NUMBERS.get(number as usize) {
             Some(&line) => {
-                // A copy of fixed size is one store, where one of the exact size is a call.
-                let end = self.bytes.len() + usize::from(line[7]);
-                let line = u64::from_le_bytes(line) | u64::from(marker);
-                self.bytes.extend_from_slice(&line.to_le_bytes());
-                self.bytes.truncate(end);
+                let size = write_short_line(self.bytes.room(line.len()), marker, line);
+                self.bytes.keep(size);
             }
-            None => self.line(marker, itoa::Buffer::new().format(number).as_bytes()),
+            None => self.long_number_line(marker, number),
         }
+    }
+
+    #[inline(never)]
+    fn long_number_line(&mut self, marker: u8, number: i64) {
+        self.line(marker, itoa::Buffer::new().format(number).as_bytes());
     }
 
     #[inline]
     fn line(&mut self, marker: u8, text: &[u8]) {
-        self.bytes.push(marker);
-        self.bytes.extend_from_slice(text);
-        self.bytes.extend_from_slice(b"\r\n");
+        let room = self.bytes.room(1 + text.len() + 2);
+        room[0] = marker;
+        write_with_crlf(&mut room[1..], text);
+        self.bytes.keep(1 + text.len() + 2);
     }
 
     /// Line breaks become spaces, so that a user's text cannot end the line and forge a reply.
     fn text_line(&mut self, marker: u8, text: &str) {
-        let clean = text.bytes().map(|byte| if b"\r\n".contains(&byte) { b' ' } else { byte });
-        self.bytes.push(marker);
-        self.bytes.extend(clean);
-        self.bytes.extend_from_slice(b"\r\n");
+        self.line(marker, text.replace(['\r', '\n'], " ").as_bytes());
     }
 
     #[inline]
     pub fn ok(&mut self) {
-        self.bytes.extend_from_slice(b"+OK\r\n");
+        self.bytes.extend(b"+OK\r\n");
     }
 
     pub fn status(&mut self, text: &str) {
@@ -117,9 +132,16 @@ impl Output {
 
     #[inline(always)]
     pub fn bulk(&mut self, text: &[u8]) {
-        self.number_line(b'$', text.len() as i64);
-        self.bytes.extend_from_slice(text);
-        self.bytes.extend_from_slice(b"\r\n");
+        let Some(&line) = SHORT_NUMBERS.get(text.len()) else { return self.long_bulk(text) };
+        let room = self.bytes.room(line.len() + text.len() + 2);
+        let start = write_short_line(room, b'$', line);
+        write_with_crlf(&mut room[start..], text);
+        self.bytes.keep(start + text.len() + 2);
+    }
+
+    #[inline(never)]
+    fn long_bulk(&mut self, text: &[u8]) {
+        self.bulk_from(text.len(), |out| out.copy(text));
     }
 
     #[inline]
@@ -146,13 +168,13 @@ impl Output {
         let start = self.len();
         write(self);
         assert_eq!(self.len() - start, len);
-        self.bytes.extend_from_slice(b"\r\n");
+        self.bytes.extend(b"\r\n");
     }
 
     /// Adds bytes as they are.
     #[inline]
     pub fn copy(&mut self, bytes: &[u8]) {
-        self.bytes.extend_from_slice(bytes);
+        self.bytes.extend(bytes);
     }
 
     /// Adds bytes as they are, by reference.
@@ -174,8 +196,12 @@ impl Output {
 
     #[inline]
     pub fn double(&mut self, number: f64) {
-        let mut buffer = float::Buffer::new();
-        let text = buffer.format(number);
+        self.double_text(float::Buffer::new().format(number));
+    }
+
+    /// A double that has been printed already.
+    #[inline]
+    pub fn double_text(&mut self, text: &[u8]) {
         if self.is_resp3() { self.line(b',', text) } else { self.bulk(text) }
     }
 
@@ -229,7 +255,7 @@ impl Output {
 
     /// Puts what `write` writes in place of what lies between two marks.
     pub fn replace(&mut self, start: Mark, end: Mark, write: impl FnOnce(&mut Self)) {
-        self.bytes.drain(start.bytes..end.bytes);
+        self.bytes.remove(start.bytes..end.bytes);
         let dropped = self.shared.drain(start.shared..end.shared).map(|(_, text)| text.len());
         self.shared_len -= dropped.sum::<usize>();
         self.shared
@@ -319,7 +345,7 @@ impl Output {
         self.sent += count;
         // Moving the rest to the front costs no more than sending the first part did.
         if self.sent >= self.bytes.len() - self.sent {
-            self.bytes.drain(..self.sent);
+            self.bytes.remove(0..self.sent);
             self.shared.iter_mut().for_each(|(offset, _)| *offset -= self.sent);
             self.sent = 0;
         }
@@ -327,7 +353,7 @@ impl Output {
 
     /// Borrows `spare` as the buffer, unless this has one.
     #[inline]
-    pub fn borrow_buffer(&mut self, spare: &mut Vec<u8>) {
+    pub fn borrow_buffer(&mut self, spare: &mut Buffer) {
         if self.bytes.capacity() == 0 {
             self.bytes = std::mem::take(spare);
         }
@@ -336,14 +362,16 @@ impl Output {
     /// Gives up the buffer if all is sent, so that an idle client holds no memory and the next
     /// one writes to lines that are in the cache.
     #[inline]
-    pub fn return_buffer(&mut self, spare: &mut Vec<u8>) {
+    pub fn return_buffer(&mut self, spare: &mut Buffer) {
         const LARGEST_KEPT: usize = 1 << 20;
         if self.is_empty() {
             let bytes = std::mem::take(&mut self.bytes);
             if (spare.capacity()..=LARGEST_KEPT).contains(&bytes.capacity()) {
                 *spare = bytes;
             }
-            self.shared.shrink_to(8);
+            if self.shared.capacity() > 8 {
+                self.shared = VecDeque::new();
+            }
         }
     }
 

@@ -43,6 +43,9 @@ pub struct Limits {
 const UNAUTHENTICATED_WORDS: usize = 10;
 const UNAUTHENTICATED_BULK_LEN: usize = 16 * 1024;
 
+/// A read into a large word may go this far past it, which saves one more read for its CRLF.
+const OVERRUN: usize = 64;
+
 /// A large word on its way into a buffer of its own.
 #[derive(Debug)]
 pub(super) struct LargeWord {
@@ -52,13 +55,13 @@ pub(super) struct LargeWord {
 
 impl LargeWord {
     pub fn missing(&self) -> usize {
-        self.len - self.bytes.len()
+        self.len.saturating_sub(self.bytes.len())
     }
 
     /// Grows in proportion to the bytes that have come, never to the declared length alone.
     pub fn reserve(&mut self, arriving: usize) {
         if self.bytes.capacity() < self.bytes.len() + arriving {
-            let capacity = ((self.bytes.len() + arriving) * 8).min(self.len);
+            let capacity = ((self.bytes.len() + arriving) * 8).min(self.len + OVERRUN);
             self.bytes.reserve_exact(capacity - self.bytes.len());
         }
     }
@@ -185,7 +188,8 @@ impl Parser {
         self.position += arrived;
         let Some(end) = after_crlf(buffer, self.position)? else { return Ok(None) };
         self.position = end;
-        let bytes = std::mem::take(&mut word.bytes);
+        let mut bytes = std::mem::take(&mut word.bytes);
+        bytes.shrink_to_fit();
         self.arriving = None;
         self.push_large(bytes);
         Ok(Some(()))

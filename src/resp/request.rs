@@ -13,13 +13,20 @@ pub(super) struct Span {
     /// An offset into the read buffer or, for a word of `LARGE` bytes or more, its number.
     pub start: usize,
     pub len: usize,
+    pub memo: Memo,
+}
+
+/// What has been worked out about a word that is used as a key. Both start at zero.
+#[derive(Clone, Debug, Default)]
+pub struct Memo {
     pub hash: Cell<u64>,
+    pub hint: Cell<u64>,
 }
 
 impl Span {
     #[inline(always)]
     pub fn new(start: usize, len: usize) -> Self {
-        Self { start, len, hash: Cell::new(0) }
+        Self { start, len, memo: Memo::default() }
     }
 
     #[inline(always)]
@@ -80,10 +87,9 @@ impl<'a> Request<'a> {
         span.is_large().then(|| &self.large[span.start])
     }
 
-    /// A place to keep a word's hash, so that it is computed once. It starts at zero.
     #[inline(always)]
-    pub fn hash_memo(&self, index: usize) -> &'a Cell<u64> {
-        &self.spans[index].hash
+    pub fn memo(&self, index: usize) -> &'a Memo {
+        &self.spans[index].memo
     }
 }
 

@@ -1,4 +1,4 @@
-use bytes::Bytes;
+use bytes::{BufMut, Bytes};
 use rand::prelude::*;
 
 use super::*;
@@ -15,10 +15,10 @@ fn parse_in_reads(
 ) -> (Vec<Words>, Option<ProtocolError>) {
     let (mut input, mut requests) = (Input::default(), Vec::new());
     while !stream.is_empty() {
-        let target = input.read_target();
-        let len = next_read().min(stream.len()).min(target.capacity() - target.len());
+        let mut target = input.read_target();
+        let len = next_read().min(stream.len()).min(target.remaining_mut());
         assert!(len > 0);
-        target.extend_from_slice(&stream[..len]);
+        target.put_slice(&stream[..len]);
         stream = &stream[len..];
         // Sometimes reading runs ahead of execution, as it does for a client that is held back.
         let patience = if stream.is_empty() { usize::MAX } else { next_read() % 5 };
@@ -108,7 +108,7 @@ fn a_declared_length_allocates_nothing() {
     input.feed(b"*2000000000\r\n$500000000\r\nabc");
     assert!(input.batch(OPEN).unwrap().is_empty());
     assert!(input.size() < 100);
-    assert!(input.read_target().capacity() < 100_000);
+    assert!(input.read_target().get_ref().capacity() < 100_000);
 }
 
 #[test]

@@ -112,7 +112,8 @@ impl<T: AsyncRead + AsyncWrite + Unpin> Connection<T> {
         let mut received = false;
         if (self.turn == Turn::NeedsInput || held_back)
             && !self.at_end_of_input
-            && let Poll::Ready(count) = pin!(self.stream.read_buf(input.read_target())).poll(cx)?
+            && let Poll::Ready(count) =
+                pin!(self.stream.read_buf(&mut input.read_target())).poll(cx)?
         {
             engine.note_received(self.slot, count);
             (received, self.at_end_of_input) = (count > 0, count == 0);

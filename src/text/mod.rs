@@ -4,4 +4,5 @@ pub mod extended;
 pub mod float;
 pub mod glob;
 pub mod integer;
+pub mod short;
 pub mod words;

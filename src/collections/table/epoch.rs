@@ -16,12 +16,12 @@ impl<T: Clone, const META: usize> Table<T, META> {
     /// Gives the entry to `take` if it is pending, after which it is not.
     #[inline]
     pub fn take_if_pending(&mut self, at: Position, take: impl FnOnce(Record<'_, T, META>)) {
-        let page = self.pages.make_mut(at.page as usize);
-        let record = page.record(at.offset);
+        let page = self.pages.make_mut(at.page());
+        let record = page.record(at.offset());
         let header = record.header();
         if header.epoch() != self.epoch {
             take(record);
-            header.with_epoch(self.epoch).write(page.record_mut(at.offset));
+            header.with_epoch(self.epoch).write(page.chunks.at_mut(at.offset()));
         }
     }
 
@@ -37,16 +37,16 @@ impl<T: Clone, const META: usize> Table<T, META> {
         let number = self.page_for(cursor)?.0;
         let page = self.pages.make_mut(number as usize);
         let mut chunk = 0;
-        while let Some(offsets) = page.chunk_offsets(chunk) {
+        while let Some(offsets) = page.chunks.offsets(chunk) {
             chunk += 1;
-            prefetch_all(page.chunk(chunk).unwrap_or_default());
+            prefetch_all(page.chunks.used(chunk).unwrap_or_default());
             let mut offset = offsets.start;
             while offset < offsets.end {
                 let record = page.record(offset as u16);
                 let header: Header<META> = record.header();
                 if !header.is_dead() && header.epoch() != self.epoch {
                     let goes_on = take(record);
-                    header.with_epoch(self.epoch).write(page.record_mut(offset as u16));
+                    header.with_epoch(self.epoch).write(page.chunks.at_mut(offset as u16));
                     if !goes_on {
                         return Some(cursor);
                     }

@@ -19,6 +19,8 @@ static HASHER: LazyLock<SeedableRandomState> = LazyLock::new(|| {
 pub struct Key<'a> {
     pub bytes: &'a [u8],
     pub(super) hash: u64,
+    /// Where a prefetch saw the key, or zero. A lookup looks there first, and trusts nothing.
+    pub(super) hint: Option<&'a Cell<u64>>,
 }
 
 impl<'a> Key<'a> {
@@ -26,14 +28,20 @@ impl<'a> Key<'a> {
     pub fn new(bytes: &'a [u8]) -> Self {
         let mut hasher = HASHER.build_hasher();
         hasher.write(bytes);
-        Self { bytes, hash: hasher.finish() }
+        Self { bytes, hash: hasher.finish(), hint: None }
     }
 
     /// Rejoins `bytes` with what [`Key::hash`] gave for them.
     #[inline]
     pub fn with_hash(bytes: &'a [u8], hash: u64) -> Self {
         debug_assert_eq!(hash, Self::new(bytes).hash);
-        Self { bytes, hash }
+        Self { bytes, hash, hint: None }
+    }
+
+    /// Gives a prefetch somewhere to leave word for the lookup that follows.
+    #[inline]
+    pub fn with_hint(self, hint: &'a Cell<u64>) -> Self {
+        Self { hint: Some(hint), ..self }
     }
 
     #[inline]

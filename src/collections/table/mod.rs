@@ -4,16 +4,20 @@
 //! and pages split and merge one at a time, so nothing ever rehashes all at once. Pages hold
 //! their entries inline and are shared between clones.
 
+mod chunks;
 mod deadlines;
 mod epoch;
 mod key;
 mod page;
+mod rebuild;
 mod record;
 mod reshape;
 mod slots;
 #[cfg(test)]
 mod tests;
 mod walk;
+
+use std::num::NonZeroU64;
 
 use self::deadlines::Deadlines;
 pub use self::key::Key;
@@ -22,6 +26,7 @@ use self::record::Header;
 pub use self::record::{MAX_INLINE_VALUE, Record, Value};
 pub use self::walk::Records;
 use super::pages::Pages;
+use crate::text::short;
 
 /// A map from byte strings to short inline values or objects of type `T`. Each entry may have a
 /// deadline, and has `META` bytes for the owner's use.
@@ -43,10 +48,30 @@ pub struct Table<T, const META: usize = 0> {
 
 /// Where an entry is. Valid until an entry is added, replaced or removed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Position {
-    page: u32,
-    slot: u16,
-    offset: u16,
+pub struct Position(NonZeroU64);
+
+/// One word, for the same reason as a record's header.
+impl Position {
+    #[inline(always)]
+    fn new(page: usize, slot: usize, offset: u16) -> Self {
+        let word = (page as u64) << 32 | (slot as u64) << 17 | u64::from(offset) << 1;
+        Self(NonZeroU64::MIN | word)
+    }
+
+    #[inline(always)]
+    fn page(self) -> usize {
+        (self.0.get() >> 32) as usize
+    }
+
+    #[inline(always)]
+    fn slot(self) -> usize {
+        (self.0.get() as u32 >> 17) as usize
+    }
+
+    #[inline(always)]
+    fn offset(self) -> u16 {
+        (self.0.get() >> 1) as u16
+    }
 }
 
 impl<T, const META: usize> Default for Table<T, META> {
@@ -95,6 +120,32 @@ impl<T, const META: usize> Table<T, META> {
 
     #[inline(always)]
     pub fn find(&self, key: Key<'_>) -> Option<(Position, Record<'_, T, META>)> {
+        match key.hint.and_then(|hint| NonZeroU64::new(hint.get())) {
+            Some(hint) => match self.follow(Position(hint), key) {
+                Some(found) => Some(found),
+                None => self.search_again(key).map(|at| (at, self.record(at))),
+            },
+            None => self.search(key),
+        }
+    }
+
+    /// Any occupied slot leads to a live record, so a hint that is stale, or from another table,
+    /// can only fail to match.
+    #[inline(always)]
+    fn follow(&self, hint: Position, key: Key<'_>) -> Option<(Position, Record<'_, T, META>)> {
+        let page = self.pages.get(hint.page())?;
+        page.slots.get(hint.slot()).filter(|&(_, offset)| offset == hint.offset())?;
+        let record = page.record(hint.offset());
+        short::equal(record.key(), key.bytes).then_some((hint, record))
+    }
+
+    #[inline(never)]
+    fn search_again(&self, key: Key<'_>) -> Option<Position> {
+        self.search(key).map(|(at, _)| at)
+    }
+
+    #[inline(always)]
+    fn search(&self, key: Key<'_>) -> Option<(Position, Record<'_, T, META>)> {
         let hash = self.salted(key);
         let (number, page) = self.page_for(hash)?;
         let tag = page.tag(hash);
@@ -102,8 +153,8 @@ impl<T, const META: usize> Table<T, META> {
         loop {
             let (_, offset) = page.slots.get(slot).filter(|&(found, _)| found == tag)?;
             let record = page.record(offset);
-            if record.key() == key.bytes {
-                return Some((Position { page: number, slot: slot as u16, offset }, record));
+            if short::equal(record.key(), key.bytes) {
+                return Some((Position::new(number as usize, slot, offset), record));
             }
             slot += 1;
         }
@@ -116,7 +167,7 @@ impl<T, const META: usize> Table<T, META> {
 
     #[inline(always)]
     pub fn record(&self, at: Position) -> Record<'_, T, META> {
-        self.pages[at.page as usize].record(at.offset)
+        self.pages[at.page()].record(at.offset())
     }
 
     /// The first step of loading an entry ahead of its use.
@@ -129,18 +180,22 @@ impl<T, const META: usize> Table<T, META> {
     }
 
     /// The second step. Returns the position of an entry that is very likely the key's.
-    #[inline]
+    #[inline(always)]
     pub fn prefetch_record(&self, key: Key<'_>) -> Option<Position> {
         let hash = self.salted(key);
         let (number, page) = self.page_for(hash)?;
         let tag = page.tag(hash);
         let slot = page.slots.seek(tag);
         let Some((_, offset)) = page.slots.get(slot).filter(|&(found, _)| found == tag) else {
-            page.prefetch_end();
+            page.chunks.prefetch_end();
             return None;
         };
-        page.prefetch_record(offset);
-        Some(Position { page: number, slot: slot as u16, offset })
+        page.chunks.prefetch(offset);
+        let at = Position::new(number as usize, slot, offset);
+        if let Some(hint) = key.hint {
+            hint.set(at.0.get());
+        }
+        Some(at)
     }
 
     /// An estimate of the memory that the table owns, given that of each object.
@@ -187,14 +242,14 @@ impl<T: Clone, const META: usize> Table<T, META> {
         deadline: Option<i64>,
     ) -> Option<T> {
         let header = Header::new(key.bytes, &value, deadline.is_some()).with_epoch(self.epoch);
-        let page = self.pages.make_mut(at.page as usize);
-        let old = page.record(at.offset);
+        let page = self.pages.make_mut(at.page());
+        let old = page.record(at.offset());
         if old.header().size() != header.size() || old.header().is_beside() != header.is_beside() {
             return self.relocate(at, key, meta, value, deadline);
         }
         self.deadlines.remove(old.deadline());
-        self.deadlines.add(deadline, at.page as usize, page, at.offset);
-        page.fill(at.offset, header, meta, value, deadline)
+        self.deadlines.add(deadline, at.page(), page, at.offset());
+        page.overwrite(at.offset(), header, meta, value, deadline)
     }
 
     #[inline(never)]
@@ -207,17 +262,17 @@ impl<T: Clone, const META: usize> Table<T, META> {
         deadline: Option<i64>,
     ) -> Option<T> {
         let header = Header::new(key.bytes, &value, deadline.is_some()).with_epoch(self.epoch);
-        let number = at.page as usize;
+        let number = at.page();
         let page = self.pages.make_mut(number);
-        self.deadlines.remove(page.record(at.offset).deadline());
-        let displaced = page.discard(at.offset);
+        self.deadlines.remove(page.record(at.offset()).deadline());
+        let displaced = page.discard(at.offset());
         if page.has_room_for(header.size()) {
             let offset = page.append(header, key.bytes, meta, value, deadline);
-            page.slots.set_offset(usize::from(at.slot), offset);
+            page.slots.set_offset(at.slot(), offset);
             self.deadlines.add(deadline, number, page, offset);
             self.tidy(number);
         } else {
-            page.slots.remove(usize::from(at.slot));
+            page.slots.remove(at.slot());
             self.len -= 1;
             self.insert_new(key, meta, value, deadline);
         }
@@ -227,12 +282,12 @@ impl<T: Clone, const META: usize> Table<T, META> {
     /// Removes an entry and returns its object.
     #[inline]
     pub fn remove(&mut self, at: Position) -> Option<T> {
-        let page = self.pages.make_mut(at.page as usize);
-        self.deadlines.remove(page.record(at.offset).deadline());
-        let object = page.discard(at.offset);
-        page.slots.remove(usize::from(at.slot));
+        let page = self.pages.make_mut(at.page());
+        self.deadlines.remove(page.record(at.offset()).deadline());
+        let object = page.discard(at.offset());
+        page.slots.remove(at.slot());
         self.len -= 1;
-        self.tidy(at.page as usize);
+        self.tidy(at.page());
         object
     }
 
@@ -242,7 +297,7 @@ impl<T: Clone, const META: usize> Table<T, META> {
         let meta = record.meta();
         let mut room = [0; MAX_INLINE_VALUE];
         let value = record.value().copy_into(&mut room).unwrap_or_else(|| {
-            let place = self.pages.make_mut(at.page as usize).object_place_mut(at.offset);
+            let place = self.pages.make_mut(at.page()).object_place_mut(at.offset());
             Value::Beside(place.and_then(Option::take).expect("it is not inline"))
         });
         self.replace(at, key, meta, value, deadline);
@@ -250,7 +305,7 @@ impl<T: Clone, const META: usize> Table<T, META> {
 
     #[inline]
     pub fn set_meta(&mut self, at: Position, meta: [u8; META]) {
-        let record = self.pages.make_mut(at.page as usize).record_mut(at.offset);
+        let record = self.pages.make_mut(at.page()).chunks.at_mut(at.offset());
         let range = Header::<META>::read(record).meta();
         record[range].copy_from_slice(&meta);
     }
@@ -258,6 +313,6 @@ impl<T: Clone, const META: usize> Table<T, META> {
     /// The entry's object, unless its value is inline.
     #[inline]
     pub fn object_mut(&mut self, at: Position) -> Option<&mut T> {
-        self.pages.make_mut(at.page as usize).object_place_mut(at.offset)?.as_mut()
+        self.pages.make_mut(at.page()).object_place_mut(at.offset())?.as_mut()
     }
 }

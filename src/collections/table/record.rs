@@ -45,23 +45,40 @@ impl<T> Value<'_, &T> {
 }
 
 /// The first bytes of a record, which say where its parts are.
+///
+/// They are held as one word: the processor stalls on reading a word that was stored in pieces.
 #[derive(Clone, Copy, Debug)]
-pub struct Header<const META: usize> {
-    flags: u8,
-    key_len: u8,
-    value_len: u8,
-}
+pub struct Header<const META: usize>(u32);
 
 impl<const META: usize> Header<META> {
     #[inline(always)]
     pub fn read(record: &[u8]) -> Self {
-        let [flags, key_len, value_len] = *record.first_chunk().expect("a record starts here");
-        Self { flags, key_len, value_len }
+        Self::of(*record.first_chunk().expect("a record starts here"))
+    }
+
+    #[inline(always)]
+    fn of([flags, key_len, value_len]: [u8; LENGTHS]) -> Self {
+        Self(u32::from(flags) | u32::from(key_len) << 8 | u32::from(value_len) << 16)
+    }
+
+    #[inline(always)]
+    fn flags(self) -> u8 {
+        self.0 as u8
     }
 
     #[inline(always)]
     pub fn write(self, record: &mut [u8]) {
-        record[..LENGTHS].copy_from_slice(&[self.flags, self.key_len, self.value_len]);
+        record[..LENGTHS].copy_from_slice(&self.0.to_le_bytes()[..LENGTHS]);
+    }
+
+    /// Writes all of a record but its key and value.
+    #[inline(always)]
+    pub fn write_around(self, record: &mut [u8], meta: [u8; META], deadline: Option<i64>) {
+        self.write(record);
+        record[self.meta()].copy_from_slice(&meta);
+        if let Some(deadline) = deadline {
+            record[self.value().end..][..size_of::<i64>()].copy_from_slice(&deadline.to_le_bytes());
+        }
     }
 
     #[inline(always)]
@@ -75,48 +92,46 @@ impl<const META: usize> Header<META> {
         };
         let long_key = key.len() > MAX_INLINE_KEY;
         let flag = |set: bool, flag: u8| if set { flag } else { 0 };
-        Self {
-            flags: form
-                | flag(long_key, LONG_KEY)
-                | flag(has_deadline, DEADLINE)
-                | flag(value_len > 255, WIDE_VALUE),
-            key_len: if long_key { size_of::<u16>() } else { key.len() } as u8,
-            value_len: value_len as u8,
-        }
+        let flags = form
+            | flag(long_key, LONG_KEY)
+            | flag(has_deadline, DEADLINE)
+            | flag(value_len > 255, WIDE_VALUE);
+        let key_len = if long_key { size_of::<u16>() } else { key.len() };
+        Self::of([flags, key_len as u8, value_len as u8])
     }
 
     #[inline(always)]
     pub fn with_epoch(self, epoch: bool) -> Self {
-        Self { flags: self.flags & !EPOCH | if epoch { EPOCH } else { 0 }, ..self }
+        Self(self.0 & !u32::from(EPOCH) | if epoch { u32::from(EPOCH) } else { 0 })
     }
 
     #[inline(always)]
     pub fn epoch(self) -> bool {
-        self.flags & EPOCH != 0
+        self.flags() & EPOCH != 0
     }
 
     pub fn dead(self) -> Self {
-        Self { flags: self.flags | DEAD, ..self }
+        Self(self.0 | u32::from(DEAD))
     }
 
     #[inline(always)]
     pub fn is_dead(self) -> bool {
-        self.flags & FORM == DEAD
+        self.flags() & FORM == DEAD
     }
 
     #[inline(always)]
     pub fn is_beside(self) -> bool {
-        self.flags & FORM == BESIDE
+        self.flags() & FORM == BESIDE
     }
 
     #[inline(always)]
     pub fn has_long_key(self) -> bool {
-        self.flags & LONG_KEY != 0
+        self.flags() & LONG_KEY != 0
     }
 
     #[inline(always)]
     pub fn has_deadline(self) -> bool {
-        self.flags & DEADLINE != 0
+        self.flags() & DEADLINE != 0
     }
 
     #[inline(always)]
@@ -126,12 +141,12 @@ impl<const META: usize> Header<META> {
 
     #[inline(always)]
     pub fn key(self) -> std::ops::Range<usize> {
-        self.meta().end..self.meta().end + usize::from(self.key_len)
+        self.meta().end..self.meta().end + usize::from((self.0 >> 8) as u8)
     }
 
     #[inline(always)]
     pub fn value(self) -> std::ops::Range<usize> {
-        let len = usize::from(self.value_len) | usize::from(self.flags & WIDE_VALUE) << 1;
+        let len = usize::from((self.0 >> 16) as u8) | usize::from(self.flags() & WIDE_VALUE) << 1;
         self.key().end..self.key().end + len
     }
 
@@ -157,7 +172,7 @@ pub fn index_in(field: &[u8]) -> usize {
 #[derive(Debug)]
 pub struct Record<'a, T, const META: usize = 0> {
     page: &'a Page<T, META>,
-    /// From the record's first byte to the end of its chunk.
+    /// From the record's first byte to its last, or further.
     bytes: &'a [u8],
     header: Header<META>,
 }
@@ -184,15 +199,15 @@ impl<'a, T, const META: usize> Record<'a, T, META> {
     #[inline(always)]
     pub fn key(self) -> &'a [u8] {
         let field = &self.bytes[self.header.key()];
-        if self.header.has_long_key() { self.page.long_key(index_in(field)) } else { field }
+        if self.header.has_long_key() { &self.page.long_keys[index_in(field)] } else { field }
     }
 
     #[inline(always)]
     pub fn value(self) -> Value<'a, &'a T> {
         let field = &self.bytes[self.header.value()];
-        match self.header.flags & FORM {
+        match self.header.flags() & FORM {
             BESIDE => {
-                let object = self.page.object_place(index_in(field)).as_ref();
+                let object = self.page.objects[index_in(field)].as_ref();
                 Value::Beside(object.expect("a live record's object is there"))
             }
             form => Value::Inline(form, field),
@@ -209,17 +224,22 @@ impl<'a, T, const META: usize> Record<'a, T, META> {
         self.bytes[self.header.meta()].try_into().expect("the range is META long")
     }
 
-    /// Starts loading the rest of the record, or the place of a value beside it.
-    /// Returns whether the value is beside it.
+    #[inline(always)]
+    pub fn is_beside(self) -> bool {
+        self.header.is_beside()
+    }
+
+    /// Starts loading the rest of a long record, or the place of a value beside it, and says
+    /// whether there was either.
     #[inline]
     pub fn prefetch_value(self) -> bool {
         if self.header.is_beside() {
-            let place = self.page.object_place(index_in(&self.bytes[self.header.value()]));
+            let place = &self.page.objects[index_in(&self.bytes[self.header.value()])];
             prefetch_all(std::slice::from_ref(place));
         } else if self.header.size() > 64 {
             prefetch_all(&self.bytes[64..self.header.size()]);
         }
-        self.header.is_beside()
+        self.header.is_beside() | (self.header.size() > 64)
     }
 
     /// The bytes that the entry takes in its page, with its share of the index.

@@ -2,11 +2,12 @@
 
 use super::Table;
 use super::page::Page;
+use super::slots::Slots;
 
-/// Compacting a page at a quarter garbage costs three copied bytes for each discarded one.
-const BUSY_GARBAGE_PARTS: usize = 4;
+/// Compacting a page at a third garbage costs two copied bytes for each discarded one.
+const BUSY_GARBAGE_PARTS: usize = 3;
 /// A full page is compacted rather than split if that frees this much.
-const FULL_GARBAGE_PARTS: usize = 8;
+const FULL_GARBAGE_PARTS: usize = 4;
 const IDLE_GARBAGE_PARTS: usize = 24;
 
 impl<T: Clone, const META: usize> Table<T, META> {
@@ -17,7 +18,7 @@ impl<T: Clone, const META: usize> Table<T, META> {
             None => {
                 self.directory = vec![0];
                 self.deepest_pages = 1;
-                self.install(0, Page::new(0, 0, 0));
+                self.install(0, Page::new(0, 0, Slots::sized_for(0)));
             }
             Some((number, page)) if page.garbage_exceeds_one_in(FULL_GARBAGE_PARTS) => {
                 self.compact(number as usize);
@@ -54,11 +55,8 @@ impl<T: Clone, const META: usize> Table<T, META> {
 
     #[cold]
     fn compact(&mut self, number: usize) {
-        let old = self.pages.make_mut(number);
-        let mut targets = [Page::new(old.first_hash, old.depth, old.slots.len())];
-        old.drain_into(&mut targets, self.salt, |_| 0);
-        let [page] = targets;
-        self.install(number, page);
+        self.pages.make_mut(number).compact();
+        self.enroll(number);
     }
 
     fn split(&mut self, number: usize) {
@@ -69,8 +67,9 @@ impl<T: Clone, const META: usize> Table<T, META> {
         }
         let old = self.pages.make_mut(number);
         let (depth, bit) = (old.depth + 1, 1 << (63 - old.depth));
-        let mut halves =
-            [0, bit].map(|bit| Page::new(old.first_hash | bit, depth, old.slots.len() / 2));
+        let mut halves = [0, bit].map(|bit| {
+            Page::new(old.first_hash | bit, depth, Slots::sized_for(old.slots.len() / 2))
+        });
         old.drain_into(&mut halves, self.salt, |hash| usize::from(hash & bit != 0));
         let [low, high] = halves;
         self.install(number, low);
@@ -98,7 +97,11 @@ impl<T: Clone, const META: usize> Table<T, META> {
             let (one, other) = (&self.pages[kept], &self.pages[freed]);
             let depth = one.depth;
             let records = one.slots.len() + other.slots.len();
-            let mut targets = [Page::new(one.first_hash & other.first_hash, depth - 1, records)];
+            let mut targets = [Page::new(
+                one.first_hash & other.first_hash,
+                depth - 1,
+                Slots::sized_for(records),
+            )];
             for source in [kept, freed] {
                 self.pages.make_mut(source).drain_into(&mut targets, self.salt, |_| 0);
             }

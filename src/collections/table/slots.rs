@@ -73,7 +73,7 @@ impl Slots {
     #[inline]
     pub fn insert(&mut self, tag: u16, offset: u16) {
         if self.len() * 20 >= usize::from(self.homes) * 17 {
-            self.grow();
+            self.resize();
         }
         let mut slot = self.seek(tag);
         let mut carried = cell(tag, offset);
@@ -100,17 +100,29 @@ impl Slots {
         self.len -= 1;
     }
 
+    /// Gives each entry the offset that `moved` has at half its old one.
+    pub fn follow_moves(&mut self, moved: &[u16]) {
+        for cell in &mut self.cells {
+            // Written without a branch, since empty cells fall at random.
+            let offset = moved[usize::from(*cell as u16 / 2).min(moved.len() - 1)];
+            *cell = *cell & 0xffff_0000 | u32::from(offset) | u32::from(*cell == EMPTY) * 0xffff;
+        }
+        if self.len() * 3 < usize::from(self.homes) {
+            self.resize();
+        }
+    }
+
     #[cold]
-    fn grow(&mut self) {
-        let mut grown = Self { len: self.len, ..Self::sized_for(self.len() + 1) };
+    fn resize(&mut self) {
+        let mut resized = Self { len: self.len, ..Self::sized_for(self.len() + 1) };
         let mut free = 0;
         for &cell in self.cells.iter().filter(|&&cell| cell != EMPTY) {
-            let slot = free.max(grown.home((cell >> 16) as u16));
-            grown.cells[slot] = cell;
+            let slot = free.max(resized.home((cell >> 16) as u16));
+            resized.cells[slot] = cell;
             free = slot + 1;
-            grown.keep_window_after(free);
+            resized.keep_window_after(free);
         }
-        *self = grown;
+        *self = resized;
     }
 
     #[inline]

@@ -1,3 +1,4 @@
+use std::cell::Cell;
 use std::collections::{HashMap, HashSet};
 
 use rand::prelude::*;
@@ -214,4 +215,24 @@ fn values_that_move_in_and_out_of_line_leave_no_trail() {
         put(&mut table, &key_of(2 + round % 3), &sized(if round % 2 == 0 { 2 } else { 600 }));
     }
     assert!(table.heap_size(Vec::len) < 8000);
+}
+
+#[test]
+fn a_stale_or_foreign_hint_never_misleads() {
+    let (mut table, other) = (filled(0..3000, 20), filled(1500..4500, 20));
+    let keys: Vec<_> = (0..3000).map(|id| (key_of(id), Cell::new(0))).collect();
+    let hinted = |(bytes, hint): &'_ (Vec<u8>, Cell<u64>), table: &Tested, prefetch: bool| {
+        let key = Key::new(bytes).with_hint(hint);
+        if prefetch {
+            table.prefetch_record(key);
+        }
+        assert_eq!(
+            table.find(key).map(|(at, _)| at),
+            table.find(Key::new(bytes)).map(|(at, _)| at)
+        );
+    };
+    keys.iter().for_each(|key| hinted(key, &table, true));
+    keys.iter().for_each(|key| hinted(key, &other, false));
+    (0..3000).filter(|id| id % 5 != 0).for_each(|id| assert!(delete(&mut table, &key_of(id))));
+    keys.iter().for_each(|key| hinted(key, &table, false));
 }

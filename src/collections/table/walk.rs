@@ -20,7 +20,7 @@ pub struct Records<'a, T, const META: usize = 0> {
 impl<T, const META: usize> Records<'_, T, META> {
     #[inline(never)]
     fn open_next_chunk(&mut self) {
-        match self.page.and_then(|page| page.chunk(self.next_chunk)) {
+        match self.page.and_then(|page| page.chunks.used(self.next_chunk)) {
             Some(chunk) => {
                 prefetch_all(chunk);
                 self.rest = chunk;
@@ -86,7 +86,7 @@ impl<T, const META: usize> Table<T, META> {
                         stop = Some(last_tag.map_or(page.tag(hash), |last: u16| last + 1));
                         break;
                     }
-                    page.prefetch_record(offset);
+                    page.chunks.prefetch(offset);
                     count = count.saturating_sub(1);
                     last_tag = Some(tag);
                 }
@@ -117,8 +117,8 @@ impl<T, const META: usize> Table<T, META> {
             let slot = rng.random_range(0..self.widest_page);
             let page = &self.pages[number];
             if let Some((_, offset)) = page.slots.get(slot) {
-                page.prefetch_record(offset);
-                return Some(Position { page: number as u32, slot: slot as u16, offset });
+                page.chunks.prefetch(offset);
+                return Some(Position::new(number, slot, offset));
             }
         }
     }

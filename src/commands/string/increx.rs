@@ -95,11 +95,7 @@ impl Number for Extended {
     /// It has more digits than [`Output::double`] would print.
     fn reply(self, reply: &mut Output) {
         let text = float_text(self);
-        if reply.is_resp3() {
-            [b",", &text[..], b"\r\n"].into_iter().for_each(|part| reply.copy(part));
-        } else {
-            reply.bulk(&text);
-        }
+        reply.double_text(&text);
     }
 }
 

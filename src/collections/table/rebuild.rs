@@ -1,0 +1,72 @@
+//! Moving a page's live records into new pages.
+
+use super::chunks::Growth;
+use super::key::Key;
+use super::page::{Page, push_indexed};
+use super::record::{Header, Record, index_in};
+use crate::collections::memory::prefetch_all;
+use crate::text::short;
+
+impl<T, const META: usize> Page<T, META> {
+    /// Drops the garbage. Records keep their slots, so no key is hashed.
+    pub fn compact(&mut self) {
+        let slots = std::mem::take(&mut self.slots);
+        let mut old = std::mem::replace(self, Self::new(self.first_hash, self.depth, slots));
+        // No two records start within two bytes of each other.
+        let mut moved = vec![0; old.chunks.end() / 2 + 1];
+        old.drain(|old, offset, record| moved[offset / 2] = self.adopt(old, record));
+        self.slots.follow_moves(&moved);
+        self.chunks.trim();
+    }
+
+    /// Moves every live record to the page of `targets` that `choose` names for its hash.
+    pub fn drain_into(&mut self, targets: &mut [Self], salt: u64, choose: impl Fn(u64) -> usize) {
+        self.drain(|old, _, record| {
+            let hash = Key::new(Record::new(old, record).key()).hash.wrapping_mul(salt);
+            let target = &mut targets[choose(hash)];
+            let offset = target.adopt(old, record);
+            target.slots.insert(target.tag(hash), offset);
+        });
+        targets.iter_mut().for_each(|target| target.chunks.trim());
+    }
+
+    /// Takes the chunks away, and visits each live record with its offset.
+    #[inline(always)]
+    fn drain(&mut self, mut visit: impl FnMut(&mut Self, usize, &[u8])) {
+        let chunks = std::mem::take(&mut self.chunks);
+        prefetch_all(chunks.used(0).unwrap_or_default());
+        for (number, offsets) in (0..).map_while(|number| chunks.offsets(number)).enumerate() {
+            let mut rest = chunks.used(number).unwrap_or_default();
+            prefetch_all(chunks.used(number + 1).unwrap_or_default());
+            while !rest.is_empty() {
+                let (header, offset) = (Header::<META>::read(rest), offsets.end - rest.len());
+                let record;
+                (record, rest) = rest.split_at(header.size());
+                if !header.is_dead() {
+                    visit(self, offset, record);
+                }
+            }
+        }
+    }
+
+    /// Appends a record of `source` with what lies beside it, and returns its new offset.
+    #[inline(always)]
+    fn adopt(&mut self, source: &mut Self, record: &[u8]) -> u16 {
+        let header = Header::<META>::read(record);
+        let (offset, copy) = self.chunks.allocate(record.len(), Growth::Bulk);
+        short::copy(copy, record);
+        self.live_bytes += record.len() as u16;
+        if header.has_long_key() {
+            let key = std::mem::take(&mut source.long_keys[index_in(&record[header.key()])]);
+            copy[header.key()].copy_from_slice(&push_indexed(&mut self.long_keys, key));
+        }
+        if header.is_beside() {
+            let object = source.objects[index_in(&record[header.value()])].take();
+            copy[header.value()].copy_from_slice(&push_indexed(&mut self.objects, object));
+        }
+        if let Some(deadline) = header.deadline_in(record) {
+            self.note_deadline(offset, deadline);
+        }
+        offset
+    }
+}
