@@ -16,7 +16,7 @@ pub const MAX_BYTES: usize = MAX_CHUNKS * CHUNK;
 pub enum Growth {
     /// In steps, so that a small table stays small.
     Gradual,
-    /// Whole, for filling many at once. [`Chunks::trim`] follows.
+    /// Whole, for a page that is about to fill it, or to be trimmed.
     Bulk,
 }
 

@@ -191,6 +191,9 @@ impl<T, const META: usize> Table<T, META> {
             return None;
         };
         page.chunks.prefetch(offset);
+        if page.is_churning() {
+            page.chunks.prefetch_end();
+        }
         let at = Position::new(number as usize, slot, offset);
         if let Some(hint) = key.hint {
             hint.set(at.0.get());
@@ -252,7 +255,7 @@ impl<T: Clone, const META: usize> Table<T, META> {
         page.overwrite(at.offset(), header, meta, value, deadline)
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn relocate(
         &mut self,
         at: Position,

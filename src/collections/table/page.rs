@@ -85,6 +85,12 @@ impl<T, const META: usize> Page<T, META> {
         dead > MIN_GARBAGE && dead * parts > live + dead
     }
 
+    /// Whether it has more garbage than a sweep leaves, which means that records are moving.
+    #[inline]
+    pub fn is_churning(&self) -> bool {
+        self.garbage_exceeds_one_in(24)
+    }
+
     /// Whether the page is so empty that two like it would fill less than half of one.
     #[inline]
     pub fn is_sparse(&self) -> bool {
@@ -107,7 +113,9 @@ impl<T, const META: usize> Page<T, META> {
         value: Value<'_, T>,
         deadline: Option<i64>,
     ) -> u16 {
-        let (offset, record) = self.chunks.allocate(header.size(), Growth::Gradual);
+        let growth =
+            if self.depth > 0 && self.is_churning() { Growth::Bulk } else { Growth::Gradual };
+        let (offset, record) = self.chunks.allocate(header.size(), growth);
         self.live_bytes += header.size() as u16;
         if header.has_long_key() {
             record[header.key()].copy_from_slice(&push_indexed(&mut self.long_keys, key.into()));

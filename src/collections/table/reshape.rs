@@ -8,7 +8,6 @@ use super::slots::Slots;
 const BUSY_GARBAGE_PARTS: usize = 3;
 /// A full page is compacted rather than split if that frees this much.
 const FULL_GARBAGE_PARTS: usize = 4;
-const IDLE_GARBAGE_PARTS: usize = 24;
 
 impl<T: Clone, const META: usize> Table<T, META> {
     /// Takes one step towards room for another record with `hash`.
@@ -43,7 +42,7 @@ impl<T: Clone, const META: usize> Table<T, META> {
     /// Compacts the page that `turn` picks if it has even a little garbage.
     pub fn sweep(&mut self, turn: usize) {
         if let Some(number) = turn.checked_rem(self.pages.len())
-            && self.pages[number].garbage_exceeds_one_in(IDLE_GARBAGE_PARTS)
+            && self.pages[number].is_churning()
         {
             self.compact(number);
         }

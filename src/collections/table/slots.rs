@@ -21,7 +21,7 @@ pub struct Slots {
 impl Slots {
     /// Leaves `count` entries room to grow, and fills out the allocation.
     pub fn sized_for(count: usize) -> Self {
-        let cells = size_class((count * 7 / 5 + 3 * WINDOW) * size_of::<u32>()) / size_of::<u32>();
+        let cells = size_class((count * 3 / 2 + 3 * WINDOW) * size_of::<u32>()) / size_of::<u32>();
         let homes = u16::try_from(cells - 2 * WINDOW).expect("a page's records are bounded");
         Self { cells: vec![EMPTY; cells].into(), homes, len: 0 }
     }
@@ -70,7 +70,7 @@ impl Slots {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn insert(&mut self, tag: u16, offset: u16) {
         if self.len() * 20 >= usize::from(self.homes) * 17 {
             self.resize();
@@ -116,7 +116,13 @@ impl Slots {
     fn resize(&mut self) {
         let mut resized = Self { len: self.len, ..Self::sized_for(self.len() + 1) };
         let mut free = 0;
-        for &cell in self.cells.iter().filter(|&&cell| cell != EMPTY) {
+        // Gathering the entries first, without a branch, saves a misprediction at every gap.
+        let mut count = 0;
+        for slot in 0..self.cells.len() {
+            self.cells[count] = self.cells[slot];
+            count += usize::from(self.cells[slot] != EMPTY);
+        }
+        for &cell in &self.cells[..count] {
             let slot = free.max(resized.home((cell >> 16) as u16));
             resized.cells[slot] = cell;
             free = slot + 1;
@@ -125,11 +131,17 @@ impl Slots {
         *self = resized;
     }
 
-    #[inline]
+    #[inline(always)]
     fn keep_window_after(&mut self, used: usize) {
         if used + WINDOW > self.cells.len() {
-            self.cells = [&self.cells[..], &[EMPTY; 2 * WINDOW]].concat().into();
+            self.extend_overflow();
         }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn extend_overflow(&mut self) {
+        self.cells = [&self.cells[..], &[EMPTY; 2 * WINDOW]].concat().into();
     }
 }
 
