@@ -229,6 +229,15 @@ impl SimulatedDisk {
         });
     }
 
+    /// Fails the sync that would make the next rename to this path durable.
+    pub fn fail_after_rename(&self, to: &'static str) {
+        let mut renamed = None;
+        self.fail_when(move |Operation { number, text }| {
+            renamed = renamed.or((*text == format!("rename ./{to}")).then_some(*number));
+            renamed.is_some_and(|renamed| *number == renamed + 1)
+        });
+    }
+
     pub fn heal(&self) {
         self.state().fault = None;
     }
