@@ -13,6 +13,7 @@ mod set;
 mod sort;
 mod sorted_set;
 mod string;
+mod transaction;
 
 use std::sync::LazyLock;
 
@@ -46,6 +47,10 @@ pub static TABLE: LazyLock<CommandTable<Services>> = LazyLock::new(|| {
         sorted_set::FAMILIES,
         key::FAMILIES,
         sort::FAMILIES,
+        transaction::FAMILIES,
+        // pubsub
+
+        // scripting
         connection::FAMILIES,
         server::FAMILIES,
     ];

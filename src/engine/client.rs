@@ -2,8 +2,11 @@
 
 use std::ops::{Index, IndexMut};
 
+use super::blocking::Blocked;
+use super::transaction::Transaction;
 use super::waiting::{Hold, Suspension};
-use crate::resp::Output;
+use super::watch::Watch;
+use crate::resp::{Mark, Output};
 
 /// Where a connection comes from.
 #[derive(Clone, Debug, Default)]
@@ -39,7 +42,14 @@ pub enum ReplyMode {
 pub struct Client {
     /// While the client's commands run, their context has this instead.
     pub output: Output,
+    /// Whether that is so, or it is in the middle of a paused unit.
+    pub is_running: bool,
+    /// Pushes that cannot go into the output yet.
+    pub(super) pushes: Option<Box<Output>>,
     pub db: usize,
+    pub transaction: Transaction,
+    pub watch: Watch,
+    pub(super) blocked: Option<Box<Blocked>>,
     pub fate: Fate,
     pub hold: Hold,
     pub suspension: Option<Suspension>,
@@ -66,6 +76,19 @@ pub struct Client {
 }
 
 impl Client {
+    /// Takes back the reply since `start` if the client does not want it.
+    #[inline]
+    pub(super) fn apply_reply_mode(&mut self, start: Mark, reply: &mut Output) {
+        if self.reply_mode != ReplyMode::On {
+            reply.rewind(start);
+            self.reply_mode = match self.reply_mode {
+                ReplyMode::SkipNext => ReplyMode::SkipThis,
+                ReplyMode::SkipThis => ReplyMode::On,
+                other => other,
+            };
+        }
+    }
+
     /// Whether it runs no commands until the engine wakes it.
     #[inline]
     pub fn is_waiting(&self) -> bool {
@@ -74,7 +97,7 @@ impl Client {
 }
 
 /// A client's place among the connected ones. A later client may get the same.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ClientSlot(usize);
 
 impl ClientSlot {
@@ -108,7 +131,12 @@ impl Clients {
         self.last_id += 1;
         ClientSlot(self.slots.insert(Client {
             output: Output::default(),
+            is_running: false,
+            pushes: None,
             db: 0,
+            transaction: Transaction::default(),
+            watch: Watch::default(),
+            blocked: None,
             fate: Fate::Alive,
             hold: Hold::default(),
             suspension: None,

@@ -27,18 +27,20 @@ bitflags::bitflags! {
         const READONLY = 1 << 1;
         const DENYOOM = 1 << 2;
         const ADMIN = 1 << 3;
-        const NOSCRIPT = 1 << 4;
-        const BLOCKING = 1 << 5;
-        const LOADING = 1 << 6;
-        const STALE = 1 << 7;
-        const SKIP_MONITOR = 1 << 8;
-        const SKIP_SLOWLOG = 1 << 9;
-        const FAST = 1 << 10;
-        const NO_AUTH = 1 << 11;
-        const NO_ASYNC_LOADING = 1 << 12;
-        const NO_MULTI = 1 << 13;
-        const MOVABLEKEYS = 1 << 14;
-        const ALLOW_BUSY = 1 << 15;
+        const PUBSUB = 1 << 4;
+        const NOSCRIPT = 1 << 5;
+        const BLOCKING = 1 << 6;
+        const LOADING = 1 << 7;
+        const STALE = 1 << 8;
+        const SKIP_MONITOR = 1 << 9;
+        const SKIP_SLOWLOG = 1 << 10;
+        const FAST = 1 << 11;
+        const NO_AUTH = 1 << 12;
+        const NO_MANDATORY_KEYS = 1 << 13;
+        const NO_ASYNC_LOADING = 1 << 14;
+        const NO_MULTI = 1 << 15;
+        const MOVABLEKEYS = 1 << 16;
+        const ALLOW_BUSY = 1 << 17;
     }
 
     /// ACL categories. `COMMAND` lists these in this order, in lower case.
@@ -53,12 +55,15 @@ bitflags::bitflags! {
         const HASH = 1 << 6;
         const STRING = 1 << 7;
         const BITMAP = 1 << 8;
-        const ADMIN = 1 << 9;
-        const FAST = 1 << 10;
-        const SLOW = 1 << 11;
-        const BLOCKING = 1 << 12;
-        const DANGEROUS = 1 << 13;
-        const CONNECTION = 1 << 14;
+        const PUBSUB = 1 << 9;
+        const ADMIN = 1 << 10;
+        const FAST = 1 << 11;
+        const SLOW = 1 << 12;
+        const BLOCKING = 1 << 13;
+        const DANGEROUS = 1 << 14;
+        const CONNECTION = 1 << 15;
+        const TRANSACTION = 1 << 16;
+        const SCRIPTING = 1 << 17;
     }
 }
 
@@ -107,6 +112,8 @@ pub struct Command<S: 'static> {
     pub(super) key_finder: Option<KeyFinder>,
     pub(super) member: Option<usize>,
     pub(super) brief: bool,
+    pub(super) is_never_queued: bool,
+    pub(super) may_write: bool,
 }
 
 impl<S> Command<S> {
@@ -124,6 +131,8 @@ impl<S> Command<S> {
             key_finder: None,
             member: None,
             brief: false,
+            is_never_queued: false,
+            may_write: false,
         }
     }
 
@@ -186,6 +195,18 @@ impl<S> Command<S> {
     /// Though not flagged fast, it is too quick for the clock to be read again after it.
     pub const fn brief(mut self) -> Self {
         self.brief = true;
+        self
+    }
+
+    /// It runs at once even inside `MULTI`.
+    pub const fn never_queued(mut self) -> Self {
+        self.is_never_queued = true;
+        self
+    }
+
+    /// Though not flagged as a write, it can run writes, so it waits when they do.
+    pub const fn may_write(mut self) -> Self {
+        self.may_write = true;
         self
     }
 

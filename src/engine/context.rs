@@ -2,7 +2,7 @@
 
 use rand::rngs::SmallRng;
 
-use super::{Client, ClientSlot, CmdError, CmdResult, Engine, Replayer};
+use super::{Block, Client, ClientSlot, CmdError, CmdResult, Engine, Replayer};
 use crate::collections::value::Limits;
 use crate::config::Config;
 use crate::keyspace::Keyspace;
@@ -20,6 +20,8 @@ pub struct WriteCx<'a> {
     pub db: &'a mut Keyspace,
     pub reply: &'a mut Output,
     pub replay: &'a mut Replayer,
+    /// Set by a command that is flagged as blocking, to wait instead of answering.
+    pub block: &'a mut Option<Block>,
     pub rng: &'a mut SmallRng,
     pub limits: &'a Limits,
     pub config: &'a Config,

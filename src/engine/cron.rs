@@ -24,13 +24,16 @@ impl<S> Engine<S> {
     /// Removes expired keys for the length of one turn, and says whether more may be due.
     pub fn expire_slice(&mut self, clock: &impl Clock) -> bool {
         self.read_clock(clock);
+        if self.is_paused() {
+            return false;
+        }
         let more = loop {
             let more = self.keyspace.expire_some();
             if !more || clock.now_us() >= self.now_us + TURN_US {
                 break more;
             }
         };
-        self.propagate_expiry();
+        self.apply_effects(None);
         more
     }
 

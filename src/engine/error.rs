@@ -216,6 +216,36 @@ pub enum CmdError {
     )]
     FrequencyNotTracked,
 
+    // Transactions.
+    #[error("ERR MULTI calls can not be nested")]
+    NestedMulti,
+    #[error("ERR EXEC without MULTI")]
+    ExecWithoutMulti,
+    #[error("ERR DISCARD without MULTI")]
+    DiscardWithoutMulti,
+    #[error("ERR WATCH inside MULTI is not allowed")]
+    WatchInsideMulti,
+    #[error("ERR Command not allowed inside a transaction")]
+    NotInTransaction,
+    #[error("EXECABORT Transaction discarded because of previous errors.")]
+    ExecAborted,
+    #[error("EXECABORT Transaction discarded because of: {0}")]
+    ExecRefused(Box<str>),
+
+    // Blocking.
+    #[error("UNBLOCKED client unblocked via CLIENT UNBLOCK")]
+    Unblocked,
+
+    // Pub/sub and tracking.
+    #[error("ERR Redirecting to a client that does not exist")]
+    NoRedirectTarget,
+
+    // Scripts.
+    #[error(
+        "BUSY Redis is busy running a script. You can only call SCRIPT KILL or SHUTDOWN NOSAVE."
+    )]
+    BusyScript,
+
     // Persistence.
     #[error("LOADING Redis is loading the dataset in memory")]
     Loading,

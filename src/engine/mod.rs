@@ -4,24 +4,34 @@
 //! outside waits in [`Engine::take_news`].
 
 mod args;
+mod blocking;
 mod client;
 mod command;
 mod context;
 mod cron;
 mod dispatch;
+mod effects;
 mod error;
+mod guard;
+mod key_map;
 mod key_spec;
+mod outputs;
 mod plan;
 mod propagation;
 mod replay;
 mod stats;
 mod table;
+mod transaction;
+mod unit;
 mod waiting;
+mod watch;
 
 use rand::SeedableRng;
 use rand::rngs::SmallRng;
 
 pub use self::args::{Args, Keyword, Options, parse_int};
+pub use self::blocking::Block;
+use self::blocking::Blocking;
 pub use self::client::{Client, ClientSlot, Clients, Fate, Peer, ReplyMode};
 pub use self::command::{Acl, Arity, Command, Docs, Flags};
 pub use self::context::{MAX_AMPLIFIED_REPLY, ReadCx, ServerCx, WriteCx, check_reply_size};
@@ -32,12 +42,14 @@ pub use self::propagation::{Propagation, Replay, Replayer};
 pub use self::replay::ReplayError;
 pub use self::stats::Stats;
 pub use self::table::{CommandTable, Family, Registered};
+use self::unit::Unit;
 use self::waiting::Wait;
 pub use self::waiting::{Gate, Suspension};
+use self::watch::Watchers;
 use crate::collections::value::{Limits, SmallLimit};
 use crate::config::Config;
 use crate::keyspace::{Garbage, Keyspace};
-use crate::resp::Buffer;
+use crate::resp::Spares;
 
 pub trait Clock {
     /// Unix time in microseconds.
@@ -67,8 +79,16 @@ pub struct Engine<S: 'static> {
     replayer: Replayer,
     rng: SmallRng,
     now_us: i64,
-    /// The output buffer that clients take turns with.
-    spare_buffer: Buffer,
+    spare_buffers: Spares,
+    /// Whether anything follows what commands do: see [`Self::refresh_observers`].
+    is_observed: bool,
+    unit: Unit<S>,
+    /// What clients are told while a unit is paused.
+    pub busy_error: CmdError,
+    watchers: Watchers,
+    blocking: Blocking,
+    /// Left by the running command if it found nothing.
+    block_request: Option<Block>,
     news: News,
     gate: Gate,
     /// How much of the propagated stream is logged, as far as replies are concerned.
@@ -86,6 +106,8 @@ pub struct Core<'a> {
     pub keyspace: &'a mut Keyspace,
     pub propagation: &'a mut Propagation,
     pub config: &'a Config,
+    /// A transaction or script is under way, so this is no instant to save or to log up to.
+    pub is_atomic: bool,
 }
 
 impl<S> Engine<S> {
@@ -102,7 +124,13 @@ impl<S> Engine<S> {
             replayer: Replayer::default(),
             rng: SmallRng::seed_from_u64(seed),
             now_us: 0,
-            spare_buffer: Buffer::default(),
+            spare_buffers: Spares::default(),
+            is_observed: false,
+            unit: Unit::default(),
+            busy_error: CmdError::BusyScript,
+            watchers: Watchers::default(),
+            blocking: Blocking::default(),
+            block_request: None,
             news: News::default(),
             gate: Gate::Open,
             logged: 0,
@@ -124,8 +152,8 @@ impl<S> Engine<S> {
     }
 
     pub fn split(&mut self) -> (Core<'_>, &mut S) {
-        let Self { keyspace, propagation, config, services, .. } = self;
-        (Core { keyspace, propagation, config }, services)
+        let Self { keyspace, propagation, config, services, unit, .. } = self;
+        (Core { keyspace, propagation, config, is_atomic: unit.is_atomic }, services)
     }
 
     /// Asks for the subsystems to have a turn soon.
@@ -158,7 +186,9 @@ impl<S> Engine<S> {
     #[inline]
     pub fn read_clock(&mut self, clock: &impl Clock) {
         self.now_us = clock.now_us();
-        self.keyspace.set_now(self.now_us / 1000);
+        if !self.is_paused() {
+            self.keyspace.set_now(self.now_us / 1000);
+        }
     }
 
     /// Admits a client, or gives the error that it is turned away with.
@@ -183,25 +213,24 @@ impl<S> Engine<S> {
     }
 
     pub fn disconnect(&mut self, slot: ClientSlot) {
+        self.dequeue(slot);
         self.stop_waiting(slot);
+        self.discard(slot);
         self.clients.remove(slot);
+    }
+
+    /// Ends a blocked command without an answer, for a client that has stopped sending.
+    pub fn abandon_wait(&mut self, slot: ClientSlot) {
+        self.dequeue(slot);
+        self.waits.retain(|wait| wait.slot != slot);
+        (self.clients[slot].suspension, self.clients[slot].fate) = (None, Fate::Closing);
     }
 
     /// Closes a client's connection without sending what it has waiting.
     pub fn kill(&mut self, slot: ClientSlot) {
         self.clients[slot].fate = Fate::Killed;
+        self.dequeue(slot);
         self.news.wake.push(slot);
-    }
-
-    /// Accounts for bytes of a client's output that its socket has taken.
-    #[inline]
-    pub fn note_sent(&mut self, slot: ClientSlot, count: usize) {
-        let client = &mut self.clients[slot];
-        client.output.advance(count);
-        client.output.return_buffer(&mut self.spare_buffer);
-        client.bytes_out += count as u64;
-        client.last_active = self.keyspace.now();
-        self.stats.bytes_out += count as u64;
     }
 
     /// Accounts for bytes read from a client's socket.

@@ -1,7 +1,6 @@
 //! The stream of commands that reproduces the keyspace, for a log or a replica to drain.
 
 use super::{Args, Engine};
-use crate::keyspace::{Effect, Event};
 use crate::resp::Output;
 
 /// How to replay a command that changed something. Only [`Replayer`] makes one that differs.
@@ -62,6 +61,8 @@ pub struct Propagation {
     db: Option<usize>,
     /// The offset at which `stream` starts.
     start: u64,
+    /// Whether the stream has a `MULTI` that awaits its `EXEC`.
+    is_in_transaction: bool,
 }
 
 impl Propagation {
@@ -83,11 +84,21 @@ impl Propagation {
         (self.start, self.db) = (offset, None);
     }
 
-    fn begin(&mut self, db: usize, words: usize) -> &mut Output {
+    pub(super) fn end_atomic(&mut self) {
+        if std::mem::take(&mut self.is_in_transaction) {
+            self.stream.copy(b"*1\r\n$4\r\nEXEC\r\n");
+        }
+    }
+
+    #[inline]
+    fn begin(&mut self, db: usize, is_atomic: bool, words: usize) -> &mut Output {
         if self.db.replace(db) != Some(db) {
             self.stream.array(2);
             self.stream.bulk(b"SELECT");
             self.stream.bulk_int(db as i64);
+        }
+        if is_atomic && !std::mem::replace(&mut self.is_in_transaction, true) {
+            self.stream.copy(b"*1\r\n$5\r\nMULTI\r\n");
         }
         self.stream.array(words);
         &mut self.stream
@@ -98,25 +109,23 @@ impl<S> Engine<S> {
     /// Starts or stops filling [`Propagation::stream`].
     pub fn set_propagating(&mut self, on: bool) {
         self.replayer.wanted = on;
-        self.keyspace.journal.lists_expiry = on;
+        self.refresh_observers();
     }
 
-    /// Whether anything follows writes.
-    #[inline(always)]
-    pub(super) fn is_observed(&self) -> bool {
+    #[inline]
+    pub(super) fn is_propagating(&self) -> bool {
         self.replayer.wanted
     }
 
-    /// Keys that expired come first, since the command ran as if they were gone.
-    #[inline(never)]
+    #[inline]
     pub(super) fn propagate_command(&mut self, args: &Args<'_>, changed: bool, replay: Replay) {
-        self.propagate_expiry();
         let Replayer { words, count, .. } = &mut self.replayer;
+        let (db, is_atomic) = (self.keyspace.selected(), self.unit.is_atomic);
         if changed && replay.replaced {
-            let stream = self.propagation.begin(self.keyspace.selected(), *count);
+            let stream = self.propagation.begin(db, is_atomic, *count);
             words.pieces().for_each(|piece| stream.copy(piece));
         } else if changed {
-            let stream = self.propagation.begin(self.keyspace.selected(), args.len());
+            let stream = self.propagation.begin(db, is_atomic, args.len());
             for index in 0..args.len() {
                 match args.shared(index) {
                     Some(large) => stream.bulk_shared(large.clone()),
@@ -129,13 +138,11 @@ impl<S> Engine<S> {
         }
     }
 
-    pub(super) fn propagate_expiry(&mut self) {
-        for effect in self.keyspace.journal.effects.drain(..) {
-            if let Effect::Key { db, key, event: Event::Expired } = effect {
-                let stream = self.propagation.begin(db, 2);
-                stream.bulk(b"DEL");
-                stream.bulk(&key);
-            }
+    pub(super) fn propagate_expiry(&mut self, db: usize, key: &[u8]) {
+        if self.is_propagating() {
+            let stream = self.propagation.begin(db, self.unit.is_atomic, 2);
+            stream.bulk(b"DEL");
+            stream.bulk(key);
         }
     }
 }

@@ -46,6 +46,7 @@ impl<S> Engine<S> {
                         }
                         self.keyspace.select(self.clients[slot].db);
                         reply.rewind(start);
+                        self.block_request = None;
                     }
                     // Nobody sees the data before the whole stream has run.
                     _ if matches!(&*args.keyword(0), b"MULTI" | b"EXEC") => {}

@@ -1,8 +1,11 @@
 //! Finding a request's command by name.
 
+use super::command::Handler;
 use super::{Acl, Args, CmdError, Command, Find, Flags, quoted};
 
 const BUCKETS: usize = 2048;
+/// The low bits of a command's number say which subcommand it is, if any.
+const SUBCOMMAND_BITS: u32 = 6;
 
 /// Commands that the reference lists together.
 pub struct Family<S: 'static> {
@@ -23,12 +26,23 @@ pub struct Registered<S: 'static> {
     /// The index of the key, if there is always exactly one.
     pub(super) only_key: Option<usize>,
     pub(super) may_be_slow: bool,
+    /// Whether it can do more than read or write the keyspace and answer.
+    pub(super) needs_care: bool,
+    pub(super) may_write: bool,
+    pub(super) is_exec: bool,
+    /// For [`CommandTable::by_number`].
+    pub(super) number: u16,
     /// Whether the first word of a request is enough to find it.
     pub(super) is_plain: bool,
 }
 
 impl<S> Registered<S> {
-    fn new(row: &'static Command<S>, group: &'static str, container: Option<&str>) -> Self {
+    fn new(
+        row: &'static Command<S>,
+        group: &'static str,
+        container: Option<&str>,
+        number: u16,
+    ) -> Self {
         let mut flags = row.flags;
         let movable = row.key_specs.iter().any(|spec| !matches!(spec.find, Find::Range { .. }));
         flags.set(Flags::MOVABLEKEYS, movable);
@@ -37,6 +51,7 @@ impl<S> Registered<S> {
             (Flags::READONLY, Acl::READ),
             (Flags::ADMIN, Acl::ADMIN | Acl::DANGEROUS),
             (Flags::FAST, Acl::FAST),
+            (Flags::PUBSUB, Acl::PUBSUB),
             (Flags::BLOCKING, Acl::BLOCKING),
         ];
         let mut acl = row.acl;
@@ -58,9 +73,15 @@ impl<S> Registered<S> {
             subcommands: row
                 .subcommands
                 .iter()
-                .map(|sub| Self::new(sub, group, Some(row.name)))
+                .zip(1..)
+                .map(|(sub, place)| Self::new(sub, group, Some(row.name), number | place))
                 .collect(),
             only_key,
+            needs_care: matches!(row.handler, Handler::Server(_))
+                || flags.contains(Flags::BLOCKING),
+            may_write: row.may_write || flags.contains(Flags::WRITE),
+            is_exec: container.is_none() && row.name == "exec",
+            number,
             is_plain: container.is_none() && row.subcommands.is_empty(),
             may_be_slow: !row.brief && !flags.contains(Flags::FAST),
         }
@@ -107,7 +128,12 @@ impl<S> CommandTable<S> {
                     bucket = (bucket + 1) % BUCKETS;
                 }
                 table.buckets[bucket] = table.commands.len() as u16;
-                table.commands.push(Registered::new(row, family.group, None));
+                table.commands.push(Registered::new(
+                    row,
+                    family.group,
+                    None,
+                    (table.commands.len() as u16) << SUBCOMMAND_BITS,
+                ));
             }
         }
         table
@@ -121,6 +147,13 @@ impl<S> CommandTable<S> {
     /// Every command, each followed by its subcommands.
     pub fn with_subcommands(&self) -> impl Iterator<Item = &Registered<S>> {
         self.commands.iter().flat_map(|outer| std::iter::once(outer).chain(&outer.subcommands))
+    }
+
+    #[inline]
+    pub(super) fn by_number(&self, number: u16) -> &Registered<S> {
+        let command = &self.commands[usize::from(number >> SUBCOMMAND_BITS)];
+        let place = usize::from(number) % (1 << SUBCOMMAND_BITS);
+        place.checked_sub(1).map_or(command, |index| &command.subcommands[index])
     }
 
     #[inline(always)]

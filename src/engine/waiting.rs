@@ -55,7 +55,7 @@ impl Hold {
 type Check<S> = Box<dyn FnMut(&Engine<S>, &mut Output, bool) -> Option<CmdResult>>;
 
 pub(super) struct Wait<S: 'static> {
-    slot: ClientSlot,
+    pub slot: ClientSlot,
     /// In Unix milliseconds.
     deadline: Option<i64>,
     answered: bool,
@@ -68,8 +68,15 @@ impl<S> ServerCx<'_, S> {
         &mut self,
         suspension: Suspension,
         deadline: Option<i64>,
-        check: impl FnMut(&Engine<S>, &mut Output, bool) -> Option<CmdResult> + 'static,
+        mut check: impl FnMut(&Engine<S>, &mut Output, bool) -> Option<CmdResult> + 'static,
     ) {
+        if self.engine.is_atomic() && !self.engine.is_paused() {
+            // Nothing can happen inside a transaction or script, so the time is up at once.
+            if let Some(Err(error)) = check(self.engine, self.reply, true) {
+                self.engine.reply_error(self.reply, &error);
+            }
+            return;
+        }
         self.client().suspension = Some(suspension);
         let answered = self.client().reply_mode == super::ReplyMode::On;
         self.engine.waits.push(Wait {
@@ -139,36 +146,58 @@ impl<S> Engine<S> {
 
     /// Ends the suspended commands whose event has come or whose time is up.
     pub fn check_waits(&mut self) {
+        self.time_out_blocked();
         let mut waits = std::mem::take(&mut self.waits);
         waits.retain_mut(|wait| {
-            let mut reply = std::mem::take(&mut self.clients[wait.slot].output);
-            let start = reply.mark();
-            let timed_out = wait.deadline.is_some_and(|deadline| deadline < self.keyspace.now());
-            let outcome = (wait.check)(self, &mut reply, timed_out);
-            if let Some(Err(error)) = &outcome {
-                self.reply_error(&mut reply, error);
-            }
-            if !wait.answered {
-                reply.rewind(start);
-            }
-            let client = &mut self.clients[wait.slot];
-            client.output = reply;
-            if outcome.is_some() {
-                (client.suspension, client.last_active) = (None, self.keyspace.now());
-                self.news.wake.push(wait.slot);
-            }
-            outcome.is_none()
+            let timed_out = wait.deadline.is_some_and(|deadline| deadline < self.now_us / 1000);
+            !self.try_ending(wait.slot, wait.answered, |engine, reply| {
+                (wait.check)(engine, reply, timed_out)
+            })
         });
         self.waits = waits;
     }
 
+    /// Ends a blocked wait as if its time were up, or with `error`. Says if there was one.
+    pub(super) fn interrupt_wait(&mut self, slot: ClientSlot, error: Option<CmdError>) -> bool {
+        let is_blocked = self.clients[slot].suspension == Some(Suspension::Blocked);
+        let Some(index) = self.waits.iter().position(|wait| is_blocked && wait.slot == slot) else {
+            return false;
+        };
+        let mut wait = self.waits.remove(index);
+        self.try_ending(slot, wait.answered, |engine, reply| {
+            error.map(Err).or_else(|| (wait.check)(engine, reply, true))
+        })
+    }
+
+    fn try_ending(
+        &mut self,
+        slot: ClientSlot,
+        answered: bool,
+        check: impl FnOnce(&Self, &mut Output) -> Option<CmdResult>,
+    ) -> bool {
+        let mut reply = std::mem::take(&mut self.clients[slot].output);
+        let start = reply.mark();
+        let outcome = check(self, &mut reply);
+        if let Some(Err(error)) = &outcome {
+            self.reply_error(&mut reply, error);
+        }
+        if !answered {
+            reply.rewind(start);
+        }
+        let client = &mut self.clients[slot];
+        client.output = reply;
+        if outcome.is_some() {
+            (client.suspension, client.last_active) = (None, self.keyspace.now());
+            self.news.wake.push(slot);
+        }
+        outcome.is_some()
+    }
+
     /// When [`Self::check_waits`] next has a timeout to act on, in Unix milliseconds.
     pub fn next_timeout(&self) -> Option<i64> {
-        self.waits
-            .iter()
-            .filter_map(|wait| wait.deadline)
-            .min()
-            .map(|deadline| deadline.saturating_add(1))
+        let deadlines =
+            self.waits.iter().filter_map(|wait| wait.deadline).chain(self.blocking.next_deadline());
+        deadlines.min().map(|deadline| deadline.saturating_add(1))
     }
 
     pub(super) fn stop_waiting(&mut self, slot: ClientSlot) {

@@ -86,11 +86,44 @@ impl Change {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Effect {
-    Key { db: usize, key: Box<[u8]>, event: Event },
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect<'a> {
+    Key { db: usize, key: &'a [u8], event: Event },
     Flushed { db: usize },
     Swapped { dbs: [usize; 2] },
+}
+
+/// A list of effects that allocates nothing for each.
+#[derive(Debug, Default)]
+pub struct Effects {
+    /// Each with the length of its key, which is left out here and follows the last in `keys`.
+    listed: Vec<(Effect<'static>, usize)>,
+    keys: Vec<u8>,
+}
+
+impl Effects {
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.listed.is_empty()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Effect<'_>> {
+        let mut keys = &self.keys[..];
+        self.listed.iter().map(move |&(effect, len)| match effect {
+            Effect::Key { db, event, .. } => {
+                Effect::Key { db, key: keys.split_off(..len).expect("it was listed"), event }
+            }
+            other => other,
+        })
+    }
+
+    pub fn clear(&mut self) {
+        const LARGEST_KEPT: usize = 4096;
+        self.listed.clear();
+        self.listed.shrink_to(LARGEST_KEPT);
+        self.keys.clear();
+        self.keys.shrink_to(LARGEST_KEPT);
+    }
 }
 
 /// Something whose drop would keep clients waiting.
@@ -107,7 +140,7 @@ pub struct Journal {
     pub lists_all: bool,
     /// Whether anything wants to hear of expired keys.
     pub lists_expiry: bool,
-    pub effects: Vec<Effect>,
+    pub effects: Effects,
     pub garbage: Vec<Garbage>,
 }
 
@@ -126,17 +159,18 @@ impl Journal {
         }
     }
 
-    pub(super) fn record_sweeping(&mut self, keys: usize, effect: Effect) {
+    pub(super) fn record_sweeping(&mut self, keys: usize, effect: Effect<'static>) {
         // One more than the keys, so that it counts as a change even if there were none.
         self.changes += keys as u64 + 1;
         if self.lists_all {
-            self.effects.push(effect);
+            self.effects.listed.push((effect, 0));
         }
     }
 
-    #[cold]
+    #[inline(never)]
     fn list(&mut self, db: usize, key: &[u8], event: Event) {
-        self.effects.push(Effect::Key { db, key: key.into(), event });
+        self.effects.listed.push((Effect::Key { db, key: &[], event }, key.len()));
+        self.effects.keys.extend_from_slice(key);
     }
 
     #[inline(always)]

@@ -18,11 +18,11 @@ fn put(space: &mut Keyspace, name: &str, ttl: Ttl) {
 }
 
 fn events(space: &mut Keyspace) -> Vec<String> {
-    let describe = |effect| match effect {
+    let describe = |effect: Effect<'_>| match effect {
         Effect::Key { db, key, event } => format!("{db} {} {event:?}", key.escape_ascii()),
         other => format!("{other:?}"),
     };
-    space.journal.effects.drain(..).map(describe).collect()
+    std::mem::take(&mut space.journal.effects).iter().map(describe).collect()
 }
 
 #[test]

@@ -72,7 +72,8 @@ impl Keyspace {
         Transfer::Done
     }
 
-    fn in_db<R>(&mut self, db: usize, work: impl FnOnce(&mut Self) -> R) -> R {
+    /// Does `work` with another database selected.
+    pub fn in_db<R>(&mut self, db: usize, work: impl FnOnce(&mut Self) -> R) -> R {
         let home = self.selected;
         self.select(db);
         let result = work(self);

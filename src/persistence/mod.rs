@@ -129,6 +129,10 @@ impl Persistence {
     }
 
     fn advance(&mut self, core: &mut Core<'_>) -> bool {
+        if core.is_atomic {
+            self.shut_down_amid_script();
+            return false;
+        }
         self.follow_config(core);
         self.log.advance(core, &mut self.jobs);
         self.demand_what_is_due(core);
@@ -140,7 +144,10 @@ impl Persistence {
 
     /// Turns the log on or off, as `appendonly` now says.
     pub fn follow_config(&mut self, core: &mut Core<'_>) {
-        if self.loading.is_some() || core.config.appendonly == (self.log.phase != Phase::Off) {
+        if self.loading.is_some()
+            || core.is_atomic
+            || core.config.appendonly == (self.log.phase != Phase::Off)
+        {
             return;
         }
         if core.config.appendonly {

@@ -87,6 +87,16 @@ impl Persistence {
         };
     }
 
+    /// Half a script is neither logged nor saved, so only a shutdown without saving can go on.
+    pub(super) fn shut_down_amid_script(&mut self) {
+        if let Shutdown::Saving { options: ShutdownOptions { nosave: true, .. }, .. } =
+            self.shutdown
+        {
+            self.jobs.push(Job::Log(LogJob::Finish));
+            self.shutdown = Shutdown::Closing { may_fail: true };
+        }
+    }
+
     pub(super) fn log_finished(&mut self, result: io::Result<()>) {
         match (result, self.shutdown) {
             (Err(error), Shutdown::Closing { may_fail: false }) => {

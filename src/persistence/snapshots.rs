@@ -218,7 +218,7 @@ impl Persistence {
     pub(super) fn start_snapshot(&mut self, core: &mut Core<'_>) -> Admission {
         let Snapshots { running, dump, base, .. } = &mut self.snapshots;
         let purpose = Purpose { dump: dump.demanded, base: base.demanded };
-        if running.is_some() || purpose == Purpose::default() {
+        if running.is_some() || core.is_atomic || purpose == Purpose::default() {
             return Admission::Queued;
         }
         for record in [dump, base] {

@@ -76,3 +76,28 @@ impl DerefMut for Buffer {
         &mut self.storage[..self.len]
     }
 }
+
+/// Buffers that clients take turns with, so that an idle one holds no memory and the next one
+/// writes to lines that are in the cache.
+#[derive(Debug, Default)]
+pub struct Spares {
+    buffers: Vec<Buffer>,
+    capacity: usize,
+}
+
+impl Spares {
+    #[inline]
+    pub(super) fn take(&mut self) -> Buffer {
+        self.buffers.pop().inspect(|buffer| self.capacity -= buffer.capacity()).unwrap_or_default()
+    }
+
+    #[inline]
+    pub(super) fn put(&mut self, buffer: Buffer) {
+        const LARGEST: usize = 1 << 20;
+        const TOTAL: usize = 4 << 20;
+        if (1..=LARGEST).contains(&buffer.capacity()) && self.capacity < TOTAL {
+            self.capacity += buffer.capacity();
+            self.buffers.push(buffer);
+        }
+    }
+}

@@ -5,7 +5,7 @@ use std::io::IoSlice;
 
 use bytes::Bytes;
 
-use super::Buffer;
+use super::buffer::{Buffer, Spares};
 use crate::text::{float, short};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -231,6 +231,20 @@ impl Output {
         if self.is_resp3() { self.number_line(b'%', pairs as i64) } else { self.array(pairs * 2) }
     }
 
+    /// Something that answers no request: in RESP2 an array.
+    #[inline]
+    pub fn push(&mut self, len: usize) {
+        self.number_line(if self.is_resp3() { b'>' } else { b'*' }, len as i64);
+    }
+
+    /// Adds all of `other`, of which nothing has been sent.
+    pub fn append(&mut self, other: Self) {
+        let start = self.bytes.len();
+        self.bytes.extend(&other.bytes);
+        self.shared.extend(other.shared.into_iter().map(|(offset, text)| (start + offset, text)));
+        self.shared_len += other.shared_len;
+    }
+
     /// An array of strings.
     #[inline]
     pub fn bulks<T: AsRef<[u8]>>(&mut self, items: impl ExactSizeIterator<Item = T>) {
@@ -351,24 +365,19 @@ impl Output {
         }
     }
 
-    /// Borrows `spare` as the buffer, unless this has one.
+    /// Takes a spare buffer, unless this has one.
     #[inline]
-    pub fn borrow_buffer(&mut self, spare: &mut Buffer) {
+    pub fn borrow_buffer(&mut self, spares: &mut Spares) {
         if self.bytes.capacity() == 0 {
-            self.bytes = std::mem::take(spare);
+            self.bytes = spares.take();
         }
     }
 
-    /// Gives up the buffer if all is sent, so that an idle client holds no memory and the next
-    /// one writes to lines that are in the cache.
+    /// Gives up the buffer if all is sent.
     #[inline]
-    pub fn return_buffer(&mut self, spare: &mut Buffer) {
-        const LARGEST_KEPT: usize = 1 << 20;
+    pub fn return_buffer(&mut self, spares: &mut Spares) {
         if self.is_empty() {
-            let bytes = std::mem::take(&mut self.bytes);
-            if (spare.capacity()..=LARGEST_KEPT).contains(&bytes.capacity()) {
-                *spare = bytes;
-            }
+            spares.put(std::mem::take(&mut self.bytes));
             if self.shared.capacity() > 8 {
                 self.shared = VecDeque::new();
             }

@@ -60,6 +60,8 @@ impl<T: AsyncRead + AsyncWrite + Unpin> Connection<T> {
         let engine = &mut *shell.engine();
         for _ in 0..ROUNDS {
             match engine.clients[self.slot].fate {
+                // A paused script runs to its end, whatever becomes of its client.
+                _ if engine.clients[self.slot].is_running => {}
                 Fate::Alive => {}
                 Fate::Closing => self.turn = Turn::Finished,
                 Fate::Killed => return Poll::Ready(Ok(Pause::Close)),
@@ -67,18 +69,17 @@ impl<T: AsyncRead + AsyncWrite + Unpin> Connection<T> {
             let busy = self.read_and_run(cx, shell, engine)?;
             let sent = self.write(cx, engine)?;
             let client = &engine.clients[self.slot];
-            let all_sent = client.output.is_empty();
+            let all_sent = client.unsent() == 0;
             match self.turn {
                 Turn::Finished if all_sent => return Poll::Ready(Ok(Pause::Close)),
                 Turn::NeedsInput if all_sent && self.at_end_of_input => {
                     return Poll::Ready(Ok(Pause::Close));
                 }
+                // A client that has gone must not be given an element.
                 Turn::Waiting
-                    if all_sent
-                        && self.at_end_of_input
-                        && client.suspension == Some(Suspension::Blocked) =>
+                    if self.at_end_of_input && client.suspension == Some(Suspension::Blocked) =>
                 {
-                    return Poll::Ready(Ok(Pause::Close));
+                    engine.abandon_wait(self.slot);
                 }
                 Turn::TimeUp if !client.is_waiting() => break,
                 _ if busy || sent => {}
@@ -98,10 +99,7 @@ impl<T: AsyncRead + AsyncWrite + Unpin> Connection<T> {
     ) -> io::Result<bool> {
         let client = &engine.clients[self.slot];
         let is_blocked = client.suspension == Some(Suspension::Blocked);
-        if self.turn == Turn::Finished
-            || client.hold.is_active()
-            || (client.is_waiting() && !is_blocked)
-        {
+        if self.turn == Turn::Finished || (client.is_waiting() && !is_blocked) {
             return Ok(false);
         }
         let mut input = self.input.take().unwrap_or_else(|| shell.take_input());
@@ -134,16 +132,11 @@ impl<T: AsyncRead + AsyncWrite + Unpin> Connection<T> {
     /// Says whether any bytes went.
     #[inline]
     fn write(&mut self, cx: &mut Context<'_>, engine: &mut Engine) -> io::Result<bool> {
-        let client = &engine.clients[self.slot];
-        if client.output.is_empty() || client.hold.is_active() || client.fate == Fate::Killed {
-            return Ok(false);
-        }
+        let Some(output) = engine.sendable(self.slot) else { return Ok(false) };
         let stream = Pin::new(&mut self.stream);
-        let written = match client.output.contiguous() {
+        let written = match output.contiguous() {
             Some(bytes) => stream.poll_write(cx, bytes),
-            None => {
-                stream.poll_write_vectored(cx, client.output.gather(&mut [IoSlice::new(&[]); 256]))
-            }
+            None => stream.poll_write_vectored(cx, output.gather(&mut [IoSlice::new(&[]); 256])),
         };
         match written? {
             Poll::Ready(0) => Err(io::ErrorKind::WriteZero.into()),

@@ -22,7 +22,7 @@ pub const COMMANDS: &[Command] = &[
         "[protover:int [AUTH=(username password)] [SETNAME=clientname]]",
         "Choose RESP2 or RESP3, and learn what the server is.",
     ),
-    in_any_state(Command::server("reset", Exactly(1), reset)).docs(
+    in_any_state(Command::server("reset", Exactly(1), reset).never_queued()).docs(
         "6.2.0",
         "",
         "Put the connection back as it was when it opened.",
@@ -113,6 +113,7 @@ fn introduce_server(client_id: u64, reply: &mut Output) {
 
 fn reset(cx: &mut ServerCx<'_>, _: &Args<'_>) -> CmdResult {
     let is_open = cx.engine.config().requirepass.is_empty();
+    cx.engine.discard(cx.slot);
     let client = cx.client();
     client.db = 0;
     client.name = String::new();

@@ -33,7 +33,7 @@ const COMMANDS: &[Command] = &[
         "index:int",
         "Choose the database that this connection works on.",
     ),
-    handshake::in_any_state(Command::server("quit", AtLeast(1), quit)).docs(
+    handshake::in_any_state(Command::server("quit", AtLeast(1), quit).never_queued()).docs(
         "1.0.0",
         "",
         "Close the connection once its replies are sent.",

@@ -1,0 +1,136 @@
+//! The careful way to run a request: for clients in a special state, and for special commands.
+
+use super::plan::Resolved;
+use super::{Args, ClientSlot, CmdError, Engine, Flags, Gate, Registered, ReplyMode};
+use crate::resp::{Mark, Output};
+
+impl<S> Engine<S> {
+    /// Whether a client has yet to give a password that is required.
+    #[inline]
+    pub fn needs_auth(&self, slot: ClientSlot) -> bool {
+        !self.clients[slot].authenticated && !self.config.requirepass.is_empty()
+    }
+
+    /// Whether anything changes how the client's commands are run or answered.
+    #[inline]
+    pub(super) fn is_guarded(&self, slot: ClientSlot) -> bool {
+        let client = &self.clients[slot];
+        client.transaction.is_open()
+            || client.reply_mode != ReplyMode::On
+            || !matches!(self.gate, Gate::Open)
+            || self.is_paused()
+            || self.needs_auth(slot)
+    }
+
+    /// Whether the command would write now, while writes wait.
+    #[inline]
+    pub(super) fn must_wait(&self, slot: ClientSlot, command: &Registered<S>) -> bool {
+        let transaction = &self.clients[slot].transaction;
+        matches!(self.gate, Gate::WritesWait)
+            && if transaction.is_open() {
+                command.is_exec && transaction.may_write()
+            } else {
+                command.may_write
+            }
+            && !self.needs_auth(slot)
+            && !self.is_paused()
+    }
+
+    /// Why a well-formed command may not run, or be queued, now.
+    #[inline]
+    fn objection(&self, slot: ClientSlot, command: &Registered<S>) -> Option<CmdError> {
+        let (flags, transaction) = (command.flags, &self.clients[slot].transaction);
+        let writes = flags.contains(Flags::WRITE) || (command.is_exec && transaction.writes());
+        Some(match &self.gate {
+            _ if self.needs_auth(slot) && !flags.contains(Flags::NO_AUTH) => CmdError::NoAuth,
+            _ if transaction.is_open() && flags.contains(Flags::NO_MULTI) => {
+                CmdError::NotInTransaction
+            }
+            Gate::WritesRefused(error) if writes => error.clone(),
+            Gate::Loading if !flags.contains(Flags::LOADING) => CmdError::Loading,
+            _ if self.is_paused() && !flags.contains(Flags::ALLOW_BUSY) => self.busy_error.clone(),
+            _ => return None,
+        })
+    }
+
+    #[inline(never)]
+    pub(super) fn call_guarded(
+        &mut self,
+        slot: ClientSlot,
+        command: Resolved<S>,
+        args: &Args<'_>,
+        reply: &mut Output,
+    ) {
+        let (start, was_paused) = (reply.mark(), self.is_paused());
+        match command {
+            None if is_http(args) => {
+                let client = &self.clients[slot].peer.address;
+                tracing::warn!(
+                    client,
+                    "dropped an HTTP request: a web page may be aiming at this port"
+                );
+                self.kill(slot);
+            }
+            None => {
+                self.refuse(slot, self.commands.resolve(args), self.commands.refusal(args), reply)
+            }
+            Some(command) if let Some(error) = self.objection(slot, command) => {
+                self.refuse(slot, Some(command), error, reply);
+            }
+            Some(command)
+                if self.clients[slot].transaction.is_open() && !command.row.is_never_queued =>
+            {
+                self.clients[slot].transaction.queue(command, args, reply);
+                // Nothing has run, so only the reply can need attention.
+                return self.clients[slot].apply_reply_mode(start, reply);
+            }
+            Some(command) => {
+                self.clients[slot].last_command = Some(&command.full_name);
+                self.perform(slot, command, args, reply);
+                if let Some(block) = self.block_request.take() {
+                    reply.rewind(start);
+                    self.block(slot, command, args, block);
+                }
+            }
+        }
+        if was_paused {
+            self.clients[slot].apply_reply_mode(start, reply);
+        } else if self.is_paused() {
+            self.unit.paused = Some((slot, start));
+        } else {
+            self.conclude(slot, start, reply);
+        }
+    }
+
+    #[inline]
+    pub(super) fn conclude(&mut self, slot: ClientSlot, start: Mark, reply: &mut Output) {
+        let client = &mut self.clients[slot];
+        client.apply_reply_mode(start, reply);
+        client.output.protocol = reply.protocol;
+        self.keyspace.select(client.db);
+        self.finish_unit(slot, start, reply);
+    }
+
+    /// A refusal spoils an open transaction, and ends it if the command is `EXEC`.
+    #[cold]
+    fn refuse(
+        &mut self,
+        slot: ClientSlot,
+        command: Resolved<S>,
+        mut error: CmdError,
+        reply: &mut Output,
+    ) {
+        self.clients[slot].transaction.spoil();
+        if command.is_some_and(|command| command.is_exec) {
+            self.discard(slot);
+            let text = error.to_string();
+            error = CmdError::ExecRefused(text.strip_prefix("ERR ").unwrap_or(&text).into());
+        }
+        self.reply_error(reply, &error);
+    }
+}
+
+/// A browser can be made to post a body of commands here, but only after these lines.
+fn is_http(args: &Args<'_>) -> bool {
+    matches!(&*args.keyword(0), b"POST" | b"HOST:")
+}

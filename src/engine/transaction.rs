@@ -1,0 +1,122 @@
+//! `MULTI` and `EXEC`.
+
+use super::{Args, ClientSlot, CmdError, CmdResult, Engine, Flags, Registered, ServerCx};
+use crate::resp::{Output, Stored};
+
+#[derive(Debug, Default)]
+pub struct Transaction {
+    is_open: bool,
+    /// A command was refused instead of queued.
+    is_spoiled: bool,
+    may_write: bool,
+    writes: bool,
+    /// The commands' numbers in the table, beside their requests.
+    commands: Vec<u16>,
+    requests: Stored,
+}
+
+impl Transaction {
+    #[inline]
+    pub fn is_open(&self) -> bool {
+        self.is_open
+    }
+
+    pub fn queued(&self) -> usize {
+        self.commands.len()
+    }
+
+    /// The memory that the queued commands hold.
+    #[inline]
+    pub fn size(&self) -> usize {
+        self.requests.size()
+    }
+
+    pub(super) fn may_write(&self) -> bool {
+        self.may_write
+    }
+
+    pub(super) fn writes(&self) -> bool {
+        self.writes
+    }
+
+    pub(super) fn spoil(&mut self) {
+        self.is_spoiled = self.is_open;
+    }
+
+    #[inline]
+    pub(super) fn queue<S>(
+        &mut self,
+        command: &Registered<S>,
+        args: &Args<'_>,
+        reply: &mut Output,
+    ) {
+        if !self.is_spoiled {
+            self.may_write |= command.may_write;
+            self.writes |= command.flags.contains(Flags::WRITE);
+            self.commands.push(command.number);
+            self.requests.push(args);
+        }
+        reply.copy(b"+QUEUED\r\n");
+    }
+
+    #[inline]
+    fn close(&mut self) {
+        self.commands.clear();
+        self.commands.shrink_to(256);
+        self.requests.clear();
+        (self.is_open, self.is_spoiled, self.may_write, self.writes) = Default::default();
+    }
+}
+
+impl<S> Engine<S> {
+    /// Drops the client's transaction, if it has one, and its watches.
+    pub fn discard(&mut self, slot: ClientSlot) {
+        self.clients[slot].transaction.close();
+        self.unwatch(slot);
+    }
+}
+
+impl<S> ServerCx<'_, S> {
+    pub fn open_transaction(&mut self) -> CmdResult {
+        let was_open = std::mem::replace(&mut self.client().transaction.is_open, true);
+        if was_open { Err(CmdError::NestedMulti) } else { Ok(()) }
+    }
+
+    pub fn execute_transaction(&mut self) -> CmdResult {
+        let Transaction { is_open, is_spoiled, .. } = self.client().transaction;
+        if !is_open {
+            return Err(CmdError::ExecWithoutMulti);
+        } else if is_spoiled {
+            self.engine.discard(self.slot);
+            return Err(CmdError::ExecAborted);
+        } else if self.engine.is_watch_tripped(self.slot) {
+            self.engine.discard(self.slot);
+            self.reply.null_array();
+            return Ok(());
+        }
+        self.engine.unwatch(self.slot);
+        let transaction = std::mem::take(&mut self.client().transaction);
+        self.reply.array(transaction.queued());
+        self.begin_atomic();
+        self.run_queued(transaction, 0)
+    }
+
+    fn run_queued(&mut self, mut transaction: Transaction, first: usize) -> CmdResult {
+        for (index, &number) in transaction.commands.iter().enumerate().skip(first) {
+            let args = Args(transaction.requests.batch().request(index));
+            self.engine.call_nested(
+                self.slot,
+                self.engine.commands.by_number(number),
+                &args,
+                self.reply,
+            );
+            if self.engine.is_paused() {
+                self.pause(move |cx| cx.run_queued(transaction, index + 1));
+                return Ok(());
+            }
+        }
+        transaction.close();
+        self.client().transaction = transaction;
+        Ok(())
+    }
+}

@@ -1,0 +1,220 @@
+//! Running one command, and the unit that it belongs to.
+//!
+//! A unit is a client's command with all that runs inside it: a transaction's commands, a
+//! script's calls. Nothing else runs in between, it is propagated whole, and blocked clients are
+//! served after it. A long script may *pause* its unit, so that the server can answer BUSY.
+
+use super::command::Handler;
+use super::{
+    Args, ClientSlot, CmdError, CmdResult, Engine, Flags, ReadCx, Registered, Replay, ServerCx,
+    WriteCx,
+};
+use crate::resp::{Mark, Output};
+
+type Continuation<S> = Box<dyn FnOnce(&mut ServerCx<'_, S>) -> CmdResult>;
+
+pub(super) struct Unit<S: 'static> {
+    /// Whether it may consist of several commands.
+    pub is_atomic: bool,
+    /// Whether any of its commands is a write.
+    has_written: bool,
+    /// What is left of a paused unit, innermost first.
+    continuations: Vec<Continuation<S>>,
+    /// Whose the paused unit is, and where its reply starts.
+    pub paused: Option<(ClientSlot, Mark)>,
+}
+
+impl<S> Default for Unit<S> {
+    fn default() -> Self {
+        Self { is_atomic: false, has_written: false, continuations: Vec::new(), paused: None }
+    }
+}
+
+impl<S> ServerCx<'_, S> {
+    /// Comes before the first [`Engine::call_nested`], and lasts until the unit ends.
+    #[inline]
+    pub fn begin_atomic(&mut self) {
+        self.engine.unit.is_atomic = true;
+    }
+
+    /// Leaves the running command unfinished. Other clients get a turn, in which only commands
+    /// that are allowed while busy run, and time stands still. Then `rest` runs, and may pause again.
+    pub fn pause(&mut self, rest: impl FnOnce(&mut ServerCx<'_, S>) -> CmdResult + 'static) {
+        self.engine.unit.continuations.push(Box::new(rest));
+    }
+}
+
+impl<S> Engine<S> {
+    /// Whether a transaction or script is under way.
+    #[inline]
+    pub fn is_atomic(&self) -> bool {
+        self.unit.is_atomic
+    }
+
+    #[inline]
+    pub fn is_paused(&self) -> bool {
+        !self.unit.continuations.is_empty()
+    }
+
+    /// Runs a command of a transaction or script. It never blocks.
+    #[inline]
+    pub fn call_nested(
+        &mut self,
+        slot: ClientSlot,
+        command: &Registered<S>,
+        args: &Args<'_>,
+        reply: &mut Output,
+    ) {
+        self.perform(slot, command, args, reply);
+        self.block_request = None;
+        self.keyspace.select(self.clients[slot].db);
+    }
+
+    /// Runs a command that neither blocks nor nests as a unit of its own.
+    #[inline(always)]
+    pub(super) fn call_plain(
+        &mut self,
+        slot: ClientSlot,
+        command: &Registered<S>,
+        args: &Args<'_>,
+        reply: &mut Output,
+    ) {
+        let start = reply.mark();
+        self.perform_inline(slot, command, args, reply);
+        if self.is_observed {
+            self.finish_unit(slot, start, reply);
+        }
+    }
+
+    #[inline(never)]
+    pub(super) fn perform(
+        &mut self,
+        slot: ClientSlot,
+        command: &Registered<S>,
+        args: &Args<'_>,
+        reply: &mut Output,
+    ) {
+        self.perform_inline(slot, command, args, reply);
+    }
+
+    #[inline(always)]
+    fn perform_inline(
+        &mut self,
+        slot: ClientSlot,
+        command: &Registered<S>,
+        args: &Args<'_>,
+        reply: &mut Output,
+    ) {
+        let (start, changes) = (reply.mark(), self.keyspace.journal.changes);
+        let replay = self.invoke(slot, command, args, reply).unwrap_or_else(|error| {
+            debug_assert!(
+                self.unit.is_atomic || self.keyspace.journal.changes == changes,
+                "a failed command wrote"
+            );
+            reply.rewind(start);
+            self.reply_error(reply, &error);
+            Replay::VERBATIM
+        });
+        self.stats.commands += 1;
+        self.keyspace.settle();
+        if self.is_observed {
+            self.after_command(
+                slot,
+                command,
+                args,
+                self.keyspace.journal.changes != changes,
+                replay,
+            );
+        }
+    }
+
+    #[inline(never)]
+    fn after_command(
+        &mut self,
+        slot: ClientSlot,
+        command: &Registered<S>,
+        args: &Args<'_>,
+        changed: bool,
+        replay: Replay,
+    ) {
+        // Keys that expired are propagated first, since the command ran as if they were gone.
+        self.apply_effects(Some(slot));
+        // The writes inside a transaction or script have propagated themselves.
+        if command.flags.contains(Flags::WRITE) && self.is_propagating() {
+            self.propagate_command(args, changed, replay);
+            // Even a write that changed nothing vouches for the state that it found.
+            self.unit.has_written = true;
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn invoke(
+        &mut self,
+        slot: ClientSlot,
+        command: &Registered<S>,
+        args: &Args<'_>,
+        reply: &mut Output,
+    ) -> CmdResult<Replay> {
+        let Self {
+            keyspace: db, replayer: replay, block_request: block, rng, limits, config, ..
+        } = self;
+        match command.row.handler {
+            Handler::Read(run) => run(&mut ReadCx { db, reply, rng, limits, config }, args)?,
+            Handler::Write(run) => {
+                run(&mut WriteCx { db, reply, replay, block, rng, limits, config }, args)?
+            }
+            Handler::Replayed(run) => {
+                return run(&mut WriteCx { db, reply, replay, block, rng, limits, config }, args);
+            }
+            Handler::Server(run) => run(&mut ServerCx { engine: self, slot, reply }, args)?,
+            Handler::None => unreachable!("a container's arity demands a subcommand"),
+        }
+        Ok(Replay::VERBATIM)
+    }
+
+    #[cold]
+    pub(super) fn reply_error(&mut self, reply: &mut Output, error: &CmdError) {
+        self.stats.error_replies += 1;
+        reply.error(&error.to_string());
+    }
+
+    /// Goes on with a paused unit, and says whether it has ended.
+    pub(super) fn resume(&mut self, slot: ClientSlot, reply: &mut Output) -> bool {
+        let mut outer = std::mem::take(&mut self.unit.continuations).into_iter();
+        while !self.is_paused()
+            && let Some(rest) = outer.next()
+        {
+            if let Err(error) = rest(&mut ServerCx { engine: self, slot, reply }) {
+                self.reply_error(reply, &error);
+            }
+            self.keyspace.select(self.clients[slot].db);
+        }
+        self.unit.continuations.extend(outer);
+        !self.is_paused()
+    }
+
+    /// `start` is where the unit's reply begins.
+    #[inline]
+    pub(super) fn finish_unit(&mut self, slot: ClientSlot, start: Mark, reply: &mut Output) {
+        if std::mem::take(&mut self.unit.is_atomic) {
+            self.propagation.end_atomic();
+        }
+        self.acknowledge(slot, start, reply);
+        if self.blocking.has_ready() {
+            self.serve_blocked();
+        }
+        self.clients[slot].take_pushes(reply);
+    }
+
+    /// Makes the reply since `start` wait for the log, if it answers a write.
+    #[inline]
+    pub(super) fn acknowledge(&mut self, slot: ClientSlot, start: Mark, reply: &Output) {
+        if !self.is_paused() && std::mem::take(&mut self.unit.has_written) {
+            let client = &mut self.clients[slot];
+            (client.wrote, client.write_offset) = (true, self.propagation.offset());
+            if reply.mark() != start {
+                client.hold.note_acknowledgement(start, reply.mark());
+            }
+        }
+    }
+}
