@@ -105,7 +105,7 @@ impl Slots {
         for cell in &mut self.cells {
             // Written without a branch, since empty cells fall at random.
             let offset = moved[usize::from(*cell as u16 / 2).min(moved.len() - 1)];
-            *cell = *cell & 0xffff_0000 | u32::from(offset) | u32::from(*cell == EMPTY) * 0xffff;
+            *cell = *cell & 0xffff_0000 | u32::from(offset) | (u32::from(*cell == EMPTY) * 0xffff);
         }
         if self.len() * 3 < usize::from(self.homes) {
             self.resize();
