@@ -7,6 +7,7 @@
 mod entry;
 mod expiry;
 mod journal;
+mod libraries;
 mod object;
 mod prefetch;
 mod read;
@@ -21,6 +22,7 @@ use std::cell::{Cell, RefCell};
 pub use self::entry::{Entry, Ttl};
 pub use self::expiry::ExpiryMode;
 pub use self::journal::{Change, Effect, Event, Garbage, Journal};
+pub use self::libraries::Libraries;
 pub use self::object::{AnyView, Object, Type};
 pub use self::prefetch::Probe;
 pub use self::read::{DbSize, Item};
@@ -47,6 +49,7 @@ pub struct Stats {
 
 pub struct Keyspace {
     dbs: Vec<Database>,
+    libraries: Libraries,
     selected: usize,
     /// Unix time in milliseconds. It stands still during a command.
     now: i64,
@@ -68,6 +71,7 @@ impl Keyspace {
     pub fn new(databases: usize) -> Self {
         Self {
             dbs: std::iter::repeat_with(Database::default).take(databases).collect(),
+            libraries: Libraries::default(),
             selected: 0,
             now: 0,
             stamp: Stamp::default(),
@@ -82,18 +86,20 @@ impl Keyspace {
         }
     }
 
-    /// Takes the databases of `loaded` in place of its own, while no snapshot runs.
+    /// Takes the data of `loaded` in place of its own, while no snapshot runs.
     pub fn adopt(&mut self, loaded: Self) {
         assert!(self.snapshot.is_none() && loaded.dbs.len() == self.dbs.len());
         self.settle();
+        self.libraries.adopt(loaded.libraries);
         let old = std::mem::replace(&mut self.dbs, loaded.dbs);
         if old.iter().any(|db| !db.is_empty()) {
             self.journal.garbage.push(Box::new(old));
         }
     }
 
+    /// Whether there is neither a key nor a function library.
     pub fn is_empty(&self) -> bool {
-        self.dbs.iter().all(Database::is_empty)
+        self.libraries.is_empty() && self.dbs.iter().all(Database::is_empty)
     }
 
     pub fn databases(&self) -> usize {
