@@ -235,6 +235,12 @@ pub enum CmdError {
     // Blocking.
     #[error("UNBLOCKED client unblocked via CLIENT UNBLOCK")]
     Unblocked,
+    #[error("ERR CLIENT UNBLOCK reason should be TIMEOUT or ERROR")]
+    BadUnblockReason,
+    #[error("ERR unknown subcommand or wrong number of arguments for '{0}'. Try CLIENT HELP.")]
+    ClientSubcommandSyntax(Box<str>),
+    #[error("ERR timeout is not a float or out of range")]
+    TimeoutNotFloat,
 
     // Pub/sub and tracking.
     #[error("ERR Redirecting to a client that does not exist")]

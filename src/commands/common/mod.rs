@@ -5,6 +5,7 @@ pub mod multi_pop;
 pub mod range;
 pub mod sample;
 pub mod scan;
+pub mod timeout;
 
 use super::prelude::*;
 use crate::text::integer;

@@ -31,6 +31,7 @@ const SUBCOMMANDS: &[Command] = &[
     client_list::INFO,
     client_list::LIST,
     client_list::KILL,
+    super::unblock::UNBLOCK,
     help("5.0.0").acl(Acl::CONNECTION),
 ];
 

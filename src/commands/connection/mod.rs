@@ -3,6 +3,7 @@
 mod client;
 mod client_list;
 mod handshake;
+mod unblock;
 
 use super::key::parse_db;
 use super::prelude::*;

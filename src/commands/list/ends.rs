@@ -7,9 +7,11 @@ use crate::collections::list::{End, List};
 use crate::collections::table::Key;
 use crate::collections::value::Collection;
 use crate::commands::common::count_from;
+use crate::commands::common::multi_pop::MultiPop;
 use crate::commands::prelude::*;
+use crate::engine::Keyword;
 
-const MOVE_KEYS: &[KeySpec] = &[KeySpec::at(1, KeyFlags::TAKE), KeySpec::at(2, KeyFlags::ADD)];
+pub const MOVE_KEYS: &[KeySpec] = &[KeySpec::at(1, KeyFlags::TAKE), KeySpec::at(2, KeyFlags::ADD)];
 
 pub const COMMANDS: &[Command] =
     &[
@@ -25,8 +27,7 @@ pub const COMMANDS: &[Command] =
             .docs("1.0.0", "key [count:int]", "Take elements from the front of a list."),
         popping(Command::write("rpop", AtLeast(2), |cx, args| pop(cx, args, End::Back, "rpop")))
             .docs("1.0.0", "key [count:int]", "Take elements from the back of a list."),
-        Command::write("lmpop", AtLeast(4), lmpop)
-            .flags(&[Flags::MOVABLEKEYS])
+        Command::replayed("lmpop", AtLeast(4), lmpop)
             .acl(Acl::LIST)
             .keys(&[KeySpec::counted(1, 1, KeyFlags::TAKE)])
             .docs(
@@ -76,12 +77,17 @@ fn popped(end: End, count: usize) -> Change {
     Change::counted(count, if end == End::Front { Event::LPop } else { Event::RPop })
 }
 
-fn parse_end(args: &Args<'_>, index: usize) -> CmdResult<End> {
-    match &*args.keyword(index) {
+pub fn parse_end(word: &[u8]) -> CmdResult<End> {
+    match &*Keyword::of(word) {
         b"LEFT" => Ok(End::Front),
         b"RIGHT" => Ok(End::Back),
         _ => Err(CmdError::Syntax),
     }
+}
+
+/// The command that replays a pop from this end.
+pub fn pop_command(end: End) -> &'static [u8] {
+    if end == End::Front { b"LPOP" } else { b"RPOP" }
 }
 
 #[inline(always)]
@@ -102,11 +108,11 @@ fn push(cx: &mut WriteCx<'_>, args: &Args<'_>, end: End, create: bool) -> CmdRes
 #[inline(always)]
 fn pop(cx: &mut WriteCx<'_>, args: &Args<'_>, end: End, name: &'static str) -> CmdResult {
     match args.len() {
-        2 if pop_one(cx, args.key(1), end, |_| {})? => {}
+        2 if pop_one(cx, args.key(1), end, None)? => {}
         2 => cx.reply.null(),
         3 => {
             let count = count_from(0, args.word(2), CmdError::NotPositive)?;
-            if !pop_many(cx, args.key(1), end, count, |_| {})? {
+            if pop_many(cx, args.key(1), end, count, None)?.is_none() {
                 cx.reply.null_array();
             }
         }
@@ -115,17 +121,26 @@ fn pop(cx: &mut WriteCx<'_>, args: &Args<'_>, end: End, name: &'static str) -> C
     Ok(())
 }
 
-/// Replies with `heading` and an element taken from a list. Says whether the list existed, and
-/// replies nothing if it did not.
+/// Starts a reply that pairs a key's name, if it is wanted, with what was taken from it.
 #[inline(always)]
-fn pop_one(
+fn label(reply: &mut Output, name: Option<&[u8]>) {
+    if let Some(name) = name {
+        reply.array(2);
+        reply.bulk(name);
+    }
+}
+
+/// Replies with an element taken from a list. Says whether the list existed, and replies nothing
+/// if it did not.
+#[inline(always)]
+pub fn pop_one(
     cx: &mut WriteCx<'_>,
     key: Key<'_>,
     end: End,
-    heading: impl FnOnce(&mut Output),
+    name: Option<&[u8]>,
 ) -> CmdResult<bool> {
     let done = cx.db.entry::<List>(key)?.edit(|list| {
-        heading(cx.reply);
+        label(cx.reply, name);
         cx.reply.bulk_or_null(list.view().peek(end));
         list.discard(end, 1, cx.limits);
         ((), popped(end, 1))
@@ -133,18 +148,18 @@ fn pop_one(
     Ok(done.is_some())
 }
 
-/// Like [`pop_one`], with an array of up to `count` elements.
+/// Like [`pop_one`], with an array of up to `count` elements. Returns how many it took.
 fn pop_many(
     cx: &mut WriteCx<'_>,
     key: Key<'_>,
     end: End,
     count: usize,
-    heading: impl FnOnce(&mut Output),
-) -> CmdResult<bool> {
-    let done = cx.db.entry::<List>(key)?.edit(|list| {
+    name: Option<&[u8]>,
+) -> CmdResult<Option<usize>> {
+    Ok(cx.db.entry::<List>(key)?.edit(|list| {
         let (view, len) = (list.view(), list.len());
         let count = count.min(len);
-        heading(cx.reply);
+        label(cx.reply, name);
         cx.reply.array(count);
         let send = |element| cx.reply.bulk(element);
         match end {
@@ -154,39 +169,33 @@ fn pop_many(
         if count > 0 {
             list.discard(end, count, cx.limits);
         }
-        ((), popped(end, count))
-    });
-    Ok(done.is_some())
+        (count, popped(end, count))
+    }))
 }
 
-fn lmpop(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult {
-    let keys = count_from(1, args.word(1), CmdError::NumKeysNotPositive)?;
-    if keys > args.len() - 3 {
-        return Err(CmdError::Syntax);
-    }
-    let end = parse_end(args, 2 + keys)?;
-    let (mut options, mut count) = (args.options(3 + keys), None);
-    while let Some(keyword) = options.keyword() {
-        if &*keyword != b"COUNT" || count.is_some() {
-            return Err(CmdError::Syntax);
-        }
-        count = Some(count_from(1, options.value()?, CmdError::CountNotPositive)?);
-    }
-    for key in args.keys_from(2).take(keys) {
-        let heading = |reply: &mut Output| {
-            reply.array(2);
-            reply.bulk(key.bytes);
-        };
-        if pop_many(cx, key, end, count.unwrap_or(1), heading)? {
-            return Ok(());
+/// Pops from the first of the keys that exists, if one does, and replies as `LMPOP` does.
+pub fn pop_first(
+    cx: &mut WriteCx<'_>,
+    args: &Args<'_>,
+    request: &MultiPop<End>,
+) -> CmdResult<Option<Replay>> {
+    for key in request.keys.clone().map(|index| args.key(index)) {
+        if let Some(taken) = pop_many(cx, key, request.end, request.count, Some(key.bytes))? {
+            let words = [pop_command(request.end), key.bytes];
+            return Ok(Some(cx.replay.instead(|replay| replay.words(words).int(taken as i64))));
         }
     }
     cx.reply.null_array();
-    Ok(())
+    Ok(None)
+}
+
+fn lmpop(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> {
+    Ok(pop_first(cx, args, &MultiPop::parse(args, 1, parse_end)?)?.unwrap_or(Replay::VERBATIM))
 }
 
 fn lmove(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult {
-    if !move_one(cx, (args.key(1), parse_end(args, 3)?), (args.key(2), parse_end(args, 4)?))? {
+    let (from, to) = (parse_end(args.word(3))?, parse_end(args.word(4))?);
+    if !move_one(cx, (args.key(1), from), (args.key(2), to))? {
         cx.reply.null();
     }
     Ok(())
@@ -201,7 +210,7 @@ fn rpoplpush(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult {
 
 /// Moves an element and replies with it. Says whether the source existed, and replies nothing if
 /// it did not.
-fn move_one(
+pub fn move_one(
     cx: &mut WriteCx<'_>,
     (source, from): (Key<'_>, End),
     (target, to): (Key<'_>, End),
@@ -214,5 +223,5 @@ fn move_one(
         list.push(to, &element, cx.limits);
         ((), pushed(to, 1))
     });
-    pop_one(cx, source, from, |_| {})
+    pop_one(cx, source, from, None)
 }

@@ -1,5 +1,6 @@
 //! List commands.
 
+mod blocking;
 mod edit;
 mod ends;
 mod read;
@@ -11,6 +12,7 @@ pub const FAMILIES: &[Family] = &[
     Family { group: "list", commands: ends::COMMANDS },
     Family { group: "list", commands: read::COMMANDS },
     Family { group: "list", commands: edit::COMMANDS },
+    Family { group: "list", commands: blocking::COMMANDS },
 ];
 
 /// Only a raised `proto-max-bulk-len` lets an element arrive that is too long to store.

@@ -2,6 +2,7 @@
 
 mod add;
 mod algebra;
+mod blocking;
 mod bounds;
 mod member;
 mod pop;
@@ -26,6 +27,7 @@ pub const FAMILIES: &[Family] = &[
     family(range::COMMANDS),
     family(remove::COMMANDS),
     family(pop::COMMANDS),
+    family(blocking::COMMANDS),
     family(algebra::COMMANDS),
 ];
 

@@ -105,14 +105,13 @@ fn zpop(cx: &mut WriteCx<'_>, args: &Args<'_>, end: End) -> CmdResult {
     Ok(())
 }
 
-/// Pops from the first of the keys that exists, and replies as `ZMPOP` does. If none exists, it
-/// leaves the reply to the caller.
+/// Pops from the first of the keys that exists, if one does, and replies as `ZMPOP` does.
 pub fn pop_first(
     cx: &mut WriteCx<'_>,
     args: &Args<'_>,
-    request: MultiPop<End>,
+    request: &MultiPop<End>,
 ) -> CmdResult<Option<Replay>> {
-    let MultiPop { keys, end, count } = request;
+    let MultiPop { keys, end, count } = request.clone();
     for key in keys.map(|index| args.key(index)) {
         let entry = cx.db.entry::<SortedSet>(key)?;
         if entry.exists() {
@@ -123,13 +122,10 @@ pub fn pop_first(
             return Ok(Some(cx.replay.instead(|replay| replay.words(words).int(taken as i64))));
         }
     }
+    cx.reply.null_array();
     Ok(None)
 }
 
 fn zmpop(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> {
-    let replay = pop_first(cx, args, MultiPop::parse(args, 1, End::parse)?)?;
-    Ok(replay.unwrap_or_else(|| {
-        cx.reply.null_array();
-        Replay::VERBATIM
-    }))
+    Ok(pop_first(cx, args, &MultiPop::parse(args, 1, End::parse)?)?.unwrap_or(Replay::VERBATIM))
 }

@@ -1,0 +1,45 @@
+//! What the blocking commands share: their timeout, and asking to wait.
+
+use std::ops::Range;
+
+use crate::commands::prelude::*;
+use crate::engine::Block;
+use crate::text::float;
+
+/// The keys of a command whose last word is its timeout.
+pub const KEYS_BEFORE_TIMEOUT: &[KeySpec] = &[KeySpec::range(1, -2, 1, KeyFlags::TAKE)];
+/// The keys of a command that starts with its timeout and their number.
+pub const KEYS_AFTER_TIMEOUT: &[KeySpec] = &[KeySpec::counted(2, 1, KeyFlags::TAKE)];
+
+#[derive(Clone, Copy, Debug)]
+pub struct Timeout {
+    /// In Unix milliseconds.
+    deadline: Option<i64>,
+}
+
+impl Timeout {
+    /// Reads a number of seconds, rounded up to a millisecond. Zero means for ever.
+    #[inline]
+    pub fn parse(word: &[u8], now: i64) -> CmdResult<Self> {
+        let seconds = float::parse(word).ok_or(CmdError::TimeoutNotFloat)?;
+        // Binary rounding puts some whole numbers of milliseconds just above themselves.
+        let deadline = match (seconds * 1000.0 * (1.0 - f64::EPSILON)).ceil() as i64 {
+            ..0 => return Err(CmdError::NegativeTimeout),
+            0 => None,
+            millis => Some(millis.checked_add(now).ok_or(CmdError::TimeoutOutOfRange)?),
+        };
+        Ok(Self { deadline })
+    }
+
+    /// Asks to run again when one of the words `keys` holds the type. The handler still writes
+    /// the reply for where it cannot wait.
+    pub fn block(
+        self,
+        cx: &mut WriteCx<'_>,
+        keys: Range<usize>,
+        type_name: &'static str,
+    ) -> Replay {
+        *cx.block = Some(Block { keys, type_name, deadline: self.deadline });
+        Replay::VERBATIM
+    }
+}

@@ -1,0 +1,28 @@
+//! `CLIENT UNBLOCK`.
+
+use super::client::row;
+use crate::commands::prelude::*;
+use crate::engine::quoted;
+
+pub const UNBLOCK: Command = row("unblock", AtLeast(3), unblock).flags(&[Flags::ADMIN]).docs(
+    "5.0.0",
+    "client-id:int [TIMEOUT | ERROR]",
+    "End another connection's blocking command, as if it had timed out or with an error.",
+);
+
+fn unblock(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
+    let error = match args.len() {
+        3 => None,
+        4 => match &*args.keyword(3) {
+            b"TIMEOUT" => None,
+            b"ERROR" => Some(CmdError::Unblocked),
+            _ => return Err(CmdError::BadUnblockReason),
+        },
+        _ => return Err(CmdError::ClientSubcommandSyntax(quoted(&args[1]))),
+    };
+    let id = args.int(2)?;
+    let found = cx.engine.clients.iter().find(|(_, client)| client.id as i64 == id);
+    let slot = found.map(|(slot, _)| slot);
+    cx.reply.int(slot.is_some_and(|slot| cx.engine.unblock(slot, error)).into());
+    Ok(())
+}
