@@ -7,6 +7,7 @@ mod docs;
 mod hash;
 mod key;
 mod list;
+mod pubsub;
 mod server;
 mod services;
 mod set;
@@ -48,8 +49,7 @@ pub static TABLE: LazyLock<CommandTable<Services>> = LazyLock::new(|| {
         key::FAMILIES,
         sort::FAMILIES,
         transaction::FAMILIES,
-        // pubsub
-
+        pubsub::FAMILIES,
         // scripting
         connection::FAMILIES,
         server::FAMILIES,

@@ -3,6 +3,7 @@
 use std::ops::{Index, IndexMut};
 
 use super::blocking::Blocked;
+use super::pubsub::Subscriptions;
 use super::transaction::Transaction;
 use super::waiting::{Hold, Suspension};
 use super::watch::Watch;
@@ -50,6 +51,8 @@ pub struct Client {
     pub transaction: Transaction,
     pub watch: Watch,
     pub(super) blocked: Option<Box<Blocked>>,
+    /// Present while it has any.
+    pub(super) subscriptions: Option<Box<Subscriptions>>,
     pub fate: Fate,
     pub hold: Hold,
     pub suspension: Option<Suspension>,
@@ -137,6 +140,7 @@ impl Clients {
             transaction: Transaction::default(),
             watch: Watch::default(),
             blocked: None,
+            subscriptions: None,
             fate: Fate::Alive,
             hold: Hold::default(),
             suspension: None,

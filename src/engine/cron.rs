@@ -38,15 +38,17 @@ impl<S> Engine<S> {
     }
 
     fn close_overdue_clients(&mut self) {
-        let (timeout, limit) = (self.config.timeout, self.config.client_output_buffer_limit.normal);
-        if timeout == 0 && limit.soft == 0 {
+        let (timeout, limits) = (self.config.timeout, self.config.client_output_buffer_limit);
+        if timeout == 0 && limits.normal.soft == 0 && self.pubsub.is_idle() {
             return;
         }
         let now = self.keyspace.now();
         let outlasts = |since: i64, seconds: u64| now - since > seconds as i64 * 1000;
         for slot in self.clients.iter().map(|(slot, _)| slot).collect::<Vec<_>>() {
+            let limit = self.output_limit(slot);
             let client = &mut self.clients[slot];
-            let over = limit.soft > 0 && client.output.len() >= limit.soft;
+            let may_idle = client.is_waiting() || client.is_subscriber();
+            let over = limit.soft > 0 && client.unsent() >= limit.soft;
             client.over_soft_limit_since =
                 over.then(|| client.over_soft_limit_since.unwrap_or(now));
             let address = &client.peer.address;
@@ -58,7 +60,7 @@ impl<S> Engine<S> {
                 );
                 self.stats.output_limit_disconnections += 1;
                 self.kill(slot);
-            } else if timeout > 0 && !client.is_waiting() && outlasts(client.last_active, timeout) {
+            } else if timeout > 0 && !may_idle && outlasts(client.last_active, timeout) {
                 tracing::debug!(client = address, "disconnected an idle client");
                 self.kill(slot);
             }

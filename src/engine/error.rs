@@ -237,13 +237,22 @@ pub enum CmdError {
     Unblocked,
     #[error("ERR CLIENT UNBLOCK reason should be TIMEOUT or ERROR")]
     BadUnblockReason,
-    #[error("ERR unknown subcommand or wrong number of arguments for '{0}'. Try CLIENT HELP.")]
-    ClientSubcommandSyntax(Box<str>),
     #[error("ERR timeout is not a float or out of range")]
     TimeoutNotFloat,
 
     // Pub/sub and tracking.
-    #[error("ERR Redirecting to a client that does not exist")]
+    #[error(
+        "ERR Can't execute '{0}': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET are \
+         allowed in this context"
+    )]
+    Subscribed(Box<str>),
+    #[error("ERR SSUBSCRIBE isn't allowed for a DENY BLOCKING client")]
+    ShardSubscribeInTransaction,
+    #[error(
+        "ERR unknown subcommand or wrong number of arguments for '{}'. Try {} HELP.", .0.0, .0.1
+    )]
+    SubcommandSyntax(Box<(Box<str>, &'static str)>),
+    #[error("ERR The client ID you want redirect to does not exist")]
     NoRedirectTarget,
 
     // Scripts.

@@ -17,9 +17,16 @@ impl<S> Engine<S> {
         let client = &self.clients[slot];
         client.transaction.is_open()
             || client.reply_mode != ReplyMode::On
+            || client.is_subscriber()
             || !matches!(self.gate, Gate::Open)
             || self.is_paused()
             || self.needs_auth(slot)
+    }
+
+    /// In RESP2 a message looks like a reply, so a subscriber may do little but listen.
+    #[inline]
+    pub fn only_listens(&self, slot: ClientSlot) -> bool {
+        self.clients[slot].is_subscriber() && !self.clients[slot].output.is_resp3()
     }
 
     /// Whether the command would write now, while writes wait.
@@ -47,6 +54,9 @@ impl<S> Engine<S> {
                 CmdError::NotInTransaction
             }
             Gate::WritesRefused(error) if writes => error.clone(),
+            _ if self.only_listens(slot) && !suits_listener(command) => {
+                CmdError::Subscribed(command.full_name.as_str().into())
+            }
             Gate::Loading if !flags.contains(Flags::LOADING) => CmdError::Loading,
             _ if self.is_paused() && !flags.contains(Flags::ALLOW_BUSY) => self.busy_error.clone(),
             _ => return None,
@@ -128,6 +138,11 @@ impl<S> Engine<S> {
         }
         self.reply_error(reply, &error);
     }
+}
+
+fn suits_listener<S>(command: &Registered<S>) -> bool {
+    let name = command.full_name.as_str();
+    name.ends_with("subscribe") || matches!(name, "ping" | "quit" | "reset")
 }
 
 /// A browser can be made to post a body of commands here, but only after these lines.

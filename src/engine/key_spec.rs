@@ -23,8 +23,10 @@ bitflags::bitflags! {
         const UPDATE = 1 << 5;
         const INSERT = 1 << 6;
         const DELETE = 1 << 7;
+        /// It is a shard channel, which is routed like a key.
+        const NOT_KEY = 1 << 8;
         /// The flags depend on the options.
-        const VARIABLE_FLAGS = 1 << 8;
+        const VARIABLE_FLAGS = 1 << 9;
     }
 }
 

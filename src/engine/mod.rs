@@ -18,6 +18,7 @@ mod key_spec;
 mod outputs;
 mod plan;
 mod propagation;
+mod pubsub;
 mod replay;
 mod stats;
 mod table;
@@ -39,6 +40,7 @@ pub use self::dispatch::Turn;
 pub use self::error::{CmdError, CmdResult, quoted};
 pub use self::key_spec::{Begin, Find, KeyFlags, KeySpec};
 pub use self::propagation::{Propagation, Replay, Replayer};
+pub use self::pubsub::{PubSub, TopicKind, channel_matches};
 pub use self::replay::ReplayError;
 pub use self::stats::Stats;
 pub use self::table::{CommandTable, Family, Registered};
@@ -73,6 +75,7 @@ pub struct Engine<S: 'static> {
     pub commands: &'static CommandTable<S>,
     pub stats: Stats,
     pub propagation: Propagation,
+    pub pubsub: PubSub,
     pub services: S,
     config: Config,
     limits: Limits,
@@ -118,6 +121,7 @@ impl<S> Engine<S> {
             commands,
             stats: Stats::default(),
             propagation: Propagation::default(),
+            pubsub: PubSub::default(),
             services,
             limits: limits_of(&config),
             config,
@@ -216,6 +220,7 @@ impl<S> Engine<S> {
         self.dequeue(slot);
         self.stop_waiting(slot);
         self.discard(slot);
+        self.unsubscribe_from_all(slot);
         self.clients.remove(slot);
     }
 

@@ -108,8 +108,9 @@ impl<S> Engine<S> {
     }
 
     #[inline]
-    pub(super) fn output_limit(&self, _slot: ClientSlot) -> BufferLimit {
-        self.config.client_output_buffer_limit.normal
+    pub(super) fn output_limit(&self, slot: ClientSlot) -> BufferLimit {
+        let limits = &self.config.client_output_buffer_limit;
+        if self.clients[slot].is_subscriber() { limits.pubsub } else { limits.normal }
     }
 
     #[inline]

@@ -237,6 +237,16 @@ impl Output {
         self.number_line(if self.is_resp3() { b'>' } else { b'*' }, len as i64);
     }
 
+    /// Adds an encoded array, or the start of one, as a push.
+    #[inline]
+    pub fn copy_as_push(&mut self, array: &[u8]) {
+        let marker = if self.is_resp3() { b'>' } else { b'*' };
+        let room = self.bytes.room(array.len());
+        short::copy(room, array);
+        room[0] = marker;
+        self.bytes.keep(array.len());
+    }
+
     /// Adds all of `other`, of which nothing has been sent.
     pub fn append(&mut self, other: Self) {
         let start = self.bytes.len();

@@ -39,8 +39,9 @@ enum Class {
 }
 
 impl Class {
-    /// Nothing makes a client a subscriber or part of replication.
-    const OF_EVERY_CLIENT: Self = Self::Normal;
+    fn of(client: &Client) -> Self {
+        if client.is_subscriber() { Self::Subscriber } else { Self::Normal }
+    }
 
     fn parse(word: &[u8]) -> CmdResult<Self> {
         match &*crate::engine::Keyword::of(word) {
@@ -104,8 +105,14 @@ fn list(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
         cx.engine.clients.iter().map(|(slot, client)| (client.id as i64, slot)).collect();
     let mut options = args.options(2);
     let slots: Vec<_> = match (options.keyword().as_deref(), options.remaining()) {
-        (Some(b"TYPE"), 1) if Class::parse(&args[3])? != Class::OF_EVERY_CLIENT => Vec::new(),
-        (Some(b"TYPE"), 1) | (None, _) => by_id.into_values().collect(),
+        (Some(b"TYPE"), 1) => {
+            let class = Class::parse(&args[3])?;
+            by_id
+                .into_values()
+                .filter(|&slot| Class::of(&cx.engine.clients[slot]) == class)
+                .collect()
+        }
+        (None, _) => by_id.into_values().collect(),
         (Some(b"ID"), 1..) => {
             let ids: Option<Vec<_>> = args.words_from(3).map(integer::parse).collect();
             let ids = ids.ok_or(CmdError::BadClientId)?;
@@ -164,7 +171,7 @@ impl<'a> Filter<'a> {
 
     fn passes(&self, client: &Client, now: i64) -> bool {
         self.id.is_none_or(|id| id == client.id)
-            && self.class.is_none_or(|class| class == Class::OF_EVERY_CLIENT)
+            && self.class.is_none_or(|class| class == Class::of(client))
             && self.address.is_none_or(|text| text == client.peer.address.as_bytes())
             && self.local_address.is_none_or(|text| text == client.peer.local_address.as_bytes())
             && seconds_since(client.connected, now) >= self.least_age

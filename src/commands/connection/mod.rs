@@ -52,6 +52,9 @@ const fn cluster_only(name: &'static str) -> Command {
 
 fn ping(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
     match args.len() {
+        1 | 2 if cx.engine.only_listens(cx.slot) => {
+            cx.reply.bulks([b"pong", args.get(1).unwrap_or_default()].into_iter());
+        }
         1 => cx.reply.copy(b"+PONG\r\n"),
         2 => echo(cx, args)?,
         _ => return Err(CmdError::Arity("ping")),

@@ -18,7 +18,7 @@ fn unblock(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
             b"ERROR" => Some(CmdError::Unblocked),
             _ => return Err(CmdError::BadUnblockReason),
         },
-        _ => return Err(CmdError::ClientSubcommandSyntax(quoted(&args[1]))),
+        _ => return Err(CmdError::SubcommandSyntax(Box::new((quoted(&args[1]), "CLIENT")))),
     };
     let id = args.int(2)?;
     let found = cx.engine.clients.iter().find(|(_, client)| client.id as i64 == id);

@@ -127,7 +127,7 @@ fn docs(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
 fn keys_of<'a>(args: &Args<'a>) -> CmdResult<Vec<(&'a [u8], KeyFlags)>> {
     let request = Args(args.tail(2));
     let row = TABLE.resolve(&request).ok_or(CmdError::SubjectUnknown)?.row;
-    if row.key_specs.is_empty() {
+    if row.key_specs.iter().all(|spec| spec.flags.contains(KeyFlags::NOT_KEY)) {
         return Err(CmdError::SubjectWithoutKeys);
     } else if !row.arity.allows(request.len()) {
         return Err(CmdError::SubjectArity);

@@ -1,0 +1,41 @@
+//! Publishing, subscribing, and asking who is subscribed.
+
+mod inspect;
+mod subscribe;
+
+use super::prelude::*;
+use crate::engine::TopicKind;
+
+pub const FAMILIES: &[Family] = &[
+    Family { group: "pubsub", commands: COMMANDS },
+    Family { group: "pubsub", commands: subscribe::COMMANDS },
+    Family { group: "pubsub", commands: inspect::COMMANDS },
+];
+
+const PUBSUB: &[Flags] = &[Flags::PUBSUB, Flags::LOADING, Flags::STALE];
+
+const COMMANDS: &[Command] = &[
+    Command::server("publish", Exactly(3), |cx, args| publish(cx, args, TopicKind::Channel))
+        .flags(PUBSUB)
+        .flags(&[Flags::FAST])
+        .docs(
+            "2.0.0",
+            "channel message",
+            "Send a message to the subscribers of a channel and of the patterns that it fits.",
+        ),
+    Command::server("spublish", Exactly(3), |cx, args| publish(cx, args, TopicKind::Shard))
+        .flags(PUBSUB)
+        .flags(&[Flags::FAST])
+        .keys(&[KeySpec::at(1, KeyFlags::NOT_KEY)])
+        .docs(
+            "7.0.0",
+            "shardchannel message",
+            "Send a message to the subscribers of a shard channel.",
+        ),
+];
+
+fn publish(cx: &mut ServerCx<'_>, args: &Args<'_>, kind: TopicKind) -> CmdResult {
+    let deliveries = cx.engine.publish(kind, &args[1], &args[2], args.shared(2));
+    cx.reply.count(deliveries);
+    Ok(())
+}
