@@ -17,8 +17,8 @@ pub trait Sink: Send + Sync {
     fn sync(&self) -> io::Result<()>;
     fn truncate(&self, len: u64) -> io::Result<()>;
 
-    /// A hint that what has been written will be synced, and not read again.
-    fn start_writeback(&self) {}
+    /// A hint that what has been written from `_offset` on will be synced.
+    fn start_writeback(&self, _offset: u64) {}
 }
 
 /// Held for as long as the value lives.
@@ -188,8 +188,8 @@ impl Sink for File {
     }
 
     #[cfg(target_os = "linux")]
-    fn start_writeback(&self) {
-        // This starts writing the dirty pages without waiting for them. It is only advice.
-        let _ = rustix::fs::fadvise(self, 0, None, rustix::fs::Advice::DontNeed);
+    fn start_writeback(&self, offset: u64) {
+        // This starts writing dirty pages without waiting, and evicts only clean ones.
+        let _ = rustix::fs::fadvise(self, offset, None, rustix::fs::Advice::DontNeed);
     }
 }

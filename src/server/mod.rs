@@ -6,6 +6,7 @@
 
 mod connection;
 mod cron;
+mod escort;
 mod host;
 mod listener;
 mod logging;

@@ -8,6 +8,7 @@ use std::time::Duration;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 
+use super::escort::Escort;
 use super::host::{Process, SystemClock};
 use super::shell::Shell;
 use super::{StartError, cannot};
@@ -15,7 +16,7 @@ use crate::commands::{Engine, Services, TABLE};
 use crate::engine::Clock;
 use crate::persistence::aof::Progress;
 use crate::persistence::disk::FileSystem;
-use crate::persistence::workers::{Job, Report, Workers};
+use crate::persistence::workers::{Job, LogJob, Report, Workers};
 use crate::persistence::{self, Recovered, RecoveryError};
 
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(2);
@@ -77,12 +78,16 @@ pub fn start(shell: &Rc<Shell>, workers: Workers) -> Result<(), StartError> {
             let _ = reporter.send(report);
             doorbell.notify_one();
         };
-        let work = move || jobs.into_iter().for_each(|job| worker.run(job, &mut report));
+        let (introduce, introduction) = mpsc::channel();
+        let work = move || {
+            introduce.send(Escort::of_this_thread()).expect("it is awaited");
+            jobs.into_iter().for_each(|job| worker.run(job, &mut report));
+        };
         std::thread::Builder::new()
             .name(name.into())
             .spawn(work)
             .map_err(cannot("start a thread"))?;
-        queues.push(queue);
+        queues.push((queue, introduction.recv().expect("the thread starts with it")));
     }
     tokio::task::spawn_local(serve(Rc::clone(shell), queues, reports));
     Ok(())
@@ -90,20 +95,32 @@ pub fn start(shell: &Rc<Shell>, workers: Workers) -> Result<(), StartError> {
 
 /// A task that is woken runs after those that were ready before it, so the writes of all ready
 /// connections reach the log together.
-async fn serve(shell: Rc<Shell>, queues: Vec<mpsc::Sender<Job>>, reports: mpsc::Receiver<Report>) {
+async fn serve(
+    shell: Rc<Shell>,
+    mut queues: Vec<(mpsc::Sender<Job>, Escort)>,
+    reports: mpsc::Receiver<Report>,
+) {
     let doorbell = shell.doorbell();
     loop {
+        let mut gives_way = false;
         let (has_more, timeout) = {
             let engine = &mut *shell.engine();
             engine.read_clock(&SystemClock);
             let served = persistence::service(engine, reports.try_iter());
             for job in served.jobs {
-                queues[job.worker()].send(job).expect("a worker runs as long as its queue");
+                let (queue, escort) = &mut queues[job.worker()];
+                if let Job::Log(LogJob::Append { commands, .. }) = &job {
+                    gives_way = escort.prepare(commands.len());
+                }
+                queue.send(job).expect("a worker runs as long as its queue");
             }
             engine.check_waits();
             shell.deliver_news(engine);
             (served.has_more, engine.next_timeout())
         };
+        if gives_way {
+            std::thread::yield_now();
+        }
         if has_more {
             tokio::task::yield_now().await;
         } else if let Some(deadline) = timeout {

@@ -19,7 +19,7 @@ pub const BLOCK: usize = 1 << 16;
 pub const SHORT: usize = 256;
 
 pub struct Compressor {
-    /// Where three bytes with each hash were last seen. It is never cleared: what an earlier input
+    /// Where four bytes with each hash were last seen. It is never cleared: what an earlier input
     /// left is only a poor guess, and every guess is checked.
     seen: Box<[u16; 1 << HASH_BITS]>,
 }
@@ -34,18 +34,18 @@ impl Compressor {
     /// Appends the stream for `input`. It can be a thirty-second longer than the input.
     pub fn compress(&mut self, input: &[u8], out: &mut Vec<u8>) {
         debug_assert!(input.len() <= BLOCK);
-        let three_at = |at: usize| {
-            u32::from_le_bytes(input[at..at + 4].try_into().expect("four bytes")) & 0xff_ffff
-        };
-        let slot = |three: u32| (three.wrapping_mul(0x9e37_79b1) >> (32 - HASH_BITS)) as usize;
+        // A copy of three bytes, with the literal that follows it, would save nothing.
+        let four_at =
+            |at: usize| u32::from_le_bytes(input[at..at + 4].try_into().expect("four bytes"));
+        let slot = |four: u32| (four.wrapping_mul(0x9e37_79b1) >> (32 - HASH_BITS)) as usize;
         // Steps grow with the misses in a row, so that random data is passed over quickly.
-        let patience = if input.len() <= SHORT { 4 } else { 5 };
+        let patience = if input.len() <= SHORT { 3 } else { 5 };
         let (mut at, mut pending, mut misses) = (0, 0, 0);
         while at + 4 <= input.len() {
-            let three = three_at(at);
-            let guess = usize::from(std::mem::replace(&mut self.seen[slot(three)], at as u16));
+            let four = four_at(at);
+            let guess = usize::from(std::mem::replace(&mut self.seen[slot(four)], at as u16));
             let in_reach = at.wrapping_sub(guess).wrapping_sub(1) < FARTHEST;
-            if !(in_reach & (three_at(guess.min(at)) == three)) {
+            if !(in_reach & (four_at(guess.min(at)) == four)) {
                 misses += 1;
                 at += 1 + (misses >> patience);
                 continue;
@@ -59,7 +59,7 @@ impl Compressor {
             at += put_copies(at - from, len, out);
             (pending, misses) = (at, 0);
             if at + 3 <= input.len() {
-                self.seen[slot(three_at(at - 1))] = (at - 1) as u16;
+                self.seen[slot(four_at(at - 1))] = (at - 1) as u16;
             }
         }
         put_literals(&input[pending..], out);

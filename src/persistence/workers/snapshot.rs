@@ -28,7 +28,7 @@ impl Write for Files {
         for (path, file) in &self.open {
             Appender(&**file).write_all(bytes).map_err(about(path))?;
             if self.len / WRITEBACK_STEP > steps {
-                file.start_writeback();
+                file.start_writeback(steps * WRITEBACK_STEP);
             }
         }
         // Where threads share a core, clients would otherwise wait out a whole time slice.
