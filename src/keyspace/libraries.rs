@@ -51,8 +51,14 @@ impl Keyspace {
 
     /// Adds a library, or replaces the one of that name.
     pub fn put_library(&mut self, name: &[u8], code: Bytes) {
+        self.load_library(name, code);
+        self.journal.changes += 1;
+    }
+
+    /// Like [`Self::put_library`], but not counted as a change.
+    pub fn load_library(&mut self, name: &[u8], code: Bytes) {
         self.libraries.code.insert(Bytes::copy_from_slice(name), code);
-        self.count_library_change();
+        self.libraries.version += 1;
     }
 
     /// Returns whether there was one.

@@ -229,7 +229,9 @@ impl Persistence {
             self.jobs.push(Job::Log(LogJob::Rotate { listed: self.log.phase == Phase::On }));
         }
         let (time, compress) = (core.keyspace.now(), core.config.rdbcompression);
-        self.jobs.push(Job::Snapshot(SnapshotJob::Begin { purpose, point, time, compress }));
+        let libraries = core.keyspace.libraries().clone();
+        let begin = SnapshotJob::Begin { purpose, point, time, compress, libraries };
+        self.jobs.push(Job::Snapshot(begin));
         *running = Some(Running {
             purpose,
             is_dump: purpose.dump,

@@ -66,6 +66,9 @@ pub fn run(disk: &dyn Disk, file: &Path, out: &mut dyn Write) -> Result<(), Tool
         writeln!(out, "Unread:   {} after the end of the dump", size(len - end))?;
     }
     census.print(out)?;
+    if !head.libraries.is_empty() {
+        writeln!(out, "\nFunction libraries: {}", head.libraries.len())?;
+    }
     Ok(writeln!(out, "\nThe dump is sound.")?)
 }
 

@@ -27,11 +27,19 @@ fn data_of_file(mut file: &[u8]) -> Result<Data, rdb::Error> {
     Ok(data)
 }
 
-fn peer_has(peer: &mut Connection, key: Option<&[u8]>, what: &Unsupported) -> bool {
-    let Some(key) = key else {
-        let has_libraries = peer.call(&["FUNCTION", "LIST"]).items().is_some_and(|l| !l.is_empty());
-        return *what == Unsupported::Function && has_libraries;
+/// The name and code of each function library, sorted.
+fn libraries_of(server: &Server) -> Vec<[Vec<u8>; 2]> {
+    let listed = server.connect().say("FUNCTION LIST WITHCODE");
+    let pair = |library: &Reply| {
+        ["library_name", "library_code"]
+            .map(|name| library.field(name).unwrap().bytes().unwrap().into())
     };
+    let mut libraries: Vec<_> = listed.items().unwrap().iter().map(pair).collect();
+    libraries.sort();
+    libraries
+}
+
+fn peer_has(peer: &mut Connection, key: &[u8], what: &Unsupported) -> bool {
     (0..DATABASES).any(|db| {
         peer.call(&["SELECT", &db.to_string()]);
         match (what, peer.call(&[b"TYPE", key]).text().unwrap()) {
@@ -71,15 +79,21 @@ fn check(path: &Path) {
     }
     let server = Server::start(peer.server(), &["--dir", dir]);
     match loaded {
-        Ok(data) => assert_holds(&server, &data, "the peer"),
+        Ok(data) => {
+            assert_holds(&server, &data, "the peer");
+            let head = rdb::load(&mut &file[..], &mut Keyspace::new(DATABASES), &LIMITS).unwrap();
+            let libraries =
+                head.libraries.into_iter().map(|(name, code)| [name.to_vec(), code.to_vec()]);
+            assert_eq!(libraries.collect::<Vec<_>>(), libraries_of(&server));
+        }
         Err(rdb::Error { cause: Cause::Unsupported(what), key, .. }) => {
-            assert!(peer_has(&mut server.connect(), key.as_deref(), &what));
+            assert!(peer_has(&mut server.connect(), &key.expect("a key"), &what));
         }
         Err(error) => panic!("{error}"),
     }
 }
 
-/// The keys in a peer that Ruddle cannot hold, and the words for a library if it has one.
+/// The keys in a peer that Ruddle cannot hold.
 fn unsupported_in(peer: &Server) -> Vec<String> {
     let (mut connection, mut keys) = (peer.connect(), Vec::new());
     for db in 0..DATABASES {
@@ -90,10 +104,8 @@ fn unsupported_in(peer: &Server) -> Vec<String> {
     keys.retain(|key| {
         [Unsupported::Stream, Unsupported::FieldTtls]
             .iter()
-            .any(|what| peer_has(&mut connection, Some(key.as_bytes()), what))
+            .any(|what| peer_has(&mut connection, key.as_bytes(), what))
     });
-    let library = Unsupported::Function;
-    keys.extend(peer_has(&mut connection, None, &library).then(|| library.to_string()));
     keys
 }
 
@@ -110,6 +122,7 @@ fn check_log(path: &Path) {
         assert_holds(&server, &data, "Ruddle");
         server.restart();
         assert_holds(&server, &data, "Ruddle, restarted");
+        assert_eq!(libraries_of(&server), libraries_of(&peer));
     } else {
         let output = Server::refusal(ruddle(), ours.path(), &[]);
         let message = output.lines().last().unwrap();

@@ -48,15 +48,36 @@ fn a_file_from_before_checksums_ends_at_its_mark() {
 fn the_head_stops_at_the_first_key() {
     let head = rdb::read_head(&b"VALKEY080\xfa\x01a\xc0\x07\xfe\x00\x15"[..]).unwrap();
     let aux = vec![(b"a".into(), b"7".into())];
-    assert_eq!(head, rdb::Head { format: "VALKEY080".into(), aux, has_data: true });
+    assert_eq!(
+        head,
+        rdb::Head { format: "VALKEY080".into(), aux, has_data: true, ..Default::default() }
+    );
     assert!(!rdb::read_head(&file("REDIS0011", b"\xfa\x01a\x01b")[..]).unwrap().has_data);
     assert!(rdb::read_head(&file("REDIS0011", b"\xf5\x01f")[..]).unwrap().has_data);
 }
 
 #[test]
+fn libraries_pass_through_files_and_payloads() {
+    let code = format!("#!lua name=\"mine\" \r\n{}", "-- text\n".repeat(20));
+    let mut original = keyspace();
+    original.put_library(b"mine", code.clone().into());
+    let mut writer = rdb::Writer::new(Vec::new(), &[], true).unwrap();
+    writer.libraries(original.libraries()).unwrap();
+    let loaded = load(&writer.finish().unwrap()).unwrap();
+    assert!(loaded.libraries().iter().eq(original.libraries().iter()));
+    assert!(!loaded.is_empty() && loaded.journal.changes == 0);
+
+    let mut payload = rdb::dump_libraries(loaded.libraries(), true);
+    assert_eq!(rdb::undump_libraries(&payload, 1000), Ok(vec![code.into()]));
+    assert_eq!(rdb::undump_libraries(&payload, 10), Err(rdb::LibrariesError::Damaged));
+    payload[5] ^= 1;
+    assert_eq!(rdb::undump_libraries(&payload, 1000), Err(rdb::LibrariesError::Footer));
+}
+
+#[test]
 fn refusals_say_what_and_where() {
     const REDIS: &str = "REDIS0014";
-    let cases: [(&str, &[u8], &str); 14] = [
+    let cases: [(&str, &[u8], &str); 17] = [
         ("REDIS0015", b"", "RDB version 15 is not"),
         ("VALKEY011", b"", "RDB version 11 is not"),
         ("*2\r\n$6\r\nS", b"", "not an RDB file"),
@@ -67,7 +88,10 @@ fn refusals_say_what_and_where() {
         ("VALKEY080", b"\x16\x01k", "in key \"k\": Ruddle cannot hold a hash with field TTLs"),
         ("VALKEY080", b"\x19\x01k", "no type has the number 25"),
         (REDIS, b"\x1c\x01k", "in key \"k\": Ruddle cannot hold an array"),
-        (REDIS, b"\xf5\x01f", "cannot hold a function library"),
+        (REDIS, b"\xf5\x01f", "a function library does not start with its name"),
+        (REDIS, b"\xf5\x0b#!js name=a", "cannot hold a function library that is not in Lua"),
+        (REDIS, b"\xf5\x0c#!lua name=a\xf5\x0c#!LUA NAME=a", "a function library appears twice"),
+        (REDIS, b"\xf6", "cannot hold a function from a release candidate"),
         (REDIS, b"\xf7\x81\x45\xe2\x52\x38\xdf\x91\x2c\x00", "of the module type 'ReJSON-RL'"),
         (
             REDIS,

@@ -64,8 +64,10 @@ pub enum Unsupported {
     Array,
     #[error("a vector set")]
     VectorSet,
-    #[error("a function library")]
-    Function,
+    #[error("a function library that is not in Lua")]
+    FunctionEngine,
+    #[error("a function from a release candidate of Redis 7.0")]
+    PrereleaseFunction,
     #[error("a value of the module type '{0}'")]
     ModuleValue(Box<str>),
     #[error("the auxiliary data of the module type '{0}'")]

@@ -13,7 +13,7 @@ use crate::keyspace::{Keyspace, Restored};
 /// How many keys overlap their cache misses.
 const GROUP: usize = 32;
 
-/// Adds a file's keys, except those that are due on arrival, without counting them as changes.
+/// Adds a file's libraries and keys, except keys that are due on arrival, and counts no changes.
 ///
 /// Consumes exactly the file's bytes, and verifies its checksum. After an error the keyspace holds
 /// some of the keys, which may be damaged.
@@ -25,7 +25,10 @@ pub fn load(
     let (mut reader, selected) = (Reader::new(input, limits)?, keyspace.selected());
     let loaded = load_all(&mut reader, keyspace);
     keyspace.select(selected);
-    loaded.map(|()| reader.into_head())
+    loaded?;
+    let head = reader.into_head();
+    head.libraries.iter().for_each(|(name, code)| keyspace.load_library(name, code.clone()));
+    Ok(head)
 }
 
 fn load_all(reader: &mut Reader<impl BufRead>, keyspace: &mut Keyspace) -> Result<(), Error> {

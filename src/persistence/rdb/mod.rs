@@ -9,6 +9,7 @@ mod decode;
 mod encode;
 mod error;
 mod format;
+mod libraries;
 mod listpack;
 mod load;
 mod lzf;
@@ -19,6 +20,7 @@ mod source;
 mod writer;
 
 pub use self::error::{Cause, Error, Unsupported};
+pub use self::libraries::{LibrariesError, dump_libraries, undump_libraries};
 pub use self::load::load;
 pub use self::payload::{PayloadError, dump, is_portable, undump};
 pub use self::reader::{Head, Reader, Record, read_head};

@@ -62,7 +62,7 @@ pub fn is_portable(payload: &[u8]) -> bool {
         if u16::from_le_bytes([*low, *high]) <= WRITTEN_VERSION && *sum != [0; 8])
 }
 
-fn verify(payload: &[u8]) -> Option<(&[u8], u16)> {
+pub(super) fn verify(payload: &[u8]) -> Option<(&[u8], u16)> {
     let (summed, &stored) = payload.split_last_chunk()?;
     let (body, &version) = summed.split_last_chunk()?;
     let (stored, version) = (u64::from_le_bytes(stored), u16::from_le_bytes(version));

@@ -1,11 +1,15 @@
 //! Reading a file, key by key.
 
+use std::collections::BTreeMap;
 use std::io::BufRead;
 use std::ops::Range;
 
+use bytes::Bytes;
+
 use super::decode::{Decoded, Decoder};
-use super::error::{Cause, Error, Unsupported};
+use super::error::{Cause, Error, Unsupported, ensure};
 use super::format::{FIRST_VERSION_WITH_CHECKSUM, REDIS_VERSIONS, VALKEY_VERSION, opcode};
+use super::libraries;
 use super::source::Source;
 use crate::collections::value::Limits;
 use crate::collections::{list, string};
@@ -19,6 +23,8 @@ pub struct Head {
     pub aux: Vec<(Vec<u8>, Vec<u8>)>,
     /// Whether it holds a key, a function library or a module's data.
     pub has_data: bool,
+    /// The code of each function library, by name. [`read_head`] stops short of them.
+    pub libraries: BTreeMap<Bytes, Bytes>,
 }
 
 #[derive(Debug)]
@@ -193,6 +199,10 @@ impl<R: BufRead> Reader<R> {
         while let Some((mut kind, preamble)) = self.outline.advance(&mut self.decoder.source)? {
             let mut has_metadata = false;
             if kind >= opcode::KEY_META {
+                if kind == opcode::FUNCTION {
+                    self.read_library()?;
+                    continue;
+                }
                 has_metadata = self.read_extension(kind)?;
                 kind = self.decoder.source.byte()?;
             }
@@ -217,11 +227,18 @@ impl<R: BufRead> Reader<R> {
         Ok(None)
     }
 
-    /// Refuses data that has no key. Otherwise says whether the next key has metadata.
+    #[cold]
+    fn read_library(&mut self) -> Result<(), Cause> {
+        let code = self.decoder.source.owned_string()?;
+        let earlier = self.outline.head.libraries.insert(libraries::name_in(&code)?, code.into());
+        ensure(earlier.is_none(), "a function library appears twice")
+    }
+
+    /// Refuses other data that has no key. Otherwise says whether the next key has metadata.
     #[cold]
     fn read_extension(&mut self, code: u8) -> Result<bool, Cause> {
         Err(Cause::Unsupported(match code {
-            opcode::FUNCTION | opcode::FUNCTION_PRERELEASE => Unsupported::Function,
+            opcode::FUNCTION_PRERELEASE => Unsupported::PrereleaseFunction,
             opcode::MODULE_AUX => Unsupported::ModuleAux(self.decoder.module_type()?),
             _ if self.decoder.version == VALKEY_VERSION => Unsupported::SlotImport,
             _ => return self.decoder.key_metadata(),

@@ -4,7 +4,8 @@ use std::io::{self, Write};
 
 use super::encode::Encoder;
 use super::format::{WRITTEN_VERSION, opcode};
-use crate::keyspace::AnyView;
+use super::libraries;
+use crate::keyspace::{AnyView, Libraries};
 
 /// Buffers its output. After an error, the output is of no use.
 pub struct Writer<W> {
@@ -22,6 +23,10 @@ impl<W: Write> Writer<W> {
             encoder.sink.string(value.as_bytes())?;
         }
         Ok(Self { encoder, db: None })
+    }
+
+    pub fn libraries(&mut self, libraries: &Libraries) -> io::Result<()> {
+        libraries::write(&mut self.encoder.sink, libraries)
     }
 
     /// Databases may come in any order, and more than once.

@@ -14,7 +14,7 @@ use self::snapshot::SnapshotWriter;
 use super::catalog::Catalog;
 use super::disk::Sink;
 use super::history::Point;
-use crate::keyspace::Frozen;
+use crate::keyspace::{Frozen, Libraries};
 use crate::resp::Output;
 
 pub enum Job {
@@ -48,6 +48,7 @@ pub enum SnapshotJob {
         point: Point,
         time: i64,
         compress: bool,
+        libraries: Libraries,
     },
     Write(Frozen),
     /// Puts in force the files that `purpose` still names, and removes any other.

@@ -129,8 +129,11 @@ impl Worker for SnapshotWriter {
     fn run(&mut self, job: Job, report: &mut dyn FnMut(Report)) {
         let Job::Snapshot(job) = job else { unreachable!("another worker's job") };
         match job {
-            SnapshotJob::Begin { purpose, point, time, compress } => {
-                self.writer = Some(self.begin(purpose, point, time, compress));
+            SnapshotJob::Begin { purpose, point, time, compress, libraries } => {
+                let begun = self.begin(purpose, point, time, compress);
+                self.writer = Some(
+                    begun.and_then(|mut writer| writer.libraries(&libraries).map(|()| writer)),
+                );
             }
             SnapshotJob::Write(frozen) => {
                 self.write(&frozen);
