@@ -9,7 +9,15 @@ use std::ops::Range;
 use super::key_map::KeyMap;
 use super::{Args, ClientSlot, CmdError, Engine, Registered, ReplyMode, Suspension};
 use crate::collections::table::Key;
-use crate::resp::{Output, Stored};
+use crate::keyspace::AnyView;
+use crate::resp::Stored;
+
+/// The type of value that a command waits for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Awaited {
+    List,
+    SortedSet,
+}
 
 /// What a handler that found nothing asks to wait for. It also writes the reply for where it
 /// cannot wait: in a transaction or a script.
@@ -17,8 +25,7 @@ use crate::resp::{Output, Stored};
 pub struct Block {
     /// The indexes of the words that are the keys.
     pub keys: Range<usize>,
-    /// As `TYPE` names it.
-    pub type_name: &'static str,
+    pub awaited: Awaited,
     /// In Unix milliseconds.
     pub deadline: Option<i64>,
 }
@@ -35,7 +42,8 @@ pub struct Blocked {
 
 #[derive(Debug, Default)]
 struct Queue {
-    waiters: BTreeMap<u64, (ClientSlot, &'static str)>,
+    /// By type first, so that writes to a key never step over those who wait for another type.
+    waiters: BTreeMap<(Awaited, u64), ClientSlot>,
     is_ready: bool,
 }
 
@@ -99,7 +107,7 @@ impl<S> Engine<S> {
         let (ticket, mut request) = (blocking.last_ticket, Stored::default());
         for index in block.keys.clone() {
             let queue = blocking.queues.get_or_default(client.db, args.word(index));
-            queue.waiters.insert(ticket, (slot, block.type_name));
+            queue.waiters.insert((block.awaited, ticket), slot);
         }
         if let Some(deadline) = block.deadline {
             // The server sleeps until the earliest deadline that it knows of.
@@ -126,7 +134,7 @@ impl<S> Engine<S> {
         let request = blocked.request.batch().request(0);
         for index in blocked.block.keys.clone() {
             self.blocking.queues.shrink(client.db, request.word(index), |queue| {
-                queue.waiters.remove(&blocked.ticket);
+                queue.waiters.remove(&(blocked.block.awaited, blocked.ticket));
                 queue.waiters.is_empty()
             });
         }
@@ -149,18 +157,7 @@ impl<S> Engine<S> {
             }
             self.keyspace.select(db);
             while let Some(slot) = self.first_served_by(db, &key) {
-                let blocked = self.dequeue(slot).expect("it was in a queue");
-                self.answer_blocked(slot, &blocked, |engine, reply| {
-                    let (command, args) = (
-                        engine.commands.by_number(blocked.command),
-                        blocked.request.batch().request(0),
-                    );
-                    engine.perform(slot, command, &Args(args), reply);
-                    debug_assert!(
-                        engine.block_request.is_none(),
-                        "a key of its type is never empty"
-                    );
-                });
+                self.serve(slot);
             }
         }
         self.keyspace.select(home);
@@ -168,19 +165,24 @@ impl<S> Engine<S> {
 
     fn first_served_by(&mut self, db: usize, key: &[u8]) -> Option<ClientSlot> {
         let queue = self.blocking.queues.get_mut(db, key)?;
-        let type_name = self.keyspace.peek(Key::new(key))?.value().type_name();
-        queue.waiters.values().find(|(_, wanted)| *wanted == type_name).map(|(slot, _)| *slot)
+        let held = match self.keyspace.peek(Key::new(key))?.value() {
+            AnyView::List(_) => Awaited::List,
+            AnyView::SortedSet(_) => Awaited::SortedSet,
+            _ => return None,
+        };
+        queue.waiters.range((held, 0)..=(held, u64::MAX)).next().map(|(_, slot)| *slot)
     }
 
-    fn answer_blocked(
-        &mut self,
-        slot: ClientSlot,
-        blocked: &Blocked,
-        answer: impl FnOnce(&mut Self, &mut Output),
-    ) {
+    /// Runs a blocked command again, as a unit of its own.
+    fn serve(&mut self, slot: ClientSlot) {
+        let blocked = self.dequeue(slot).expect("it was in a queue");
+        let command = self.commands.by_number(blocked.command);
         let mut reply = self.take_output(slot);
         let start = reply.mark();
-        answer(self, &mut reply);
+        self.perform(slot, command, &Args(blocked.request.batch().request(0)), &mut reply);
+        debug_assert!(self.block_request.is_none(), "a key of its type is never empty");
+        // It was counted when it blocked.
+        self.stats.commands -= 1;
         if !blocked.is_answered {
             reply.rewind(start);
         }
@@ -189,12 +191,18 @@ impl<S> Engine<S> {
     }
 
     /// Ends a blocked command as if its time were up, or with `error`. Says if there was one.
+    ///
+    /// This can happen amid another client's transaction, so it leaves the running unit alone.
     pub fn unblock(&mut self, slot: ClientSlot, error: Option<CmdError>) -> bool {
         let Some(blocked) = self.dequeue(slot) else { return self.interrupt_wait(slot, error) };
-        self.answer_blocked(slot, &blocked, |engine, reply| match error {
-            Some(error) => engine.reply_error(reply, &error),
-            None => reply.null_array(),
-        });
+        if blocked.is_answered {
+            let mut reply = self.take_output(slot);
+            match error {
+                Some(error) => self.reply_error(&mut reply, &error),
+                None => reply.null_array(),
+            }
+            self.put_output(slot, reply);
+        }
         true
     }
 

@@ -128,7 +128,8 @@ impl<S> Engine<S> {
                     self.call_guarded(slot, command, &args, reply);
                     guarded = self.is_guarded(slot);
                     let client = &self.clients[slot];
-                    if client.fate != Fate::Alive
+                    if std::mem::take(&mut self.unit.was_slow)
+                        || client.fate != Fate::Alive
                         || client.suspension.is_some()
                         || self.news.shut_down
                         || self.is_paused()

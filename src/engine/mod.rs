@@ -31,8 +31,8 @@ use rand::SeedableRng;
 use rand::rngs::SmallRng;
 
 pub use self::args::{Args, Keyword, Options, parse_int};
-pub use self::blocking::Block;
 use self::blocking::Blocking;
+pub use self::blocking::{Awaited, Block};
 pub use self::client::{Client, ClientSlot, Clients, Fate, Peer, ReplyMode};
 pub use self::command::{Acl, Arity, Command, Docs, Flags};
 pub use self::context::{MAX_AMPLIFIED_REPLY, ReadCx, ServerCx, WriteCx, check_reply_size};

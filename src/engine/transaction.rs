@@ -1,7 +1,7 @@
 //! `MULTI` and `EXEC`.
 
 use super::{Args, ClientSlot, CmdError, CmdResult, Engine, Flags, Registered, ServerCx};
-use crate::resp::{Output, Stored};
+use crate::resp::{BATCH, Output, Stored};
 
 #[derive(Debug, Default)]
 pub struct Transaction {
@@ -10,6 +10,7 @@ pub struct Transaction {
     is_spoiled: bool,
     may_write: bool,
     writes: bool,
+    may_be_slow: bool,
     /// The commands' numbers in the table, beside their requests.
     commands: Vec<u16>,
     requests: Stored,
@@ -53,6 +54,7 @@ impl Transaction {
         if !self.is_spoiled {
             self.may_write |= command.may_write;
             self.writes |= command.flags.contains(Flags::WRITE);
+            self.may_be_slow |= command.may_be_slow || self.commands.len() >= BATCH;
             self.commands.push(command.number);
             self.requests.push(args);
         }
@@ -64,7 +66,8 @@ impl Transaction {
         self.commands.clear();
         self.commands.shrink_to(256);
         self.requests.clear();
-        (self.is_open, self.is_spoiled, self.may_write, self.writes) = Default::default();
+        (self.is_open, self.is_spoiled, self.may_write, self.writes, self.may_be_slow) =
+            Default::default();
     }
 }
 
@@ -98,6 +101,7 @@ impl<S> ServerCx<'_, S> {
         let transaction = std::mem::take(&mut self.client().transaction);
         self.reply.array(transaction.queued());
         self.begin_atomic();
+        self.engine.unit.was_slow = transaction.may_be_slow;
         self.run_queued(transaction, 0)
     }
 

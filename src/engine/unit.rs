@@ -18,6 +18,8 @@ pub(super) struct Unit<S: 'static> {
     pub is_atomic: bool,
     /// Whether any of its commands is a write.
     has_written: bool,
+    /// Whether it may have taken so long that the clock must be read before the next command.
+    pub was_slow: bool,
     /// What is left of a paused unit, innermost first.
     continuations: Vec<Continuation<S>>,
     /// Whose the paused unit is, and where its reply starts.
@@ -26,7 +28,13 @@ pub(super) struct Unit<S: 'static> {
 
 impl<S> Default for Unit<S> {
     fn default() -> Self {
-        Self { is_atomic: false, has_written: false, continuations: Vec::new(), paused: None }
+        Self {
+            is_atomic: false,
+            has_written: false,
+            was_slow: false,
+            continuations: Vec::new(),
+            paused: None,
+        }
     }
 }
 

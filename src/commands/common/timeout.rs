@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::commands::prelude::*;
-use crate::engine::Block;
+use crate::engine::{Awaited, Block};
 use crate::text::float;
 
 /// The keys of a command whose last word is its timeout.
@@ -33,13 +33,8 @@ impl Timeout {
 
     /// Asks to run again when one of the words `keys` holds the type. The handler still writes
     /// the reply for where it cannot wait.
-    pub fn block(
-        self,
-        cx: &mut WriteCx<'_>,
-        keys: Range<usize>,
-        type_name: &'static str,
-    ) -> Replay {
-        *cx.block = Some(Block { keys, type_name, deadline: self.deadline });
+    pub fn block(self, cx: &mut WriteCx<'_>, keys: Range<usize>, awaited: Awaited) -> Replay {
+        *cx.block = Some(Block { keys, awaited, deadline: self.deadline });
         Replay::VERBATIM
     }
 }

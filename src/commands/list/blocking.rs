@@ -5,8 +5,7 @@ use crate::collections::list::End;
 use crate::commands::common::multi_pop::MultiPop;
 use crate::commands::common::timeout::{KEYS_AFTER_TIMEOUT, KEYS_BEFORE_TIMEOUT, Timeout};
 use crate::commands::prelude::*;
-
-const TYPE: &str = "list";
+use crate::engine::Awaited;
 
 pub const COMMANDS: &[Command] = &[
     blocking(Command::replayed("blpop", AtLeast(3), |cx, args| bpop(cx, args, End::Front)))
@@ -59,13 +58,14 @@ fn bpop(cx: &mut WriteCx<'_>, args: &Args<'_>, end: End) -> CmdResult<Replay> {
         }
     }
     cx.reply.null_array();
-    Ok(timeout.block(cx, keys, TYPE))
+    Ok(timeout.block(cx, keys, Awaited::List))
 }
 
 fn blmpop(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> {
     let request = MultiPop::parse(args, 2, parse_end)?;
     let timeout = Timeout::parse(args.word(1), cx.db.now())?;
-    Ok(pop_first(cx, args, &request)?.unwrap_or_else(|| timeout.block(cx, request.keys, TYPE)))
+    Ok(pop_first(cx, args, &request)?
+        .unwrap_or_else(|| timeout.block(cx, request.keys, Awaited::List)))
 }
 
 fn blmove(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> {
@@ -90,5 +90,5 @@ fn bmove(
         return Ok(cx.replay.instead(|replay| replay.word(plain).words(words)));
     }
     cx.reply.null();
-    Ok(timeout.block(cx, 1..2, TYPE))
+    Ok(timeout.block(cx, 1..2, Awaited::List))
 }

@@ -6,8 +6,7 @@ use crate::collections::sorted_set::SortedSet;
 use crate::commands::common::multi_pop::MultiPop;
 use crate::commands::common::timeout::{KEYS_AFTER_TIMEOUT, KEYS_BEFORE_TIMEOUT, Timeout};
 use crate::commands::prelude::*;
-
-const TYPE: &str = "zset";
+use crate::engine::Awaited;
 
 pub const COMMANDS: &[Command] = &[
     single(Command::replayed("bzpopmin", AtLeast(3), |cx, args| bzpop(cx, args, End::Min))).docs(
@@ -48,11 +47,12 @@ fn bzpop(cx: &mut WriteCx<'_>, args: &Args<'_>, end: End) -> CmdResult<Replay> {
         }
     }
     cx.reply.null_array();
-    Ok(timeout.block(cx, keys, TYPE))
+    Ok(timeout.block(cx, keys, Awaited::SortedSet))
 }
 
 fn bzmpop(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> {
     let request = MultiPop::parse(args, 2, End::parse)?;
     let timeout = Timeout::parse(args.word(1), cx.db.now())?;
-    Ok(pop_first(cx, args, &request)?.unwrap_or_else(|| timeout.block(cx, request.keys, TYPE)))
+    Ok(pop_first(cx, args, &request)?
+        .unwrap_or_else(|| timeout.block(cx, request.keys, Awaited::SortedSet)))
 }
