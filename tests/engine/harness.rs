@@ -96,6 +96,19 @@ impl Harness {
         read_all(&output)
     }
 
+    /// Runs a client's commands, which semicolons separate, and gives what it [`Self::heard`].
+    pub fn say(&mut self, client: ClientSlot, commands: &str) -> String {
+        let home = std::mem::replace(&mut self.client, client);
+        let replies = self.send((commands.replace(';', "\r\n") + "\r\n").as_bytes());
+        self.client = home;
+        render_all(&replies)
+    }
+
+    /// The replies that wait for a client, as [`render`] writes them, with semicolons between.
+    pub fn heard(&mut self, client: ClientSlot) -> String {
+        render_all(&read_all(&self.engine.clients[client].output.take_bytes()))
+    }
+
     /// The commands propagated since the last call, as [`render`] writes them.
     pub fn propagated(&mut self) -> Vec<String> {
         read_all(&self.engine.propagation.stream.take_bytes()).iter().map(render).collect()
@@ -126,6 +139,10 @@ impl Harness {
 
 pub fn read_all(mut bytes: &[u8]) -> Vec<Reply> {
     std::iter::from_fn(|| (!bytes.is_empty()).then(|| Reply::read(&mut bytes).unwrap())).collect()
+}
+
+fn render_all(replies: &[Reply]) -> String {
+    replies.iter().map(render).collect::<Vec<_>>().join("; ")
 }
 
 fn local_peer(port: usize) -> Peer {

@@ -4,6 +4,7 @@
 mod support;
 
 mod bitmap;
+mod blocking;
 mod connection;
 mod dispatch;
 mod dump;
@@ -16,4 +17,5 @@ mod set;
 mod sort;
 mod sorted_set;
 mod string;
+mod transaction;
 mod write_path;

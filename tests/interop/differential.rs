@@ -5,7 +5,7 @@ use std::env;
 
 use crate::lockstep::{Lockstep, Mismatch};
 use crate::pair::{Pair, Protocol, assert_no_disagreements};
-use crate::support::generator::{FAMILIES, Family, Generator, TINY_LIMITS};
+use crate::support::generator::{FAMILIES, Family, Generator, Request, TINY_LIMITS};
 
 const DEFAULT_STEPS: u64 = 25_000;
 const STEPS_PER_BATCH: u64 = 25;
@@ -47,7 +47,9 @@ fn run(default_seed: u64, protocol: Protocol, arguments: &[&str]) {
     let batches = steps.div_ceil(STEPS_PER_BATCH);
     for batch in 1..=batches {
         let requests = ((batch - 1) * STEPS_PER_BATCH..steps.min(batch * STEPS_PER_BATCH))
-            .flat_map(|step| generator.next_step().into_iter().map(move |sent| (step + 1, sent)));
+            .flat_map(|step| {
+                next_step(&mut generator, step).into_iter().map(move |sent| (step + 1, sent))
+            });
         let mut outcome = lockstep.run(requests);
         if batch % BATCHES_PER_DATA_CHECK == 0 || batch == batches {
             outcome = outcome.and_then(|()| lockstep.compare_data());
@@ -70,6 +72,13 @@ fn run(default_seed: u64, protocol: Protocol, arguments: &[&str]) {
     } else {
         let gaps = lockstep.coverage.gaps(&mut servers.connect(Protocol::Resp3).ruddle);
         assert!(gaps.is_empty(), "with seed {seed}:\n{}", gaps.join("\n"));
+    }
+}
+
+fn next_step(generator: &mut Generator, step: u64) -> Vec<Request> {
+    match step % 20 {
+        0 => generator.next_transaction(),
+        _ => generator.next_step(),
     }
 }
 

@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use crate::compare::{self, Context, Entry, entries, same_entries};
 use crate::coverage::Coverage;
+use crate::nesting;
 use crate::pair::{Pair, Protocol};
 use crate::scores;
 use crate::support::generator::{Request, command_name, is_key_name, request};
@@ -123,7 +124,7 @@ impl Lockstep {
         let requests: Vec<&Request> = pipeline.iter().map(|(_, sent)| sent).collect();
         let replies = self.connections.pipeline(&requests);
         let skew = self.batch_start.elapsed();
-        for ((step, request), mut replies) in pipeline.into_iter().zip(replies) {
+        for ((step, request), mut replies) in nesting::unfold(pipeline.into_iter().zip(replies)) {
             scores::respell(&request, &mut replies.redis);
             let population = compare::population(&request).map(|_| &self.latest().replies.redis);
             let context = Context { population, skew, list_limit: self.list_limit };

@@ -19,6 +19,7 @@ mod saving;
 mod shutdown;
 mod snapshot_model;
 mod start_up;
+mod units;
 mod unsynced_names;
 
 fn seeds(by_default: u64) -> std::ops::Range<u64> {

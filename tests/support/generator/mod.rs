@@ -5,6 +5,7 @@
 //! Each family is a list of command templates (see `grammar`) and of longer scenarios.
 
 mod bitmap;
+mod blocking;
 mod dice;
 mod dump;
 mod grammar;
@@ -13,6 +14,7 @@ mod hash;
 mod key;
 mod keys;
 mod list;
+pub mod nesting;
 mod placeholders;
 mod set;
 mod sort;
@@ -40,13 +42,14 @@ pub const TINY_LIMITS: [[&str; 2]; 8] = [
     ["--list-max-listpack-size", "4"],
 ];
 
-pub const FAMILIES: [&Family; 10] = [
+pub const FAMILIES: [&Family; 11] = [
     &string::FAMILY,
     &bitmap::FAMILY,
     &hash::FAMILY,
     &list::FAMILY,
     &set::FAMILY,
     &sorted_set::FAMILY,
+    &blocking::FAMILY,
     &key::FAMILY,
     &key::ENCODING,
     &sort::FAMILY,
