@@ -26,7 +26,7 @@ const BLOCKING: &str = "
     a> BLPOP k 0; d SELECT 1; d RPUSH k 1; d SWAPDB 1 0; a<
     a> BLPOP k 0; d FLUSHALL; d RPUSH k 1; a<
     a> BLPOP k 0; a+ LLEN k; d RPUSH k 1 2; a<; a<
-    a BLPOP k 0.01; a BLMOVE k j LEFT LEFT .001; a BZPOPMIN k 0.0001; a BZMPOP 0.01 1 k MIN
+    a BLPOP k 0.01; a BLMOVE k j LEFT LEFT .001; a BZPOPMIN k 1e-400; a BZMPOP 0.01 1 k MIN
     a> BLPOP k 0; b> BLMOVE k j LEFT LEFT 9; d CLIENT UNBLOCK @a ERROR; d CLIENT UNBLOCK @b; a<; b<
     d CLIENT UNBLOCK @a; d CLIENT UNBLOCK @d; d CLIENT UNBLOCK x; d CLIENT UNBLOCK x y
     d CLIENT UNBLOCK -1 timeout; d client unblock 1 ERROR more; d CLIENT UNBLOCK

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use crate::commands::prelude::*;
 use crate::engine::{Awaited, Block};
+use crate::text::extended::Extended;
 use crate::text::float;
 
 /// The keys of a command whose last word is its timeout.
@@ -21,7 +22,8 @@ impl Timeout {
     /// Reads a number of seconds, rounded up to a millisecond. Zero means for ever.
     #[inline]
     pub fn parse(word: &[u8], now: i64) -> CmdResult<Self> {
-        let seconds = float::parse(word).ok_or(CmdError::TimeoutNotFloat)?;
+        let seconds =
+            float::parse(word).or_else(|| extreme(word)).ok_or(CmdError::TimeoutNotFloat)?;
         // Binary rounding puts some whole numbers of milliseconds just above themselves.
         let deadline = match (seconds * 1000.0 * (1.0 - f64::EPSILON)).ceil() as i64 {
             ..0 => return Err(CmdError::NegativeTimeout),
@@ -37,4 +39,11 @@ impl Timeout {
         *cx.block = Some(Block { keys, awaited, deadline: self.deadline });
         Replay::VERBATIM
     }
+}
+
+/// Timeouts have the range of a `long double`. One too small for a double still is not zero.
+#[cold]
+fn extreme(word: &[u8]) -> Option<f64> {
+    let nearest = Extended::parse(word).and(float::parse_lenient(word))?;
+    Some(nearest + f64::MIN_POSITIVE.copysign(nearest))
 }

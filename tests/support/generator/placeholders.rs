@@ -73,8 +73,8 @@ impl Generator {
                 dice.or_edge(usual)
             }
 
-            "timeout" if dice.percent(8) => dice.word("-1,soon,,nan,inf,-inf,1e16, 1"),
-            "timeout" => dice.word("0,0,1,0.5,0.0001,1e3,-0,0x10"),
+            "timeout" if dice.percent(8) => dice.word("-1,soon,,nan,inf,-inf,1e16,1e400, 1"),
+            "timeout" => dice.word("0,0,1,0.5,0.0001,1e3,-0,0x10,1e-400"),
 
             "member" => self.member(),
             "numeric-field" => dice.word("n0,n1,n2"),
