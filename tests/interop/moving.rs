@@ -29,6 +29,7 @@ fn valkey_lacks(sent: &Request) -> bool {
     match command_name(sent).as_str() {
         "bitop" => has(&["DIFF", "DIFF1", "ANDOR", "ONE"]),
         "zunionstore" | "zinterstore" => has(&["COUNT"]),
+        "zadd" | "zincrby" => has(&["0x10"]),
         _ => false,
     }
 }
