@@ -11,6 +11,7 @@ pub mod engine;
 pub mod keyspace;
 pub mod persistence;
 pub mod resp;
+pub mod scripting;
 pub mod server;
 pub mod text;
 pub mod tools;
