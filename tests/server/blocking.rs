@@ -69,3 +69,16 @@ fn a_short_timeout_is_not_kept_waiting_by_a_long_one() {
     wait_for_blocked(&mut client, "1");
     assert_eq!(client.say("BLPOP k 0.005"), Reply::NullArray);
 }
+
+#[test]
+fn a_close_is_seen_before_a_push_that_follows_it_at_once() {
+    let server = start(&[]);
+    let mut other = server.connect();
+    for _ in 0..50 {
+        let client = sending(&server, b"BLPOP k 0\r\n");
+        wait_for_blocked(&mut other, "1");
+        client.stream().shutdown(Shutdown::Both).unwrap();
+        other.say("RPUSH k 1");
+        assert_eq!(other.say("DEL k"), Reply::Integer(1));
+    }
+}
