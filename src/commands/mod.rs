@@ -8,6 +8,7 @@ mod hash;
 mod key;
 mod list;
 mod pubsub;
+mod scripting;
 mod server;
 mod services;
 mod set;
@@ -50,7 +51,7 @@ pub static TABLE: LazyLock<CommandTable<Services>> = LazyLock::new(|| {
         sort::FAMILIES,
         transaction::FAMILIES,
         pubsub::FAMILIES,
-        // scripting
+        scripting::FAMILIES,
         connection::FAMILIES,
         server::FAMILIES,
     ];

@@ -2,10 +2,15 @@
 
 use std::time::Duration;
 
+use super::scripting::Busy;
+use super::server::REDIS_VERSION;
 use crate::persistence::Persistence;
+use crate::scripting::Scripting;
 
 pub struct Services {
     pub persistence: Persistence,
+    pub scripting: Scripting,
+    pub busy_script: Option<Box<Busy>>,
     pub host: Box<dyn Host>,
     /// Unix time in milliseconds.
     pub started: i64,
@@ -16,7 +21,15 @@ pub struct Services {
 
 impl Services {
     pub fn new(host: Box<dyn Host>, started: i64, run_id: [u8; 20]) -> Self {
-        Self { persistence: Persistence::default(), host, started, run_id, config_file: None }
+        Self {
+            persistence: Persistence::default(),
+            scripting: Scripting::new(REDIS_VERSION),
+            busy_script: None,
+            host,
+            started,
+            run_id,
+            config_file: None,
+        }
     }
 }
 
@@ -30,6 +43,8 @@ impl AsMut<Persistence> for Services {
 pub trait Host {
     fn memory(&self) -> MemoryUse;
     fn cpu(&self) -> CpuTime;
+    /// Microseconds on a clock that is never set, and that goes on during a command.
+    fn steady_us(&self) -> i64;
     /// How many values wait to be freed off the executor, and how many have been.
     fn lazy_frees(&self) -> (u64, u64);
     /// Starts the second of those counts again.

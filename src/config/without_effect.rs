@@ -42,7 +42,6 @@ pub const PARAMETERS: &[Parameter] = &[
     row("bgsave-cpulist bgsave_cpulist", Text, "").access(StartUp),
     row("bind-source-addr", Text, ""),
     row("bio-cpulist bio_cpulist", Text, "").access(StartUp),
-    row("busy-reply-threshold lua-time-limit", Integer(0, i64::MAX), "5000"),
     row("cluster-allow-pubsubshard-when-down", Flag, "yes"),
     row("cluster-allow-reads-when-down", Flag, "no"),
     row("cluster-allow-replica-migration", Flag, "yes"),

@@ -113,7 +113,7 @@ impl<S> Engine<S> {
     }
 
     #[inline]
-    pub(super) fn is_propagating(&self) -> bool {
+    pub fn is_propagating(&self) -> bool {
         self.replayer.wanted
     }
 

@@ -56,6 +56,10 @@ impl<S> Registered<S> {
         ];
         let mut acl = row.acl;
         acl.extend(implied.iter().filter(|(flag, _)| flags.contains(*flag)).map(|(_, acl)| *acl));
+        // What a script reads is judged by the commands that it calls.
+        if acl.contains(Acl::SCRIPTING) {
+            acl.remove(Acl::READ);
+        }
         acl.set(Acl::SLOW, !acl.contains(Acl::FAST));
         let only_key = match row.key_specs {
             [spec] => match (spec.begin, spec.find) {

@@ -18,9 +18,14 @@ pub struct SystemClock;
 impl Clock for SystemClock {
     #[inline]
     fn now_us(&self) -> i64 {
-        let now = clock_gettime(ClockId::Realtime);
-        now.tv_sec * 1_000_000 + now.tv_nsec / 1000
+        microseconds(ClockId::Realtime)
     }
+}
+
+#[inline]
+fn microseconds(clock: ClockId) -> i64 {
+    let now = clock_gettime(clock);
+    now.tv_sec * 1_000_000 + now.tv_nsec / 1000
 }
 
 pub struct Process {
@@ -50,6 +55,10 @@ impl Host for Process {
         let usage = getrusage(UsageWho::RUSAGE_SELF).expect("a process may ask about itself");
         let duration = |time: TimeVal| Duration::from_micros(time.num_microseconds() as u64);
         CpuTime { user: duration(usage.user_time()), system: duration(usage.system_time()) }
+    }
+
+    fn steady_us(&self) -> i64 {
+        microseconds(ClockId::Monotonic)
     }
 
     fn lazy_frees(&self) -> (u64, u64) {

@@ -25,7 +25,10 @@ impl Clock for FakeClock {
     }
 }
 
-struct FakeHost;
+#[derive(Default)]
+struct FakeHost {
+    steady_us: Cell<i64>,
+}
 
 impl Host for FakeHost {
     fn memory(&self) -> MemoryUse {
@@ -34,6 +37,11 @@ impl Host for FakeHost {
 
     fn cpu(&self) -> CpuTime {
         CpuTime::default()
+    }
+
+    /// Each reading takes a millisecond.
+    fn steady_us(&self) -> i64 {
+        self.steady_us.replace(self.steady_us.get() + 1000)
     }
 
     fn lazy_frees(&self) -> (u64, u64) {
@@ -59,7 +67,7 @@ impl Harness {
     pub fn configured(settings: &str) -> Self {
         let arguments: Vec<OsString> = settings.split_whitespace().map(Into::into).collect();
         let config = ruddle::config::load(&arguments).unwrap().config;
-        let services = Services::new(Box::new(FakeHost), START_MS, [7; 20]);
+        let services = Services::new(Box::new(FakeHost::default()), START_MS, [7; 20]);
         let mut engine = Engine::new(config, &TABLE, services, 1);
         let clock = FakeClock { now_us: Cell::new(START_MS * 1000), step_us: 0 };
         let client = engine.connect(local_peer(50_000), &clock).unwrap();

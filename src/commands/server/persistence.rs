@@ -146,6 +146,10 @@ fn shutdown(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
     if (options.save && options.nosave) || (abort && options != ShutdownOptions::default()) {
         return Err(CmdError::Syntax);
     }
+    // What a script has half done must not be saved.
+    if cx.engine.is_paused() && !options.nosave && !abort {
+        return Err(cx.engine.busy_error.clone());
+    }
     let (mut core, services) = cx.engine.split();
     if !abort {
         tracing::info!("shutting down on SHUTDOWN");

@@ -1,0 +1,209 @@
+//! Running a script: serving its calls, and setting it aside when it takes long.
+
+use std::rc::Rc;
+
+use crate::commands::Engine;
+use crate::commands::prelude::*;
+use crate::engine::{ClientSlot, Gate};
+use crate::scripting::{Event, Exchange, Interpreter, Kind, Script, ScriptFlags};
+use crate::text::integer;
+
+/// Past the threshold, a script runs this long between the other clients' turns.
+const SLICE_US: i64 = 1000;
+
+/// A script that has run past the threshold, as other clients see it.
+pub struct Busy {
+    pub(super) kind: Kind,
+    pub(super) script: Rc<Script>,
+    pub(super) command: Vec<Vec<u8>>,
+    /// By the host's steady clock.
+    pub(super) started_us: i64,
+    has_written: bool,
+    is_killed: bool,
+}
+
+struct Run {
+    kind: Kind,
+    script: Rc<Script>,
+    interpreter: Box<Interpreter>,
+    is_read_only: bool,
+    has_written: bool,
+    callers_db: usize,
+    /// The time of the first tick. Most scripts end before it, and never read the clock.
+    started_us: Option<i64>,
+    slice_end_us: i64,
+}
+
+#[inline]
+pub fn key_count(args: &Args<'_>, not_integer: CmdError) -> CmdResult<usize> {
+    match integer::parse(&args[2]).map(usize::try_from) {
+        None => Err(not_integer),
+        Some(Err(_)) => Err(CmdError::NegativeKeyCount),
+        Some(Ok(count)) if count > args.len() - 3 => Err(CmdError::MoreKeysThanArguments),
+        Some(Ok(count)) => Ok(count),
+    }
+}
+
+#[inline]
+pub fn start(
+    cx: &mut ServerCx<'_>,
+    args: &Args<'_>,
+    kind: Kind,
+    script: Rc<Script>,
+    keys: usize,
+    by_read_only_command: bool,
+) -> CmdResult {
+    let declares_writes = script.flags.map(|flags| !flags.contains(ScriptFlags::NO_WRITES));
+    if declares_writes == Some(true) {
+        if by_read_only_command {
+            return Err(CmdError::WritingScript);
+        }
+        check_gate(cx.engine)?;
+    }
+    cx.begin_atomic();
+    let mut interpreter = cx.engine.services.scripting.borrow_interpreter(kind);
+    let event = interpreter.start(&script, args, keys, cx.reply.protocol);
+    let run = Run {
+        kind,
+        script,
+        interpreter,
+        is_read_only: by_read_only_command || declares_writes == Some(false),
+        has_written: false,
+        callers_db: cx.client().db,
+        started_us: None,
+        slice_end_us: 0,
+    };
+    run.drive(cx, event);
+    Ok(())
+}
+
+#[inline]
+fn check_gate(engine: &Engine) -> CmdResult {
+    if let Gate::WritesRefused(error) = engine.gate() { Err(error.clone()) } else { Ok(()) }
+}
+
+impl Run {
+    fn drive(mut self, cx: &mut ServerCx<'_>, mut event: Event) {
+        loop {
+            match event {
+                Event::Call => self.call(cx.engine, cx.slot),
+                Event::Check => check(cx.engine, &mut self.interpreter.exchange()),
+                Event::Tick if self.must_pause(cx.engine) => return self.pause(cx),
+                Event::Tick => {}
+                Event::Done => break,
+            }
+            event = self.interpreter.resume();
+        }
+        cx.client().db = self.callers_db;
+        cx.engine.stats.error_replies += self.interpreter.finish(&self.script, cx.reply);
+        cx.engine.services.scripting.return_interpreter(self.kind, self.interpreter);
+        cx.engine.services.busy_script = None;
+    }
+
+    #[inline]
+    fn call(&mut self, engine: &mut Engine, slot: ClientSlot) {
+        let Exchange { request, reply, skips_log, .. } = &mut *self.interpreter.exchange();
+        let args = Args(request.batch().request(0));
+        let commands = engine.commands;
+        let error = match commands.resolve(&args) {
+            None => CmdError::UnknownInScript,
+            Some(command) if !command.row.arity.allows(args.len()) => CmdError::ArityInScript,
+            Some(command) if command.flags.contains(Flags::NOSCRIPT) => CmdError::NotInScript,
+            Some(command) => {
+                let writes = command.flags.contains(Flags::WRITE);
+                if self.is_read_only
+                    && (writes || matches!(command.row.name, "publish" | "spublish"))
+                {
+                    CmdError::ReadOnlyScript
+                // A script that has written must be able to finish.
+                } else if writes
+                    && !self.has_written
+                    && let Err(error) = check_gate(engine)
+                {
+                    error
+                } else {
+                    self.has_written |= writes;
+                    let unlogged = *skips_log && writes && engine.is_propagating();
+                    if unlogged {
+                        engine.set_propagating(false);
+                    }
+                    engine.call_nested(slot, command, &args, reply);
+                    if unlogged {
+                        engine.set_propagating(true);
+                    }
+                    return;
+                }
+            }
+        };
+        engine.stats.error_replies += 1;
+        reply.error(&error.to_string());
+    }
+
+    fn must_pause(&mut self, engine: &Engine) -> bool {
+        let (now, threshold) =
+            (engine.services.host.steady_us(), engine.config().busy_reply_threshold);
+        let elapsed_ms = (now - *self.started_us.get_or_insert(now)) / 1000;
+        threshold > 0 && elapsed_ms >= threshold && now >= self.slice_end_us
+    }
+
+    #[cold]
+    fn pause(mut self, cx: &mut ServerCx<'_>) {
+        cx.engine.busy_error = busy_error(self.kind);
+        let busy = cx.engine.services.busy_script.get_or_insert_with(|| {
+            let name = String::from_utf8_lossy(&self.script.name);
+            tracing::warn!(%name, "a script has run past busy-reply-threshold; clients get BUSY");
+            let exchange = self.interpreter.exchange();
+            let words = exchange.invocation.batch().request(0);
+            Box::new(Busy {
+                kind: self.kind,
+                script: Rc::clone(&self.script),
+                command: words.words_from(0).map(<[u8]>::to_vec).collect(),
+                started_us: self.started_us.expect("it has had a tick"),
+                has_written: false,
+                is_killed: false,
+            })
+        });
+        busy.has_written = self.has_written;
+        cx.pause(move |cx| {
+            let services = &cx.engine.services;
+            self.slice_end_us = services.host.steady_us() + SLICE_US;
+            let event = if services.busy_script.as_ref().is_some_and(|busy| busy.is_killed) {
+                self.interpreter.abort("Script killed by user with SCRIPT KILL...");
+                Event::Done
+            } else {
+                self.interpreter.resume()
+            };
+            self.drive(cx, event);
+            Ok(())
+        });
+    }
+}
+
+/// There is one user, who may run every command.
+fn check(engine: &Engine, exchange: &mut Exchange) {
+    let args = Args(exchange.request.batch().request(0));
+    match engine.commands.resolve(&args) {
+        Some(command) if command.row.arity.allows(args.len()) => exchange.reply.copy(b"#t\r\n"),
+        Some(_) => exchange.reply.error(&CmdError::ArityInCheck.to_string()),
+        None => exchange.reply.error(&CmdError::UnknownInCheck.to_string()),
+    }
+}
+
+pub fn busy_error(kind: Kind) -> CmdError {
+    match kind {
+        Kind::Eval => CmdError::BusyScript,
+        Kind::Function => CmdError::BusyFunction,
+    }
+}
+
+pub fn kill(cx: &mut ServerCx<'_>, kind: Kind) -> CmdResult {
+    let busy = cx.engine.services.busy_script.as_mut().ok_or(CmdError::NotBusy)?;
+    if busy.has_written {
+        return Err(CmdError::Unkillable);
+    } else if busy.kind != kind {
+        return Err(busy_error(busy.kind));
+    }
+    busy.is_killed = true;
+    cx.reply.ok();
+    Ok(())
+}

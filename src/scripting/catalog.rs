@@ -1,0 +1,69 @@
+//! The compiled function libraries. Their source code is in the keyspace.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use bytes::Bytes;
+use foldhash::HashMap;
+use smallvec::SmallVec;
+
+use super::Script;
+use crate::engine::{CmdError, CmdResult, quoted};
+
+pub struct Library {
+    pub name: Vec<u8>,
+    pub source: Bytes,
+    pub functions: Vec<Rc<Script>>,
+}
+
+#[derive(Clone, Default)]
+pub struct Catalog {
+    libraries: BTreeMap<Vec<u8>, Rc<Library>>,
+    /// By name in lower case.
+    functions: HashMap<Vec<u8>, Rc<Script>>,
+}
+
+impl Catalog {
+    pub fn libraries(&self) -> impl ExactSizeIterator<Item = &Rc<Library>> {
+        self.libraries.values()
+    }
+
+    pub fn library(&self, name: &[u8]) -> Option<&Rc<Library>> {
+        self.libraries.get(name)
+    }
+
+    pub fn function_count(&self) -> usize {
+        self.functions.len()
+    }
+
+    #[inline]
+    pub fn function(&self, name: &[u8]) -> Option<Rc<Script>> {
+        let mut name = SmallVec::<[u8; 64]>::from_slice(name);
+        name.make_ascii_lowercase();
+        self.functions.get(&name[..]).cloned()
+    }
+
+    /// Replaces any library of the same name. If a function's name is taken, nothing changes.
+    pub fn put(&mut self, library: Rc<Library>) -> CmdResult {
+        let replaced = self.remove(&library.name);
+        let mut added = HashMap::default();
+        for function in &library.functions {
+            let key = function.name.to_ascii_lowercase();
+            if self.functions.contains_key(&key) || added.insert(key, function.clone()).is_some() {
+                replaced.into_iter().try_for_each(|replaced| self.put(replaced))?;
+                return Err(CmdError::FunctionExists(quoted(&function.name)));
+            }
+        }
+        self.functions.extend(added);
+        self.libraries.insert(library.name.clone(), library);
+        Ok(())
+    }
+
+    pub fn remove(&mut self, name: &[u8]) -> Option<Rc<Library>> {
+        let library = self.libraries.remove(name)?;
+        for function in &library.functions {
+            self.functions.remove(&function.name.to_ascii_lowercase());
+        }
+        Some(library)
+    }
+}
