@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use nix::time::clock_getcpuclockid;
 use nix::unistd::Pid;
+use rustix::process::{self, Resource, Rlimit};
 use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 
 use crate::support::process::files_in;
@@ -40,6 +41,21 @@ impl Cores {
         };
         thread::scope(|scope| scope.spawn(pinned).join()).expect("start a server")
     }
+
+    /// Lets a server's main thread use either core. Its allocator stays set up for one.
+    pub fn release(self, pid: u32) {
+        let mut set = CpuSet::new();
+        set.set(self.server);
+        set.set(self.load);
+        sched_setaffinity(process::Pid::from_raw(pid.cast_signed()), &set).expect("unpin a server");
+    }
+}
+
+/// Some rows hold 10,000 connections to each server.
+pub fn allow_all_files() {
+    let maximum = process::getrlimit(Resource::Nofile).maximum;
+    process::setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum })
+        .expect("raise the limit on open files");
 }
 
 fn pin(cpu: usize) {

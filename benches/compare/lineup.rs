@@ -61,6 +61,13 @@ impl Lineup {
         self.cores.on_server_core(|| Server::start(&self.programs[index].1, arguments))
     }
 
+    /// Like `start`, on both cores, for rows that time nothing.
+    pub fn start_untimed(&self, index: usize) -> Server {
+        let server = self.start(index, &[]);
+        self.cores.release(server.pid());
+        server
+    }
+
     /// Like `start`, with the files in the build folder.
     pub fn start_storing(&self, index: usize, storage: Storage, arguments: &[&str]) -> Server {
         let settings: &[&str] = match storage {

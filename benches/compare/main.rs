@@ -54,17 +54,16 @@ fn main() -> ExitCode {
         return ExitCode::SUCCESS;
     }
 
+    host::allow_all_files();
     let lineup = Lineup::new(&options);
     lineup.print_setup();
     let mut speed = speed::Runner::new(&lineup, &options);
     let mut failed =
         run_table(&speed_rows, || speed::print_header(&lineup, &options), |row| speed.run(row));
     drop(speed);
-    failed.extend(run_table(
-        &memory_rows,
-        || memory::print_header(&lineup),
-        |row| memory::run(row, &lineup, options.detail),
-    ));
+    let mut memory = memory::Runner::new(&lineup, &memory_rows, options.detail);
+    failed.extend(run_table(&memory_rows, || memory::print_header(&lineup), |row| memory.run(row)));
+    drop(memory);
     let mut persistence = persistence::Runner::new(&lineup, &options);
     failed.extend(run_table(
         &persistence_rows,

@@ -3,13 +3,15 @@
 //! The thread never sleeps. If it did, the server would pay for waking it with every reply, and
 //! the faster server would pay more often.
 
+use std::cell::Cell;
 use std::io;
 use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
 use hdrhistogram::Histogram;
-use mio::{Events, Poll, Token};
+use mio::{Events, Interest, Poll, Token};
 
+use super::audience::Listener;
 use super::link::Link;
 use super::pool::{Pipeline, Pool};
 use super::scanner::Tally;
@@ -20,11 +22,17 @@ const STALL_TIMEOUT: Duration = Duration::from_secs(30);
 pub struct Generator<'a> {
     poll: Poll,
     links: Vec<Link<'a>>,
+    /// Their tokens follow those of the links.
+    listeners: Vec<Listener>,
+    messages_per_command: u64,
+    /// How long a poll may sleep.
+    patience: Duration,
     buffer: Vec<u8>,
     cursor: Cursor<'a>,
 }
 
-/// When to stop sending. A run then goes on until everything sent is answered.
+/// When to stop sending. A run then goes on until everything sent is answered, and every
+/// message that it caused has been read.
 #[derive(Clone, Copy)]
 pub enum Until {
     Time(Instant),
@@ -53,7 +61,33 @@ impl<'a> Generator<'a> {
         let links =
             (0..connections).map(|index| Link::open(address, poll.registry(), Token(index)));
         let links = links.collect::<io::Result<_>>().expect("connect to the server");
-        Generator { poll, links, buffer: vec![0; READ_BUFFER], cursor: Cursor { pool, next: 0 } }
+        Generator {
+            poll,
+            links,
+            listeners: Vec::new(),
+            messages_per_command: 0,
+            patience: Duration::ZERO,
+            buffer: vec![0; READ_BUFFER],
+            cursor: Cursor { pool, next: 0 },
+        }
+    }
+
+    /// Sleeps while it waits, for loads that are not timed.
+    pub fn patient(self) -> Generator<'a> {
+        Generator { patience: Duration::from_secs(1), ..self }
+    }
+
+    /// Disconnects any earlier listeners.
+    pub fn listen(&mut self, mut listeners: Vec<Listener>, messages_per_command: u64) {
+        for (listener, index) in listeners.iter_mut().zip(self.links.len()..) {
+            let registered = self.poll.registry().register(
+                &mut listener.stream,
+                Token(index),
+                Interest::READABLE,
+            );
+            registered.expect("poll a listener");
+        }
+        (self.listeners, self.messages_per_command) = (listeners, messages_per_command);
     }
 
     /// Panics on an error reply, a lost connection or a stalled server.
@@ -62,24 +96,24 @@ impl<'a> Generator<'a> {
     }
 
     fn try_run(&mut self, until: Until) -> io::Result<Outcome> {
-        let mut events = Events::with_capacity(self.links.len());
+        let mut events = Events::with_capacity(self.links.len() + self.listeners.len());
         let mut latency = Histogram::new(3).expect("three digits are a valid precision");
-        let (mut commands, mut tally, mut idle) = (0, Tally::default(), Duration::ZERO);
+        let (commands, mut tally, mut idle) = (Cell::new(0), Tally::default(), Duration::ZERO);
         let mut send_next = |link: &mut Link<'a>, now| -> io::Result<usize> {
             let Some(pipeline) = self.cursor.take(until, now) else { return Ok(0) };
-            commands += pipeline.commands as u64;
+            commands.set(commands.get() + pipeline.commands as u64);
             link.send(pipeline, now).map(|()| 1)
         };
 
         let start = Instant::now();
-        let mut in_flight = 0;
+        let (mut in_flight, mut messages) = (0, 0);
         for link in &mut self.links {
             in_flight += send_next(link, Instant::now())?;
         }
         let mut last_work = Instant::now();
-        while in_flight > 0 {
+        while in_flight > 0 || messages < commands.get() * self.messages_per_command {
             let mut waited = Duration::ZERO;
-            while !poll_once(&mut self.poll, &mut events)? {
+            while !poll_once(&mut self.poll, &mut events, self.patience)? {
                 waited = last_work.elapsed();
                 if waited > STALL_TIMEOUT {
                     return Err(io::Error::other("the server stopped answering"));
@@ -87,6 +121,10 @@ impl<'a> Generator<'a> {
             }
             idle += waited;
             for event in &events {
+                if let Some(index) = event.token().0.checked_sub(self.links.len()) {
+                    messages += self.listeners[index].receive(&mut self.buffer)?;
+                    continue;
+                }
                 let link = &mut self.links[event.token().0];
                 link.flush()?;
                 if event.is_readable() && link.receive(&mut self.buffer, &mut tally)? {
@@ -98,13 +136,19 @@ impl<'a> Generator<'a> {
             }
             last_work = Instant::now();
         }
+        let commands = commands.get();
+        if messages > commands * self.messages_per_command {
+            return Err(io::Error::other(format!(
+                "{commands} commands caused {messages} messages"
+            )));
+        }
         Ok(Outcome { commands, tally, elapsed: start.elapsed(), idle, latency })
     }
 }
 
 /// Returns whether there are events.
-fn poll_once(poll: &mut Poll, events: &mut Events) -> io::Result<bool> {
-    match poll.poll(events, Some(Duration::ZERO)) {
+fn poll_once(poll: &mut Poll, events: &mut Events, patience: Duration) -> io::Result<bool> {
+    match poll.poll(events, Some(patience)) {
         Err(error) if error.kind() == io::ErrorKind::Interrupted => Ok(false),
         result => result.map(|()| !events.is_empty()),
     }

@@ -1,11 +1,13 @@
 //! The load generator: requests encoded ahead of time, sent by one busy-polling thread.
 
+mod audience;
 mod generator;
 mod link;
 mod pool;
 mod scanner;
 mod template;
 
+pub use audience::{Audience, Role};
 pub use generator::{Generator, Outcome, Until};
 pub use pool::Pool;
 
@@ -25,5 +27,12 @@ impl Filling {
 
     pub fn send_to(&self, server: &Server) {
         Generator::connect(server.address(), FILL_CONNECTIONS, &self.0).run(Until::PoolEnd);
+    }
+
+    /// Leaves the core to others while it waits, for loading several servers at once.
+    pub fn send_patiently_to(&self, server: &Server) {
+        Generator::connect(server.address(), FILL_CONNECTIONS, &self.0)
+            .patient()
+            .run(Until::PoolEnd);
     }
 }

@@ -2,8 +2,8 @@
 
 mod rows;
 
-use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
+use std::{panic, thread};
 
 pub use rows::ROWS;
 
@@ -30,6 +30,7 @@ struct Case {
     payload: u64,
     /// Each with its resident bytes when it was empty.
     servers: Vec<(Server, u64)>,
+    loaded_at: Instant,
 }
 
 fn table(lineup: &Lineup) -> Table {
@@ -43,53 +44,95 @@ pub fn print_header(lineup: &Lineup) {
     table(lineup).print_header("Memory", legend);
 }
 
-pub fn run(row: &Row, lineup: &Lineup, detail: bool) {
-    let print = |name: &str, figures: &[f64], unit: &str, target: Option<f64>| {
-        let ratio = lineup.times_lower(figures.iter().copied());
-        let cells = figures.iter().map(|figure| format!("{figure:.1} {unit}"));
-        table(lineup).print_row(name, cells.chain(report::judged(ratio, target)));
-    };
-    let (figures, details, unit) = match row.kind {
-        Kind::Overhead { sizes, item } => {
-            let cases = overheads(lineup, sizes, item);
-            let total = |index: usize| cases.iter().map(|(_, each)| each[index]).sum::<f64>();
-            let means = (0..lineup.count()).map(|index| total(index) / cases.len() as f64);
-            (means.collect(), cases, "B")
+pub struct Runner<'a> {
+    lineup: &'a Lineup,
+    /// The rows that are still to come.
+    rows: std::slice::Iter<'a, &'a Row>,
+    detail: bool,
+    /// The next row's cases, loaded while this row's were settling.
+    ahead: Option<Vec<Case>>,
+}
+
+impl<'a> Runner<'a> {
+    /// `run` must be given these rows, in this order.
+    pub fn new(lineup: &'a Lineup, rows: &'a [&'a Row], detail: bool) -> Runner<'a> {
+        Runner { lineup, rows: rows.iter(), detail, ahead: None }
+    }
+
+    pub fn run(&mut self, row: &Row) {
+        assert_eq!(self.rows.next().map(|next| next.name), Some(row.name));
+        let lineup = self.lineup;
+        let print = |name: &str, figures: &[f64], unit: &str, target: Option<f64>| {
+            let ratio = lineup.times_lower(figures.iter().copied());
+            let cells = figures.iter().map(|figure| format!("{figure:.1} {unit}"));
+            table(lineup).print_row(name, cells.chain(report::judged(ratio, target)));
+        };
+        let (figures, details, unit) = match row.kind {
+            Kind::Overhead { sizes, item } => {
+                let cases = self.overheads(sizes, item);
+                let total = |index: usize| cases.iter().map(|(_, each)| each[index]).sum::<f64>();
+                let means = (0..lineup.count()).map(|index| total(index) / cases.len() as f64);
+                (means.collect(), cases, "B")
+            }
+            Kind::AfterDeletes => {
+                let (before, after) = around_deletes(lineup);
+                (after, vec![("before deleting".to_owned(), before)], "MB")
+            }
+        };
+        print(row.name, &figures, unit, Some(row.target));
+        for (label, figures) in details.iter().filter(|_| self.detail) {
+            print(&format!("- {label}"), figures, unit, None);
         }
-        Kind::AfterDeletes => {
-            let (before, after) = around_deletes(lineup);
-            (after, vec![("before deleting".to_owned(), before)], "MB")
+    }
+
+    /// Each case's label and its overhead on each server.
+    fn overheads(&mut self, sizes: &[u64], item: fn(u64) -> Item) -> Vec<(String, Vec<f64>)> {
+        let lineup = self.lineup;
+        let cases = self.ahead.take().unwrap_or_else(|| load_cases(lineup, sizes, item));
+        if let Some(&&Row { kind: Kind::Overhead { sizes, item }, .. }) =
+            self.rows.as_slice().first()
+        {
+            // If that fails, it fails again in its own turn.
+            self.ahead = panic::catch_unwind(|| load_cases(lineup, sizes, item)).ok();
         }
-    };
-    print(row.name, &figures, unit, Some(row.target));
-    for (label, figures) in details.iter().filter(|_| detail) {
-        print(&format!("- {label}"), figures, unit, None);
+        settle(&cases);
+        cases.iter().map(|case| (case.label.clone(), case.overheads())).collect()
     }
 }
 
-/// Each case's label and its overhead on each server. All are loaded first, to share the wait.
-fn overheads(lineup: &Lineup, sizes: &[u64], item: fn(u64) -> Item) -> Vec<(String, Vec<f64>)> {
-    let mut cases = Vec::new();
-    for &size in sizes {
+/// Does the work for all inputs at the same time.
+fn at_once<I: Send, T: Send>(
+    inputs: impl IntoIterator<Item = I>,
+    work: impl Fn(I) -> T + Sync,
+) -> Vec<T> {
+    let work = &work;
+    thread::scope(|scope| {
+        let threads: Vec<_> =
+            inputs.into_iter().map(|input| scope.spawn(move || work(input))).collect();
+        threads.into_iter().map(|thread| thread.join().expect("load a server")).collect()
+    })
+}
+
+fn load_cases(lineup: &Lineup, sizes: &[u64], item: fn(u64) -> Item) -> Vec<Case> {
+    let of_size = |&size: &u64| {
         let item = item(size);
-        cases.extend(item.counts().map(|count| Case::load(lineup, &item, count, size)));
-    }
-    settle(&cases);
-    cases.iter().map(|case| (case.label.clone(), case.overheads())).collect()
+        at_once(item.counts(), |count| Case::load(lineup, &item, count, size))
+    };
+    sizes.iter().flat_map(of_size).collect()
 }
 
 impl Case {
     fn load(lineup: &Lineup, item: &Item, count: u64, size: u64) -> Case {
         let filling = Filling::new(&item.template, count * item.steps);
-        let load = |index| {
-            let server = lineup.start(index, &[]);
+        let servers = at_once(0..lineup.count(), |index| {
+            let server = lineup.start_untimed(index);
             let empty = resident_bytes(server.pid());
-            filling.send_to(&server);
+            filling.send_patiently_to(&server);
             assert_eq!(key_count(&server), if item.own_key { count } else { 1 }, "keys loaded");
             (server, empty)
-        };
-        let servers = (0..lineup.count()).map(load).collect();
-        Case { label: format!("{count} of size {size}"), count, payload: item.payload, servers }
+        });
+        let label = format!("{count} of size {size}");
+        Case { label, count, payload: item.payload, servers, loaded_at: Instant::now() }
     }
 
     fn overheads(&self) -> Vec<f64> {
@@ -106,7 +149,7 @@ fn settle(cases: &[Case]) {
         let servers = cases.iter().flat_map(|case| &case.servers);
         servers.map(|(server, _)| resident_bytes(server.pid())).collect()
     };
-    thread::sleep(DECAY);
+    cases.iter().for_each(|case| thread::sleep(DECAY.saturating_sub(case.loaded_at.elapsed())));
     let settled = (0..SETTLE_ATTEMPTS).any(|_| {
         let before = read();
         thread::sleep(SETTLE_INTERVAL);
@@ -115,23 +158,23 @@ fn settle(cases: &[Case]) {
     assert!(settled, "resident memory does not settle");
 }
 
-/// Each server's resident megabytes when full and after the deletes. Servers run one at a time,
-/// so that each has the core to itself for whatever it does to give memory back.
+/// Each server's resident megabytes when full and after the deletes. Each server's wait starts
+/// when its own deletes end.
 fn around_deletes(lineup: &Lineup) -> (Vec<f64>, Vec<f64>) {
     let kept = KEYS_BEFORE_DELETES / 10;
     let sets = Filling::new("SET key:{seq} {bytes:32}", KEYS_BEFORE_DELETES);
     let deletes = format!("DEL key:{{shuffled:{KEYS_BEFORE_DELETES}}}");
     let deletes = Filling::new(&deletes, KEYS_BEFORE_DELETES - kept);
     let measure = |index| {
-        let server = lineup.start(index, &[]);
+        let server = lineup.start_untimed(index);
         let megabytes = || resident_bytes(server.pid()) as f64 / 1e6;
-        sets.send_to(&server);
+        sets.send_patiently_to(&server);
         let full = megabytes();
-        deletes.send_to(&server);
+        deletes.send_patiently_to(&server);
         thread::sleep(WAIT_AFTER_DELETES);
         let after = megabytes();
         assert_eq!(key_count(&server), kept, "keys left");
         (full, after)
     };
-    (0..lineup.count()).map(measure).unzip()
+    at_once(0..lineup.count(), measure).into_iter().unzip()
 }

@@ -15,6 +15,7 @@ pub const VALUES_1KB: Data = &[("SET key:{seq} {bytes:1k}", 100 * K)];
 pub const VALUES_100KB: Data = &[("SET key:{seq} {bytes:100k}", K)];
 pub const LONG_KEYS: Data = &[("SET key:{pad:184}{seq} {bytes:32}", M)];
 pub const COUNTERS: Data = &[("SET key:{seq} {rand:1M}", M)];
+pub const EXPIRING_COUNTERS: Data = &[("SET key:{seq} {rand:1M} EX 3600", M)];
 pub const FLOATS: Data = &[("SET key:{seq} 10.25", M)];
 
 /// Random bytes, so half of the bits are set.

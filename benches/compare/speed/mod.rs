@@ -16,7 +16,7 @@ use crate::host;
 use crate::lineup::{Lineup, Storage, interleave, key_count, settle};
 use crate::load::{Filling, Generator, Pool, Until};
 use crate::options::Options;
-use crate::support::process::Server;
+use crate::support::process::{Server, wait_until};
 use row::{Data, Rounds, Row};
 use table::Sample;
 
@@ -57,10 +57,12 @@ impl<'a> Runner<'a> {
             let servers = (0..self.lineup.count()).map(|index| self.start(index, row, &fillings));
             Loaded { data, server_arguments, storage, servers: servers.collect() }
         });
-        let pool = Pool::cyclic(row.template, row.depth);
-        let connect =
-            |server: &Server| Generator::connect(server.address(), row.connections, &pool);
-        let mut generators: Vec<Generator> = loaded.servers.iter().map(connect).collect();
+        let pool = Pool::cyclic(&load_script(row, &loaded.servers), row.depth);
+        let mut generators: Vec<Generator> = loaded
+            .servers
+            .iter()
+            .map(|server| Generator::connect(server.address(), row.connections, &pool))
+            .collect();
         let mut round = |index: usize| {
             let until = || Until::Time(Instant::now() + self.options.round_length);
             measure(row, &loaded.servers[index], &mut generators[index], until, 0)
@@ -96,6 +98,20 @@ impl<'a> Runner<'a> {
     }
 }
 
+/// Returns the row's template, with the digest of its script if it has one.
+fn load_script(row: &Row, servers: &[Server]) -> String {
+    let Some(script) = row.script else { return row.template.into() };
+    let replies: Vec<_> =
+        servers.iter().map(|server| server.connect().call(&["SCRIPT", "LOAD", script])).collect();
+    assert!(replies.iter().all(|reply| !reply.is_error() && *reply == replies[0]), "{replies:?}");
+    row.template.replace("{sha}", replies[0].text().expect("a digest"))
+}
+
+/// The connection that asks is one of them.
+fn client_count(server: &Server) -> usize {
+    server.connect().info("clients")["connected_clients"].parse().expect("a count")
+}
+
 fn fillings(data: Data) -> Vec<Filling> {
     data.iter().map(|&(template, steps)| Filling::new(template, steps)).collect()
 }
@@ -109,9 +125,17 @@ fn measure(
     new_keys: u64,
 ) -> Sample {
     let keys_before = key_count(server);
+    // An audience comes for one round, since three large ones could pass the limit on open files.
+    if let Some(audience) = row.audience {
+        generator.listen(audience.gather(server), audience.messages_per_command());
+    }
     let cpu_before = host::cpu_time(server.pid());
     let outcome = generator.run(until());
     let cpu = (host::cpu_time(server.pid()) - cpu_before).as_secs_f64();
+    if row.audience.is_some() {
+        generator.listen(Vec::new(), 0);
+        wait_until("the audience has left", || client_count(server) <= row.connections + 1);
+    }
     settle(server);
     let keys = key_count(server);
     assert_eq!(keys, keys_before + new_keys, "{} left the wrong number of keys", row.name);

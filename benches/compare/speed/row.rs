@@ -2,7 +2,7 @@
 
 use crate::Listed;
 use crate::lineup::Storage;
-use crate::load::Outcome;
+use crate::load::{Audience, Outcome};
 
 /// Templates, each with the number of steps to send, that build a data set.
 pub type Data = &'static [(&'static str, u64)];
@@ -20,6 +20,9 @@ pub struct Row {
     pub storage: Storage,
     pub replies: Replies,
     pub rounds: Rounds,
+    /// Loaded beforehand. `{sha}` in the template stands for its digest.
+    pub script: Option<&'static str>,
+    pub audience: Option<Audience>,
 }
 
 #[derive(Clone, Copy)]
@@ -45,6 +48,8 @@ pub enum Replies {
     Elements(u64),
     /// Pages of a scan. Servers size their pages differently, so an operation is a key returned.
     Pages,
+    /// Transactions of this many commands, none of which gives 0. An operation is a transaction.
+    Transactions(u64),
 }
 
 pub const fn row(
@@ -66,6 +71,8 @@ pub const fn row(
         storage: Storage::Nothing,
         replies: Replies::Found,
         rounds: Rounds::Timed,
+        script: None,
+        audience: None,
     }
 }
 
@@ -82,6 +89,18 @@ impl Row {
         Row { storage, ..self }
     }
 
+    pub const fn script(self, script: &'static str) -> Row {
+        Row { script: Some(script), ..self }
+    }
+
+    pub const fn audience(self, audience: Audience) -> Row {
+        Row { audience: Some(audience), server_arguments: &["--maxclients", "11000"], ..self }
+    }
+
+    pub const fn connections(self, connections: usize) -> Row {
+        Row { connections, ..self }
+    }
+
     pub const fn without_target(self) -> Row {
         Row { target: None, ..self }
     }
@@ -92,7 +111,7 @@ impl Row {
 
     /// For commands so slow that 50 of them would outlast a round.
     pub const fn few_connections(self) -> Row {
-        Row { connections: 4, ..self }
+        self.connections(4)
     }
 
     /// The operations that a round did. Panics if its replies were not the declared ones.
@@ -107,6 +126,9 @@ impl Row {
             Replies::Zero => tally.zeros == commands,
             Replies::NonZero => tally.zeros * 100 < commands,
             Replies::Elements(length) => tally.elements == commands * length,
+            Replies::Transactions(length) => {
+                tally.zeros == 0 && tally.elements * (length + 2) == commands * length
+            }
         };
         let Row { name, replies, .. } = self;
         assert!(
@@ -115,6 +137,7 @@ impl Row {
         );
         match replies {
             Replies::Pages => tally.elements - 2 * commands,
+            Replies::Transactions(length) => commands / (length + 2),
             _ => commands,
         }
     }
@@ -126,11 +149,17 @@ impl Listed for Row {
     }
 
     fn describe(&self) -> String {
-        match self.rounds {
+        let load = match self.rounds {
             Rounds::Timed => self.template.to_owned(),
             Rounds::Fresh { steps, .. } => {
                 format!("{} ({steps} times, fresh server)", self.template)
             }
+        };
+        match self.audience {
+            Some(Audience { size, request, .. }) => {
+                format!("{load}, with {size} clients in {request}")
+            }
+            None => load,
         }
     }
 }

@@ -34,7 +34,9 @@ pub fn print_header(lineup: &Lineup, options: &Options) {
          Speed and CPU say how many times better Ruddle is than the better peer; the target is for \
          Speed. Load is how busy the load generator was, at most. p99 is in the servers' order. \
          In the `everysec` and `always` rows all servers keep a log and never rewrite it. In the \
-         `defaults` rows Ruddle keeps and rewrites its log, and the peers keep nothing.",
+         `defaults` rows Ruddle keeps and rewrites its log, and the peers keep nothing. \
+         Where clients subscribe or block, a round lasts until they have read every message. \
+         `serve-10k` wakes 10,000 blocked clients, so at 100k/s it takes 100 ms to serve them all.",
         options.rounds,
         options.round_length,
         SATURATED * 100.0,

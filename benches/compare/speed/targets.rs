@@ -1,12 +1,40 @@
 //! The rows that Ruddle's speed targets name. Neighbours on the same data share their servers.
 
 use super::data::*;
-use super::row::Replies::{Elements, NonZero, Zero};
+use super::row::Replies::{Elements, NonZero, Transactions, Zero};
 use super::row::{Row, row};
 use crate::lineup::Storage::{Log, RuddleDefaults};
+use crate::load::{Audience, Role};
 
 const GET: &str = "GET key:{rand:1M}";
 const SET: &str = "SET key:{rand:1M} {bytes:32}";
+
+/// Counts a request in a fixed window, and returns how many more are allowed.
+const RATE_LIMITER: &str = "\
+    local count = redis.call('INCR', KEYS[1])
+    if count == 1 then redis.call('EXPIRE', KEYS[1], ARGV[2]) end
+    return math.max(tonumber(ARGV[1]) - count, 0)";
+
+const SUBSCRIBERS: Audience = Audience {
+    size: 50,
+    request: "SUBSCRIBE news",
+    message: "message news {bytes:32}",
+    role: Role::Subscribers,
+};
+/// They outnumber the producers, so that a job usually finds one of them blocked.
+const CONSUMERS: Audience = Audience {
+    size: 50,
+    request: "BRPOP jobs 3600",
+    message: "jobs {bytes:32}",
+    role: Role::Consumers,
+};
+const WAITERS: Audience = Audience {
+    size: 10_000,
+    request: "BRPOP jobs:{seq} 3600",
+    message: "jobs:{seq} {bytes:32}",
+    role: Role::Waiters,
+};
+const BYSTANDERS: Audience = Audience { role: Role::Bystanders, ..WAITERS };
 
 /// Name, target, pipeline depth, data, requests.
 #[rustfmt::skip]
@@ -48,6 +76,13 @@ pub const TARGETS: &[Row] = &[
 
     row("bitmaps/bitcount/p1", 1.0, 1, BITMAPS, "BITCOUNT a").few_connections().replies(NonZero),
     row("bitmaps/bitop/p1", 3.0, 1, BITMAPS, "BITOP AND out a b c").few_connections().replies(NonZero),
+
+    row("transactions/incr-expire/p64", 2.0, 64, EXPIRING_COUNTERS, "MULTI; INCR key:{rand:1M}; EXPIRE key:{last} 3600; EXEC").replies(Transactions(2)),
+    row("scripts/rate-limiter/p32", 1.5, 32, EXPIRING_COUNTERS, "EVALSHA {sha} 1 key:{rand:1M} 2000000 3600").script(RATE_LIMITER).replies(NonZero),
+    row("pubsub/publish/p16", 2.0, 16, EMPTY, "PUBLISH news {bytes:32}").audience(SUBSCRIBERS).replies(NonZero),
+    row("blocking/queue/p1", 1.0, 1, EMPTY, "LPUSH jobs {bytes:32}").connections(10).audience(CONSUMERS).replies(NonZero),
+    row("blocking/serve-10k/p64", 1.0, 64, EMPTY, "LPUSH jobs:{shuffled:10k} {bytes:32}").fresh(10 * K, 0).audience(WAITERS).replies(NonZero),
+    row("blocking/set-beside-10k/p64", 1.0, 64, STRINGS, SET).audience(BYSTANDERS),
 
     row("persistence/set/everysec/p1", 1.0, 1, STRINGS, SET).storing(Log("everysec")),
     row("persistence/set/everysec/p64", 2.5, 64, STRINGS, SET).storing(Log("everysec")),
