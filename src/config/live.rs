@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::network::{Addresses, BindAddress, BufferLimits, Host, LimitsByClass};
+use super::notify::{Notify, NotifyLetters};
 use super::parameter::{Access, Field, Parameter, Remembered, Role};
 use super::persistence::{FSYNC_POLICIES, Fsync, ShutdownOptions, ShutdownWords};
 use super::syntax::{
@@ -152,6 +153,17 @@ config! {
     /// no limit. Classes that are left out keep their limits.
     client_output_buffer_limit: BufferLimits = BufferLimits::default(),
         "client-output-buffer-limit", Mutable, LimitsByClass;
+
+    /// Which events are published: `K` on a channel for each key, `E` on one for each event. The
+    /// classes are `g` generic, `$` string, `l` list, `s` set, `h` hash, `z` sorted set and `x`
+    /// expired, or `A` for all of those, and `n` new key, `o` overwritten, `c` type changed and
+    /// `m` miss. No event has the classes `e`, `t`, `d` and `a`.
+    notify_keyspace_events: Notify = Notify::empty(),
+        "notify-keyspace-events", Mutable, NotifyLetters;
+    /// How many keys are remembered for client-side caching; 0 means no limit. Past it, keys are
+    /// invalidated at random.
+    tracking_table_max_keys: usize = 1_000_000,
+        "tracking-table-max-keys", Mutable, Integer(0, i64::MAX);
 
     /// The most fields in a packed hash.
     hash_max_listpack_entries: usize = 512,

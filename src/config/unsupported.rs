@@ -25,7 +25,6 @@ pub const PARAMETERS: &[Parameter] = &[
     row("maxmemory-clients", Mutable, Text, &["0", "0%"],
         "Ruddle limits each client's buffers, not their sum"),
     row("import-mode", Mutable, Flag, &["no"], "Ruddle does not suspend expiry"),
-    row("notify-keyspace-events", Mutable, Text, &[""], "Ruddle does not publish key events"),
     row("locale-collate", Mutable, Text, &["", "C", "POSIX", "C.UTF-8"],
         "Ruddle compares strings byte by byte"),
     row("hash-seed", StartUp, Text, &[""], "Ruddle always seeds its hash tables at random"),

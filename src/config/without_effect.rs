@@ -191,7 +191,6 @@ pub const PARAMETERS: &[Parameter] = &[
     row("tls-session-cache-size", Integer(0, INT_MAX), "20480"),
     row("tls-session-cache-timeout", Integer(0, INT_MAX), "300"),
     row("tls-session-caching", Flag, "yes"),
-    row("tracking-table-max-keys", Integer(0, i64::MAX), "1000000"),
     row("use-exit-on-panic", Flag, "no"),
     row("vset-force-single-threaded-execution", Flag, "no"),
     row("watchdog-period", Integer(0, INT_MAX), "0"),

@@ -4,6 +4,7 @@ use std::ops::{Index, IndexMut};
 
 use super::blocking::Blocked;
 use super::pubsub::Subscriptions;
+use super::tracking::Tracker;
 use super::transaction::Transaction;
 use super::waiting::{Hold, Suspension};
 use super::watch::Watch;
@@ -53,6 +54,7 @@ pub struct Client {
     pub(super) blocked: Option<Box<Blocked>>,
     /// Present while it has any.
     pub(super) subscriptions: Option<Box<Subscriptions>>,
+    pub tracker: Option<Box<Tracker>>,
     pub fate: Fate,
     pub hold: Hold,
     pub suspension: Option<Suspension>,
@@ -130,6 +132,11 @@ impl Clients {
         living.map(|(index, client)| (ClientSlot(index), client))
     }
 
+    /// Whether the client with this id is still in this place.
+    pub(super) fn holds(&self, slot: ClientSlot, id: u64) -> bool {
+        self.slots.get(slot.0).is_some_and(|client| client.id == id && client.fate == Fate::Alive)
+    }
+
     pub(super) fn add(&mut self, peer: Peer, now: i64, authenticated: bool) -> ClientSlot {
         self.last_id += 1;
         ClientSlot(self.slots.insert(Client {
@@ -140,6 +147,7 @@ impl Clients {
             transaction: Transaction::default(),
             watch: Watch::default(),
             blocked: None,
+            tracker: None,
             subscriptions: None,
             fate: Fate::Alive,
             hold: Hold::default(),

@@ -21,20 +21,19 @@ impl<S> Engine<S> {
         }
     }
 
-    /// Removes expired keys for the length of one turn, and says whether more may be due.
+    /// Removes expired keys and tidies the tracking table for one turn. Says if there is more.
     pub fn expire_slice(&mut self, clock: &impl Clock) -> bool {
         self.read_clock(clock);
         if self.is_paused() {
             return false;
         }
-        let more = loop {
-            let more = self.keyspace.expire_some();
+        loop {
+            let more = self.keyspace.expire_some() | self.tidy_tracking();
+            self.apply_effects(None);
             if !more || clock.now_us() >= self.now_us + TURN_US {
                 break more;
             }
-        };
-        self.apply_effects(None);
-        more
+        }
     }
 
     fn close_overdue_clients(&mut self) {

@@ -1,16 +1,27 @@
 //! Telling everything that follows keys what has happened to them.
 
 use super::{ClientSlot, Engine};
+use crate::config::Notify;
 use crate::keyspace::{Effect, Event};
 
 impl<S> Engine<S> {
     /// Must follow every change to what is in use. While nothing is, a command pays one branch.
     pub(super) fn refresh_observers(&mut self) {
+        let events = self.audible_events();
         let journal = &mut self.keyspace.journal;
-        journal.lists_all = !self.watchers.is_empty() || !self.blocking.is_idle();
-        journal.lists_expiry = self.replayer.is_wanted();
+        journal.lists_all = !self.watchers.is_empty()
+            || !self.blocking.is_idle()
+            || self.tracking.is_active()
+            || !(events - Notify::EXPIRED - Notify::MISS).is_empty();
+        journal.lists_expiry = self.replayer.is_wanted() || events.contains(Notify::EXPIRED);
+        journal.lists_misses = events.contains(Notify::MISS);
+        journal.lists_arrivals =
+            events.intersects(Notify::NEW | Notify::OVERWRITTEN | Notify::TYPE_CHANGED);
         // What is listed already must still be applied.
-        self.is_observed = journal.lists_all || journal.lists_expiry || !journal.effects.is_empty();
+        self.is_observed = journal.lists_all
+            || journal.lists_expiry
+            || journal.lists_misses
+            || !journal.effects.is_empty();
     }
 
     /// `cause` is the client whose command had the effects, if one did.
@@ -27,22 +38,35 @@ impl<S> Engine<S> {
         while !self.keyspace.journal.effects.is_empty() {
             let mut effects = std::mem::take(&mut self.keyspace.journal.effects);
             effects.iter().for_each(|effect| self.apply(effect, cause));
+            // A flush of all databases is one invalidation.
+            if self.tracking.is_active() && effects.iter().any(replaces_database) {
+                self.invalidate_all();
+            }
             if self.keyspace.journal.effects.is_empty() {
                 effects.clear();
                 self.keyspace.journal.effects = effects;
             }
         }
+        if !self.is_atomic() {
+            self.broadcast_changes();
+        }
     }
 
     #[inline]
-    fn apply(&mut self, effect: Effect<'_>, _cause: Option<ClientSlot>) {
+    fn apply(&mut self, effect: Effect<'_>, cause: Option<ClientSlot>) {
         match effect {
+            Effect::Key { db, key, event } if event.is_remark() => self.notify(db, key, event),
             Effect::Key { db, key, event } => {
                 if event == Event::Expired {
                     self.propagate_expiry(db, key);
                 }
                 self.trip_watches(db, key);
                 self.blocking.note_change(db, key);
+                if self.tracking.is_active() {
+                    // A client that comes upon an expired key has not written it.
+                    self.invalidate(key, cause.filter(|_| event != Event::Expired));
+                }
+                self.notify(db, key, event);
             }
             Effect::Flushed { db } => self.trip_watches_in(db),
             Effect::Swapped { dbs: [one, other] } if one != other => {
@@ -53,5 +77,13 @@ impl<S> Engine<S> {
             }
             Effect::Swapped { .. } => {}
         }
+    }
+}
+
+fn replaces_database(effect: Effect<'_>) -> bool {
+    match effect {
+        Effect::Key { .. } => false,
+        Effect::Flushed { .. } => true,
+        Effect::Swapped { dbs: [one, other] } => one != other,
     }
 }

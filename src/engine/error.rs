@@ -254,6 +254,38 @@ pub enum CmdError {
     SubcommandSyntax(Box<(Box<str>, &'static str)>),
     #[error("ERR The client ID you want redirect to does not exist")]
     NoRedirectTarget,
+    #[error("ERR A client can only redirect to a single other client")]
+    SecondRedirect,
+    #[error("ERR PREFIX option requires BCAST mode to be enabled")]
+    PrefixWithoutBroadcast,
+    #[error(
+        "ERR You can't switch BCAST mode on/off before disabling tracking for this client, and \
+         then re-enabling it with a different mode."
+    )]
+    BroadcastSwitched,
+    #[error(
+        "ERR You can't switch OPTIN/OPTOUT mode before disabling tracking for this client, and \
+         then re-enabling it with a different mode."
+    )]
+    OptionSwitched,
+    #[error("ERR OPTIN and OPTOUT are not compatible with BCAST")]
+    OptionWithBroadcast,
+    #[error("ERR You can't specify both OPTIN mode and OPTOUT mode")]
+    OptInAndOut,
+    #[error(
+        "ERR Prefix '{}' overlaps with {} prefix '{}'. Prefixes for a single client must not \
+         overlap.", .0.0, .0.1, .0.2
+    )]
+    PrefixOverlap(Box<(Box<str>, &'static str, Box<str>)>),
+    #[error(
+        "ERR CLIENT CACHING can be called only when the client is in tracking mode with OPTIN \
+         or OPTOUT mode enabled"
+    )]
+    CachingWithoutTracking,
+    #[error("ERR CLIENT CACHING YES is only valid when tracking is enabled in OPTIN mode.")]
+    CachingWithoutOptIn,
+    #[error("ERR CLIENT CACHING NO is only valid when tracking is enabled in OPTOUT mode.")]
+    CachingWithoutOptOut,
 
     // Scripts.
     #[error(

@@ -15,13 +15,16 @@ mod error;
 mod guard;
 mod key_map;
 mod key_spec;
+mod notify;
 mod outputs;
 mod plan;
 mod propagation;
 mod pubsub;
+mod readers;
 mod replay;
 mod stats;
 mod table;
+mod tracking;
 mod transaction;
 mod unit;
 mod waiting;
@@ -44,6 +47,7 @@ pub use self::pubsub::{PubSub, TopicKind, channel_matches};
 pub use self::replay::ReplayError;
 pub use self::stats::Stats;
 pub use self::table::{CommandTable, Family, Registered};
+pub use self::tracking::{Tracker, Tracking, TrackingMode, TrackingOptions};
 use self::unit::Unit;
 use self::waiting::Wait;
 pub use self::waiting::{Gate, Suspension};
@@ -76,6 +80,7 @@ pub struct Engine<S: 'static> {
     pub stats: Stats,
     pub propagation: Propagation,
     pub pubsub: PubSub,
+    pub tracking: Tracking,
     pub services: S,
     config: Config,
     limits: Limits,
@@ -122,6 +127,7 @@ impl<S> Engine<S> {
             stats: Stats::default(),
             propagation: Propagation::default(),
             pubsub: PubSub::default(),
+            tracking: Tracking::default(),
             services,
             limits: limits_of(&config),
             config,
@@ -177,6 +183,7 @@ impl<S> Engine<S> {
     pub fn reconfigure(&mut self, config: Config, changed: Vec<&'static str>) {
         self.limits = limits_of(&config);
         self.config = config;
+        self.refresh_observers();
         self.news.changed_parameters.extend(changed);
         self.request_service();
     }
@@ -221,6 +228,7 @@ impl<S> Engine<S> {
         self.stop_waiting(slot);
         self.discard(slot);
         self.unsubscribe_from_all(slot);
+        self.stop_tracking(slot);
         self.clients.remove(slot);
     }
 

@@ -147,6 +147,9 @@ impl<S> Engine<S> {
     ) {
         // Keys that expired are propagated first, since the command ran as if they were gone.
         self.apply_effects(Some(slot));
+        if self.tracking.is_active() {
+            self.track_reads(slot, command, args);
+        }
         // The writes inside a transaction or script have propagated themselves.
         if command.flags.contains(Flags::WRITE) && self.is_propagating() {
             self.propagate_command(args, changed, replay);
@@ -208,6 +211,9 @@ impl<S> Engine<S> {
             self.propagation.end_atomic();
         }
         self.acknowledge(slot, start, reply);
+        if self.tracking.is_active() {
+            self.end_tracked_unit(slot);
+        }
         if self.blocking.has_ready() {
             self.serve_blocked();
         }

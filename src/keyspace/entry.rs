@@ -58,6 +58,7 @@ impl Keyspace {
         if value.is_void() {
             entry.remove();
         } else {
+            entry.remark_replacement(T::NAME);
             entry.write_value(&mut value, None);
             entry.record(Change::one(event));
         }
@@ -91,8 +92,9 @@ impl<T> Entry<'_, T> {
     /// Counts a hit or miss and a use, for a command that gives the value to the client.
     #[inline]
     pub fn note_read(&mut self) {
-        if let Some(at) = self.space.counted(self.at) {
-            self.space.dbs[self.space.selected].set_meta(at, self.space.stamp);
+        match self.space.counted(self.key, self.at) {
+            Some(at) => self.space.dbs[self.space.selected].set_meta(at, self.space.stamp),
+            None => self.space.settle(),
         }
     }
 
@@ -108,15 +110,44 @@ impl<T> Entry<'_, T> {
             }
             Ttl::At(deadline) => Some(deadline),
         };
+        self.space.journal.changes += 1;
+        if self.space.journal.lists_all {
+            self.list_string(event, matches!(ttl, Ttl::At(_)));
+        }
         let mut room = [0; 8];
         match text.as_run(&mut room).and_then(Str::inline) {
             Some(inline) => self.write(inline, deadline),
             None => self.write_beside(text.to_owned().into_object(), deadline),
         }
-        self.record(Change::one(event));
-        if let Ttl::At(_) = ttl {
-            self.record(Change::counted(0, Event::Expire));
+    }
+
+    /// Lists the events of a string that is about to be put.
+    #[inline(never)]
+    fn list_string(&mut self, event: Event, sets_deadline: bool) {
+        if matches!(event, Event::Set | Event::MSet) || !self.exists() {
+            self.remark_replacement(Str::NAME);
         }
+        let mut events = [Some(event), sets_deadline.then_some(Event::Expire)];
+        if event == Event::MSet {
+            events.reverse();
+        }
+        events.into_iter().flatten().for_each(|event| self.record(Change::counted(0, event)));
+    }
+
+    /// Remarks on what the key holds, before a value of the type `new` takes its place.
+    fn remark_replacement(&mut self, new: &str) {
+        if self.space.journal.lists_arrivals {
+            let old = self.type_name();
+            let Keyspace { journal, selected, .. } = &mut *self.space;
+            if old.is_none() {
+                journal.remark(*selected, self.key.bytes, Event::New);
+            }
+            journal.remark_overwrite(*selected, self.key.bytes, old, new);
+        }
+    }
+
+    pub(super) fn type_name(&self) -> Option<&'static str> {
+        self.item().map(|item| item.value().type_name())
     }
 
     /// Gives an existing key a deadline. One that has passed deletes it instead.
@@ -244,10 +275,21 @@ impl<T: Type> Entry<'_, T> {
         db.object_mut(at).and_then(T::of_mut).expect("the entry's type was checked")
     }
 
+    #[inline(never)]
+    fn list_edit(&mut self, event: Event) {
+        if !self.exists() {
+            self.remark_replacement(T::NAME);
+        }
+        self.record(Change::counted(0, event));
+    }
+
     #[inline]
     fn finish_edit(&mut self, mut unpacked: Option<T>, change: Change, is_void: bool) {
         if change.count > 0 {
-            self.record(change);
+            self.space.journal.changes += change.count as u64;
+            if self.space.journal.lists_all {
+                self.list_edit(change.event);
+            }
             match (&mut unpacked, self.at) {
                 (_, Some(at)) if is_void => {
                     self.erase(at);

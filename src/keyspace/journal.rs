@@ -18,7 +18,14 @@ pub enum Event {
     Restore,
     SortStore,
 
+    New,
+    Overwritten,
+    TypeChanged,
+    KeyMiss,
+
     Set,
+    /// One of several keys, whose deadline is announced before its value.
+    MSet,
     SetRange,
     SetBit,
     IncrBy,
@@ -58,6 +65,14 @@ pub enum Event {
     ZUnionStore,
     ZDiffStore,
     ZRangeStore,
+}
+
+impl Event {
+    /// Whether it only adds to another event, or reports a read.
+    #[inline]
+    pub fn is_remark(self) -> bool {
+        matches!(self, Self::New | Self::Overwritten | Self::TypeChanged | Self::KeyMiss)
+    }
 }
 
 /// What an edit did to a value.
@@ -140,6 +155,10 @@ pub struct Journal {
     pub lists_all: bool,
     /// Whether anything wants to hear of expired keys.
     pub lists_expiry: bool,
+    /// Whether anything wants to hear of reads that found no key.
+    pub lists_misses: bool,
+    /// Whether anything wants to hear that a key is new or overwritten. It implies `lists_all`.
+    pub lists_arrivals: bool,
     pub effects: Effects,
     pub garbage: Vec<Garbage>,
 }
@@ -159,6 +178,22 @@ impl Journal {
         }
     }
 
+    /// Remarks on a value of type `new` that takes the place of one of type `old`.
+    pub(super) fn remark_overwrite(&mut self, db: usize, key: &[u8], old: Option<&str>, new: &str) {
+        if let Some(old) = old {
+            self.remark(db, key, Event::Overwritten);
+            if old != new {
+                self.remark(db, key, Event::TypeChanged);
+            }
+        }
+    }
+
+    pub(super) fn remark(&mut self, db: usize, key: &[u8], event: Event) {
+        if self.lists_arrivals {
+            self.list(db, key, event);
+        }
+    }
+
     pub(super) fn record_sweeping(&mut self, keys: usize, effect: Effect<'static>) {
         // One more than the keys, so that it counts as a change even if there were none.
         self.changes += keys as u64 + 1;
@@ -168,7 +203,7 @@ impl Journal {
     }
 
     #[inline(never)]
-    fn list(&mut self, db: usize, key: &[u8], event: Event) {
+    pub(super) fn list(&mut self, db: usize, key: &[u8], event: Event) {
         self.effects.listed.push((Effect::Key { db, key: &[], event }, key.len()));
         self.effects.keys.extend_from_slice(key);
     }

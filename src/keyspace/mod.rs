@@ -47,6 +47,13 @@ pub struct Stats {
     pub expired: u64,
 }
 
+/// What a read of the selected database has left to do.
+enum Unsettled {
+    /// An entry that has expired or has an old stamp.
+    Found(Position),
+    Missed(Box<[u8]>),
+}
+
 pub struct Keyspace {
     dbs: Vec<Database>,
     libraries: Libraries,
@@ -55,8 +62,7 @@ pub struct Keyspace {
     now: i64,
     stamp: Stamp,
     expiry_mode: ExpiryMode,
-    /// Entries of the selected database that a read found expired or with an old stamp.
-    unsettled: RefCell<Vec<Position>>,
+    unsettled: RefCell<Vec<Unsettled>>,
     /// Where a value that lies in its entry is edited.
     scratch: Vec<u8>,
     /// Where background work goes on.
@@ -146,16 +152,28 @@ impl Keyspace {
 
     fn settle_reads(&mut self) {
         // A removal moves entries, so all positions are used before the first one.
-        let mut expired = Vec::<Box<[u8]>>::new();
-        while let Some(at) = self.unsettled.get_mut().pop() {
+        let mut absent = Vec::<(Box<[u8]>, Event)>::new();
+        while let Some(read) = self.unsettled.get_mut().pop() {
+            let at = match read {
+                Unsettled::Found(at) => at,
+                Unsettled::Missed(key) => {
+                    absent.push((key, Event::KeyMiss));
+                    continue;
+                }
+            };
             let record = self.db().record(at);
             if !self.has_passed(record.deadline()) {
                 self.dbs[self.selected].set_meta(at, self.stamp);
             } else if self.expiry_mode == ExpiryMode::Delete {
-                expired.push(record.key().into());
+                absent.push((record.key().into(), Event::Expired));
             }
         }
-        expired.iter().rev().for_each(|key| self.expire_key(self.selected, key));
+        for (key, event) in absent.iter().rev() {
+            match event {
+                Event::Expired => self.expire_key(self.selected, key),
+                _ => self.journal.list(self.selected, key, *event),
+            }
+        }
     }
 
     /// Looks at the next pages of each database, and compacts those that have gathered garbage.

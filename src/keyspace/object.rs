@@ -12,6 +12,8 @@ use crate::collections::value::{Collection, View};
 pub trait Type: Collection {
     /// The table's number for the type's first layout of run.
     const FIRST_FORM: u8;
+    /// As `TYPE` gives it.
+    const NAME: &'static str;
 
     fn of(object: &Object) -> Option<&Self>;
     fn of_mut(object: &mut Object) -> Option<&mut Self>;
@@ -53,6 +55,7 @@ macro_rules! types {
 
         $(impl Type for $type {
             const FIRST_FORM: u8 = $first_form;
+            const NAME: &'static str = $name;
 
             #[inline(always)]
             fn of(object: &Object) -> Option<&Self> {

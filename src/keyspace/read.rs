@@ -2,7 +2,7 @@
 
 use rand::Rng;
 
-use super::{AnyView, Keyspace, Object, Stamp, Type, WrongType};
+use super::{AnyView, Keyspace, Object, Stamp, Type, Unsettled, WrongType};
 use crate::collections::table::{Key, Record, Value};
 use crate::collections::value::View;
 
@@ -65,13 +65,13 @@ impl Keyspace {
     /// Like [`Self::get`], for a key of any type.
     #[inline(always)]
     pub fn lookup(&self, key: Key<'_>) -> Option<Item<'_>> {
-        self.counted(self.find(key, true))
+        self.counted(key, self.find(key, true))
     }
 
     /// Asks about a key rather than using it: it counts as a hit or miss only.
     #[inline]
     pub fn inspect(&self, key: Key<'_>) -> Option<Item<'_>> {
-        self.counted(self.peek(key))
+        self.counted(key, self.peek(key))
     }
 
     /// Checks a key on the way to a write, which counts as nothing.
@@ -81,10 +81,18 @@ impl Keyspace {
     }
 
     #[inline(always)]
-    pub(super) fn counted<T>(&self, found: Option<T>) -> Option<T> {
+    pub(super) fn counted<T>(&self, key: Key<'_>, found: Option<T>) -> Option<T> {
         let counter = if found.is_some() { &self.stats.hits } else { &self.stats.misses };
         counter.set(counter.get() + 1);
+        if found.is_none() && self.journal.lists_misses {
+            self.note_miss(key.bytes);
+        }
         found
+    }
+
+    #[cold]
+    fn note_miss(&self, key: &[u8]) {
+        self.unsettled.borrow_mut().push(Unsettled::Missed(key.into()));
     }
 
     #[inline(always)]
@@ -92,7 +100,7 @@ impl Keyspace {
         let (at, record) = self.db().find(key)?;
         let expired = self.has_passed(record.deadline());
         if expired || (is_use && record.meta() != self.stamp) {
-            self.unsettled.borrow_mut().push(at);
+            self.unsettled.borrow_mut().push(Unsettled::Found(at));
         }
         (!expired).then_some(Item(record))
     }

@@ -46,8 +46,16 @@ impl Keyspace {
         }
         self.aged(restored.idle_seconds, |space| {
             let mut entry = space.any_entry(key);
+            let old = entry.type_name();
+            let new = match &restored.value {
+                RestoredValue::Borrowed(_) => Str::NAME,
+                RestoredValue::Owned(object) => object.view().type_name(),
+            };
             entry.write_restored(restored);
-            entry.record(Change::one(Event::Restore));
+            let Self { journal, selected, .. } = space;
+            journal.remark(*selected, key.bytes, Event::New);
+            journal.record(*selected, key.bytes, Change::one(Event::Restore));
+            journal.remark_overwrite(*selected, key.bytes, old, new);
         });
     }
 

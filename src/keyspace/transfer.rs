@@ -42,10 +42,13 @@ impl Keyspace {
         arrival: Event,
     ) -> Transfer {
         let home = self.selected;
-        if !self.any_entry(from).exists() {
-            return Transfer::NoSource;
+        let mut source = self.any_entry(from);
+        if departure.is_none() {
+            source.note_read();
         }
-        if self.in_db(to.db, |space| space.any_entry(to.key).exists()) && !replace {
+        let Some(new) = source.type_name() else { return Transfer::NoSource };
+        let old = self.in_db(to.db, |space| space.any_entry(to.key).type_name());
+        if old.is_some() && !replace {
             return Transfer::TargetExists;
         }
         if to.db == home && to.key.bytes == from.bytes {
@@ -60,6 +63,7 @@ impl Keyspace {
         {
             value = Some(Value::Beside(object.clone()));
         }
+        self.journal.remark(to.db, to.key.bytes, Event::New);
         if let Some(event) = departure {
             value = value.or(self.dbs[home].remove(at).map(Value::Beside));
             self.journal.record(home, from.bytes, Change::counted(0, event));
@@ -69,6 +73,7 @@ impl Keyspace {
             target.write(value.expect("it was inline or beside"), deadline);
             target.record(Change::one(arrival));
         });
+        self.journal.remark_overwrite(to.db, to.key.bytes, old, new);
         Transfer::Done
     }
 

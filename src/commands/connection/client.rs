@@ -1,6 +1,7 @@
 //! `CLIENT`, and those of its subcommands that concern the caller alone.
 
 use super::client_list;
+use super::tracking;
 use crate::commands::docs::help;
 use crate::commands::prelude::*;
 use crate::engine::{Arity, ReplyMode, quoted};
@@ -31,6 +32,10 @@ const SUBCOMMANDS: &[Command] = &[
     client_list::INFO,
     client_list::LIST,
     client_list::KILL,
+    tracking::TRACKING,
+    tracking::CACHING,
+    tracking::GETREDIR,
+    tracking::TRACKINGINFO,
     super::unblock::UNBLOCK,
     help("5.0.0").acl(Acl::CONNECTION),
 ];

@@ -4,9 +4,12 @@ use std::collections::BTreeMap;
 
 use super::client::row;
 use super::handshake::DEFAULT_USER;
+use super::tracking::redirect_of;
 use crate::commands::common::count_from;
 use crate::commands::prelude::*;
-use crate::engine::{Client, ClientSlot, Fate, MAX_AMPLIFIED_REPLY, quoted};
+use crate::engine::{
+    Client, ClientSlot, Fate, MAX_AMPLIFIED_REPLY, TopicKind, TrackingMode, quoted,
+};
 use crate::text::integer;
 
 pub const INFO: Command = row("info", Exactly(2), info).tips(&["nondeterministic_output"]).docs(
@@ -58,23 +61,43 @@ fn seconds_since(then: i64, now: i64) -> i64 {
     (now - then).max(0) / 1000
 }
 
+fn flags_of(client: &Client) -> String {
+    let tracker = client.tracker.as_deref();
+    let flags = [
+        ('P', client.is_subscriber()),
+        ('x', client.transaction.is_open()),
+        ('b', client.suspension.is_some()),
+        ('t', tracker.is_some()),
+        ('R', tracker.is_some_and(|tracker| tracker.is_redirect_broken)),
+        ('B', tracker.is_some_and(|tracker| tracker.options.mode == TrackingMode::Broadcast)),
+        ('d', client.watch.is_tripped()),
+        ('c', client.fate == Fate::Closing),
+        ('U', client.peer.is_unix),
+    ];
+    let letters: String =
+        flags.iter().filter(|(_, is_set)| *is_set).map(|(flag, _)| flag).collect();
+    if letters.is_empty() { "N".into() } else { letters }
+}
+
 /// A line of `CLIENT LIST`. The counts of commands and input are as of the last batch and turn.
 /// `qbuf` is all the memory of waiting requests, which leaves none for `qbuf-free` and `argv-mem`.
 fn describe(cx: &ServerCx<'_>, slot: ClientSlot) -> String {
     let (client, now) = (&cx.engine.clients[slot], cx.engine.keyspace.now());
     let output = if slot == cx.slot { &*cx.reply } else { &client.output };
-    let flags = match (client.fate == Fate::Closing, client.peer.is_unix) {
-        (false, false) => "N",
-        (false, true) => "U",
-        (true, false) => "c",
-        (true, true) => "cU",
-    };
+    let (flags, transaction) = (flags_of(client), &client.transaction);
+    let [sub, psub, ssub] = [TopicKind::Channel, TopicKind::Pattern, TopicKind::Shard]
+        .map(|kind| client.subscription_count(kind));
+    let multi = if transaction.is_open() { transaction.queued() as i64 } else { -1 };
+    let multi_mem = if transaction.is_open() { transaction.size() } else { 0 };
+    let (watch, redir) = (client.watch.count(), redirect_of(client));
+    let pushes = client.unsent() - client.output.len();
     let Client { id, name, db, peer, input_size, library_name, library_version, .. } = client;
     let labels = name.len() + library_name.len() + library_version.len();
     format!(
         "id={id} addr={} laddr={} fd={} name={name} age={} idle={} flags={flags} db={db} \
-         sub=0 psub=0 ssub=0 multi=-1 watch=0 qbuf={input_size} qbuf-free=0 argv-mem=0 obl={} \
-         oll={} omem={} tot-mem={} cmd={} user={DEFAULT_USER} redir=-1 resp={} \
+         sub={sub} psub={psub} ssub={ssub} multi={multi} watch={watch} qbuf={input_size} \
+         qbuf-free=0 argv-mem=0 multi-mem={multi_mem} obl={} oll={} omem={} tot-mem={} cmd={} \
+         user={DEFAULT_USER} redir={redir} resp={} \
          lib-name={library_name} lib-ver={library_version} \
          tot-net-in={} tot-net-out={} tot-cmds={}\n",
         peer.address,
@@ -84,8 +107,8 @@ fn describe(cx: &ServerCx<'_>, slot: ClientSlot) -> String {
         seconds_since(client.last_active, now),
         output.len() - output.shared_len(),
         output.shared_count(),
-        output.len(),
-        size_of::<Client>() + labels + input_size + output.owned_size(),
+        output.len() + pushes,
+        size_of::<Client>() + labels + input_size + multi_mem + pushes + output.owned_size(),
         client.last_command.unwrap_or("NULL"),
         if output.is_resp3() { 3 } else { 2 },
         client.bytes_in,

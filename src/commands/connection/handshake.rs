@@ -114,6 +114,7 @@ fn introduce_server(client_id: u64, reply: &mut Output) {
 fn reset(cx: &mut ServerCx<'_>, _: &Args<'_>) -> CmdResult {
     let is_open = cx.engine.config().requirepass.is_empty();
     cx.engine.discard(cx.slot);
+    cx.engine.stop_tracking(cx.slot);
     cx.engine.unsubscribe_from_all(cx.slot);
     let client = cx.client();
     client.db = 0;

@@ -3,6 +3,7 @@
 mod client;
 mod client_list;
 mod handshake;
+mod tracking;
 mod unblock;
 
 use super::key::parse_db;

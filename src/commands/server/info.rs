@@ -5,7 +5,7 @@ use std::fmt::{Display, Write};
 use super::{REDIS_VERSION, WITHOUT_DATA};
 use crate::commands::Engine;
 use crate::commands::prelude::*;
-use crate::engine::Suspension;
+use crate::engine::{Client, Suspension, TopicKind};
 
 pub const COMMANDS: &[Command] = &[Command::server("info", AtLeast(1), info)
     .flags(WITHOUT_DATA)
@@ -83,9 +83,14 @@ fn server(engine: &Engine, out: &mut Report) {
 fn clients(engine: &Engine, out: &mut Report) {
     out.field("connected_clients", engine.clients.iter().count());
     out.field("maxclients", engine.config().maxclients);
-    let blocked =
-        engine.clients.iter().filter(|(_, client)| client.suspension == Some(Suspension::Blocked));
-    out.field("blocked_clients", blocked.count());
+    let count =
+        |test: fn(&Client) -> bool| engine.clients.iter().filter(|(_, it)| test(it)).count();
+    out.field("blocked_clients", count(|client| client.suspension == Some(Suspension::Blocked)));
+    out.field("tracking_clients", engine.tracking.clients());
+    out.field("pubsub_clients", count(Client::is_subscriber));
+    out.field("watching_clients", count(|client| client.watch.count() > 0));
+    out.field("total_watched_keys", engine.watched_keys());
+    out.field("total_blocking_keys", engine.blocking_keys());
 }
 
 fn memory(engine: &Engine, out: &mut Report) {
@@ -127,6 +132,12 @@ fn stats(engine: &Engine, out: &mut Report) {
     out.field("evicted_keys", 0);
     out.field("keyspace_hits", keys.hits.get());
     out.field("keyspace_misses", keys.misses.get());
+    out.field("pubsub_channels", engine.pubsub.topics(TopicKind::Channel).len());
+    out.field("pubsub_patterns", engine.pubsub.topics(TopicKind::Pattern).len());
+    out.field("pubsubshard_channels", engine.pubsub.topics(TopicKind::Shard).len());
+    out.field("tracking_total_keys", engine.tracking.keys());
+    out.field("tracking_total_items", engine.tracking.entries());
+    out.field("tracking_total_prefixes", engine.tracking.prefixes());
     out.field("total_error_replies", stats.error_replies);
     out.field("client_query_buffer_limit_disconnections", stats.query_limit_disconnections);
     out.field("client_output_buffer_limit_disconnections", stats.output_limit_disconnections);

@@ -90,7 +90,7 @@ impl Pairs {
     fn store(&self, db: &mut Keyspace, args: &Args<'_>, ttl: Ttl) {
         for index in self.indexes() {
             self.load_ahead(db, args, index);
-            db.any_entry(args.key(index)).put_string(args.string(index + 1), ttl, Event::Set);
+            db.any_entry(args.key(index)).put_string(args.string(index + 1), ttl, Event::MSet);
         }
     }
 
