@@ -11,7 +11,7 @@ const LONGEST_LITERAL: usize = 32;
 const SHORTEST_COPY: usize = 3;
 const LONGEST_COPY: usize = 2 + 7 + 255;
 const FARTHEST: usize = 1 << 13;
-const HASH_BITS: u32 = 13;
+const HASH_BITS: u32 = 12;
 
 /// The most input for one call of [`Compressor::compress`].
 pub const BLOCK: usize = 1 << 16;
@@ -19,14 +19,15 @@ pub const BLOCK: usize = 1 << 16;
 pub const SHORT: usize = 256;
 
 pub struct Compressor {
-    /// Where four bytes with each hash were last seen. It is never cleared: what an earlier input
-    /// left is only a poor guess, and every guess is checked.
-    seen: Box<[u16; 1 << HASH_BITS]>,
+    /// Where four bytes with each hash were last seen, counting through all inputs. It is never
+    /// cleared: what an earlier input left lies before this one's start, and every guess is checked.
+    seen: Box<[u32; 1 << HASH_BITS]>,
+    start: u32,
 }
 
 impl Default for Compressor {
     fn default() -> Self {
-        Self { seen: Box::new([0; _]) }
+        Self { seen: Box::new([0; _]), start: 0 }
     }
 }
 
@@ -43,14 +44,15 @@ impl Compressor {
         let (mut at, mut pending, mut misses) = (0, 0, 0);
         while at + 4 <= input.len() {
             let four = four_at(at);
-            let guess = usize::from(std::mem::replace(&mut self.seen[slot(four)], at as u16));
-            let in_reach = at.wrapping_sub(guess).wrapping_sub(1) < FARTHEST;
-            if !(in_reach & (four_at(guess.min(at)) == four)) {
+            let here = self.start.wrapping_add(at as u32);
+            let distance =
+                here.wrapping_sub(std::mem::replace(&mut self.seen[slot(four)], here)) as usize;
+            if distance.wrapping_sub(1) >= at.min(FARTHEST) || four_at(at - distance) != four {
                 misses += 1;
                 at += 1 + (misses >> patience);
                 continue;
             }
-            let mut from = guess;
+            let mut from = at - distance;
             while from > 0 && at > pending && input[from - 1] == input[at - 1] {
                 (from, at) = (from - 1, at - 1);
             }
@@ -59,10 +61,11 @@ impl Compressor {
             at += put_copies(at - from, len, out);
             (pending, misses) = (at, 0);
             if at + 3 <= input.len() {
-                self.seen[slot(four_at(at - 1))] = (at - 1) as u16;
+                self.seen[slot(four_at(at - 1))] = self.start.wrapping_add(at as u32 - 1);
             }
         }
         put_literals(&input[pending..], out);
+        self.start = self.start.wrapping_add(input.len() as u32);
     }
 }
 
