@@ -247,12 +247,20 @@ impl<T: Clone, const META: usize> Table<T, META> {
         let header = Header::new(key.bytes, &value, deadline.is_some()).with_epoch(self.epoch);
         let page = self.pages.make_mut(at.page());
         let old = page.record(at.offset());
-        if old.header().size() != header.size() || old.header().is_beside() != header.is_beside() {
+        let (old_deadline, old) = (old.deadline(), old.header());
+        let is_resized = old.size() != header.size();
+        if old.is_beside() != header.is_beside()
+            || (is_resized && !page.shorten(at.offset(), old.size(), header.size()))
+        {
             return self.relocate(at, key, meta, value, deadline);
         }
-        self.deadlines.remove(old.deadline());
+        self.deadlines.remove(old_deadline);
         self.deadlines.add(deadline, at.page(), page, at.offset());
-        page.overwrite(at.offset(), header, meta, value, deadline)
+        let displaced = page.overwrite(at.offset(), header, meta, value, deadline);
+        if is_resized {
+            self.tidy(at.page());
+        }
+        displaced
     }
 
     #[inline(always)]

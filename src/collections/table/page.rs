@@ -133,7 +133,7 @@ impl<T, const META: usize> Page<T, META> {
         offset
     }
 
-    /// Rewrites a record whose size stays, and whose value stays inline or stays beside it.
+    /// Rewrites a record whose room fits it, and whose value stays inline or stays beside it.
     /// Returns the object that it had.
     #[inline(always)]
     pub fn overwrite(
@@ -155,6 +155,19 @@ impl<T, const META: usize> Page<T, META> {
                 self.objects[index_in(&record[header.value()])].replace(object)
             }
         }
+    }
+
+    /// Turns the end of a record into garbage, if that is long enough to have a header, and says
+    /// whether it was. [`Self::overwrite`] must follow.
+    #[inline]
+    pub fn shorten(&mut self, offset: u16, old_size: usize, new_size: usize) -> bool {
+        let Some(filler) = old_size.checked_sub(new_size).and_then(Header::<META>::filler) else {
+            return false;
+        };
+        filler.write(&mut self.chunks.at_mut(offset)[new_size..]);
+        self.live_bytes -= filler.size() as u16;
+        self.dead_bytes += filler.size() as u16;
+        true
     }
 
     /// Turns a record into garbage without unindexing it, and returns its object.

@@ -110,6 +110,13 @@ impl<const META: usize> Header<META> {
         self.flags() & EPOCH != 0
     }
 
+    /// The header of garbage that is `size` bytes long, if there can be such.
+    #[inline]
+    pub fn filler(size: usize) -> Option<Self> {
+        let key_len = u8::try_from(size.checked_sub(LENGTHS + META)?).ok()?;
+        Some(Self::of([DEAD, key_len, 0]))
+    }
+
     pub fn dead(self) -> Self {
         Self(self.0 | u32::from(DEAD))
     }
