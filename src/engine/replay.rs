@@ -1,6 +1,6 @@
 //! Running a stream of propagated commands.
 
-use super::{Args, ClientSlot, CmdError, Engine, Flags, quoted};
+use super::{Args, ClientSlot, CmdError, Engine, Flags, Registered, quoted};
 use crate::resp::{BATCH, Input, Limits, Output};
 
 /// Why a stream cannot be reproduced.
@@ -12,12 +12,23 @@ pub enum ReplayError {
     Unsupported { name: Box<str>, first: Box<str> },
     #[error("the command {name:?} (first argument {first:?}) fails: {cause}")]
     Failed { name: Box<str>, first: Box<str>, cause: CmdError },
+    #[error("a script fails: {0:?}")]
+    Script(Box<str>),
 }
 
 /// Redis 8 logs `HINCRBYFLOAT` in this form, which is an `HSET` where no field has a deadline.
 fn is_float_increment(args: &Args<'_>) -> bool {
     let form = [(0, "HSETEX"), (2, "KEEPTTL"), (3, "FIELDS"), (4, "1")];
     args.len() == 7 && form.iter().all(|&(at, word)| args.word(at) == word.as_bytes())
+}
+
+/// Redis 6 and earlier can log a script in place of its writes.
+fn is_scripting(args: &Args<'_>) -> bool {
+    match &*args.keyword(0) {
+        b"EVAL" | b"EVALSHA" => true,
+        b"SCRIPT" => args.len() > 1 && matches!(&*args.keyword(1), b"LOAD" | b"FLUSH"),
+        _ => false,
+    }
 }
 
 impl<S> Engine<S> {
@@ -48,6 +59,11 @@ impl<S> Engine<S> {
                         reply.rewind(start);
                         self.block_request = None;
                     }
+                    Some(command)
+                        if is_scripting(&args) && command.row.arity.allows(args.len()) =>
+                    {
+                        self.replay_script(slot, command, &args)?;
+                    }
                     // Nobody sees the data before the whole stream has run.
                     _ if matches!(&*args.keyword(0), b"MULTI" | b"EXEC") => {}
                     _ if is_float_increment(&args) => {
@@ -67,6 +83,26 @@ impl<S> Engine<S> {
             }
             let count = batch.len();
             input.consume(count);
+        }
+        Ok(())
+    }
+
+    /// A script was logged whatever it returned, so its own error replies pass. The server's
+    /// general ones do not, as they may stem from a command that only Ruddle lacks.
+    fn replay_script(
+        &mut self,
+        slot: ClientSlot,
+        command: &Registered<S>,
+        args: &Args<'_>,
+    ) -> Result<(), ReplayError> {
+        let mut reply = Output::default();
+        let start = reply.mark();
+        self.call_nested(slot, command, args, &mut reply);
+        while !self.resume(slot, &mut reply) {}
+        self.finish_unit(slot, start, &mut reply);
+        let reply = reply.take_bytes();
+        if reply.starts_with(b"-ERR ") || reply.starts_with(b"-NOSCRIPT ") {
+            return Err(ReplayError::Script(quoted(reply[1..].trim_ascii_end())));
         }
         Ok(())
     }

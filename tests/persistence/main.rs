@@ -12,6 +12,7 @@ mod crashes;
 mod damage;
 mod disk;
 mod fixtures;
+mod libraries;
 mod logging;
 mod oracle;
 mod rig;
