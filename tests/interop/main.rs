@@ -21,6 +21,7 @@ mod differences;
 mod differential;
 mod dump;
 mod lockstep;
+mod lua_libraries;
 mod moving;
 mod nesting;
 mod pair;

@@ -29,7 +29,9 @@ fn data_of_file(mut file: &[u8]) -> Result<Data, rdb::Error> {
 
 /// The name and code of each function library, sorted.
 fn libraries_of(server: &Server) -> Vec<[Vec<u8>; 2]> {
-    let listed = server.connect().say("FUNCTION LIST WITHCODE");
+    let mut connection = server.connect();
+    connection.say("HELLO 3");
+    let listed = connection.say("FUNCTION LIST WITHCODE");
     let pair = |library: &Reply| {
         ["library_name", "library_code"]
             .map(|name| library.field(name).unwrap().bytes().unwrap().into())

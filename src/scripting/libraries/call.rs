@@ -26,16 +26,16 @@ pub struct Library {
     pub constants: &'static [(&'static str, Value<'static>)],
 }
 
-pub struct Failure(Box<(Option<c_int>, String)>);
+pub struct Failure(Box<(Option<c_int>, Vec<u8>)>);
 
 impl Failure {
     #[cold]
-    pub fn plain(message: impl Into<String>) -> Self {
+    pub fn plain(message: impl Into<Vec<u8>>) -> Self {
         Self(Box::new((None, message.into())))
     }
 
     #[cold]
-    pub fn argument(number: c_int, message: impl Into<String>) -> Self {
+    pub fn argument(number: c_int, message: impl Into<Vec<u8>>) -> Self {
         Self(Box::new((Some(number), message.into())))
     }
 }
@@ -99,12 +99,15 @@ unsafe extern "C-unwind" fn enter(state: *mut ffi::lua_State) -> c_int {
         let call = Call { state, arguments: ffi::lua_gettop(state), pushed: Cell::new(0) };
         let Err(Failure(failure)) = body(&call) else { return call.pushed.get() };
         let message = match *failure {
-            (Some(number), message) => format!("bad argument #{number} to '{name}' ({message})"),
+            (Some(number), message) => {
+                [format!("bad argument #{number} to '{name}' (").as_bytes(), &message, b")"]
+                    .concat()
+            }
             (None, message) => message,
         };
         ffi::lua_settop(state, 0);
         ffi::luaL_where(state, 1);
-        call.push(Value::String(message.as_bytes()));
+        call.push(Value::String(&message));
         drop(message);
         ffi::lua_concat(state, 2);
         ffi::lua_error(state)

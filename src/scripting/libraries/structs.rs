@@ -116,7 +116,7 @@ impl<'a> Format<'a> {
 }
 
 fn invalid_option(letter: u8) -> Failure {
-    Failure::argument(1, format!("invalid format option '{}'", char::from(letter)))
+    Failure::argument(1, [b"invalid format option '", &[letter][..], b"'"].concat())
 }
 
 /// Out of range, it gives what Redis gives on x86-64.

@@ -83,8 +83,7 @@ impl Setting {
             (Values::Named(names), _) => {
                 let given = call.string(number)?;
                 names.iter().position(|name| name.as_bytes() == given).ok_or_else(|| {
-                    let given = String::from_utf8_lossy(given);
-                    Failure::argument(number, format!("invalid option '{given}'"))
+                    Failure::argument(number, [b"invalid option '", given, b"'"].concat())
                 })
             }
         }
