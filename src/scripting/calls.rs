@@ -178,6 +178,7 @@ pub fn note_failure(stack: &Stack, link: &Link<'_>, aborted: Option<&str>) -> bo
     }
     exchange.request.clear();
     empty(&mut exchange.reply);
+    empty(&mut exchange.result);
     unhandled
 }
 

@@ -29,6 +29,7 @@ mod protocol;
 mod rdb_files;
 mod saving;
 mod scores;
+mod scripting;
 mod tools;
 mod transcript;
 mod turns;

@@ -106,6 +106,8 @@ fn memory(engine: &Engine, out: &mut Report) {
     out.field("allocator_allocated", memory.allocated);
     out.field("allocator_active", memory.allocator_active);
     out.field("allocator_resident", memory.allocator_resident);
+    out.field("number_of_cached_scripts", engine.services.scripting.cache.count());
+    out.field("number_of_libraries", engine.keyspace.libraries().len());
     out.size("maxmemory", 0);
     out.field("maxmemory_policy", "noeviction");
     out.field("mem_allocator", "jemalloc");

@@ -1,0 +1,68 @@
+use bytes::Bytes;
+
+use crate::harness::{Harness, render};
+
+fn library(name: &str, function: &str, result: u8) -> String {
+    format!(
+        "#!lua name={name}\nredis.register_function('{function}', function() return {result} end)"
+    )
+}
+
+fn load(h: &mut Harness, source: &str) -> String {
+    render(&h.request(&["FUNCTION", "LOAD", "REPLACE", source]))
+}
+
+#[test]
+fn changes_are_propagated_as_they_came_and_outlast_other_flushes() {
+    let h = &mut Harness::new();
+    h.engine.set_propagating(true);
+    let source = library("l", "f", 1);
+    load(h, &source);
+    load(h, &library("clashing", "F", 2));
+    h.check(&[("SCRIPT FLUSH", "+OK"), ("FLUSHALL", "+OK"), ("FCALL f 0", ":1")]);
+    h.check(&[("FUNCTION DELETE l", "+OK"), ("FUNCTION FLUSH", "+OK")]);
+    let expected = format!(
+        "[SELECT 0] [FUNCTION LOAD REPLACE {source}] [FLUSHALL] [FUNCTION DELETE l] [FUNCTION FLUSH]"
+    );
+    assert_eq!(h.propagated().join(" "), expected);
+}
+
+#[test]
+fn a_failed_load_or_restore_changes_nothing() {
+    let h = &mut Harness::new();
+    load(h, &library("a", "new", 1));
+    load(h, &library("b", "taken", 2));
+    let payload = h.call("FUNCTION DUMP");
+    h.check(&[("FUNCTION FLUSH", "+OK")]);
+    load(h, &library("a", "old", 3));
+    load(h, &library("c", "taken", 4));
+    let before = h.call("FUNCTION DUMP");
+    let clash = "-ERR Function taken already exists";
+    assert_eq!(load(h, &library("a", "taken", 5)), clash);
+    assert_eq!(
+        load(h, "#!lua name=a\nredis.register_function('x', function() end) while true do end"),
+        "-ERR Error registering functions: ERR FUNCTION LOAD timeout"
+    );
+    let restore = [b"FUNCTION", b"RESTORE".as_slice(), payload.bytes().unwrap(), b"REPLACE"];
+    assert_eq!(render(&h.request(&restore)), clash);
+    assert_eq!(h.call("FUNCTION DUMP"), before);
+    h.check(&[
+        ("FCALL old 0", ":3"),
+        ("FCALL taken 0", ":4"),
+        ("FCALL new 0", "-ERR Function not found"),
+    ]);
+}
+
+#[test]
+fn functions_follow_libraries_that_came_from_a_file() {
+    let h = &mut Harness::new();
+    load(h, &library("l", "f", 1));
+    h.engine.keyspace.put_library(b"l", library("l", "f", 2).into());
+    h.engine.keyspace.put_library(b"broken", Bytes::from("#!lua name=broken\n("));
+    h.check(&[
+        ("FCALL f 0", ":2"),
+        ("FUNCTION LIST LIBRARYNAME b*", "[[library_name broken engine LUA functions []]]"),
+        ("FUNCTION DELETE broken", "+OK"),
+    ]);
+    assert_eq!(h.engine.keyspace.libraries().len(), 1);
+}
