@@ -143,7 +143,9 @@ fn message(error: mlua::Error) -> String {
 /// What the prelude needs from Rust. It checks the arguments.
 fn natives(lua: &Lua) -> mlua::Result<Table> {
     let load = |lua: &Lua, (source, name, environment): (BString, BString, Table)| {
-        Ok(match compile(lua, &source, &name.to_string(), environment) {
+        // By default the name is the source itself, and for Lua it ends at a NUL.
+        let name = name.split(|&byte| byte == 0).next().unwrap_or_default();
+        Ok(match compile(lua, &source, &String::from_utf8_lossy(name), environment) {
             Ok(function) => (Some(function), None),
             Err(error) => (None, Some(message(error))),
         })
