@@ -19,6 +19,7 @@ const BLOCKING: &str = "
     a> BZMPOP 0 2 j k MAX COUNT 2; b> BZPOPMAX k 0; d ZADD k 1 x 2.5 y 3 z; a<; b<
     a> BZPOPMIN k 0; d SADD s m; d ZUNIONSTORE k 1 s; a<
     a> BLPOP k 0; d MULTI; d RPUSH k 1; d DEL k; d EXEC; d RPUSH k 2; a<
+    a> BLPOP k 0; d EVAL return{redis.call('RPUSH','k',1,2),redis.call('LPOP','k')} 0; a<
     a> BLPOP k 0; d RPUSH j 1; d RENAME j k; a<
     a> BLPOP k 0; d RPUSH j 1; d COPY j k; a<
     a> BLPOP k 0; d SADD j 2 1; d SORT j STORE k; a<
@@ -51,6 +52,8 @@ const TRANSACTIONS: &str = "
     a WATCH k; b SET k 1; a MULTI; a NOPE; a EXEC
     a WATCH k; b SET k 1; a EXEC; a DISCARD; a MULTI; a EXEC
     a WATCH k; b SET k 1; a MULTI; a DISCARD; a MULTI; a EXEC
+    a WATCH k; b EVAL redis.call('SET','k',1) 0; a MULTI; a EXEC
+    a MULTI; a EVAL return(redis.call('BLPOP','k',0)) 0; a EVAL error() 0; a SET k 1; a EXEC
     a WATCH k; a SELECT 1; a SET k 1; a MULTI; a EXEC
     b SET k 1; a WATCH k; b SET k 1; a MULTI; a EXEC
     b SET k 1; a WATCH k; b SETNX k 2; b PERSIST k; b RENAME k k; a MULTI; a EXEC
