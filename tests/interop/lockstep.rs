@@ -214,6 +214,7 @@ impl Lockstep {
         let is_related = |earlier: &&Exchange| {
             let name = command_name(&earlier.request);
             ["select", "swapdb", "flushdb", "flushall"].contains(&name.as_str())
+                || (command_name(request) == "exec" && earlier.step == *step)
                 || earlier.request[1..].iter().any(|word| keys.contains(&word))
         };
         let earlier = self.history.iter().rev().skip(1).filter(is_related).take(SHOWN_REQUESTS);

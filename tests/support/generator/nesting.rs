@@ -11,9 +11,10 @@ const RELAYS: [&str; 4] = [
 ];
 /// Their replies must be seen before the next request can go.
 const INTERACTIVE: [&str; 5] = ["spop", "scan", "hscan", "sscan", "zscan"];
-/// In a script, `SELECT` does not last, and the others are judged by a plain query's reply.
-const NOT_RELAYED: [&str; 6] =
-    ["select", "object", "randomkey", "srandmember", "hrandfield", "zrandmember"];
+/// In a script, `SELECT` does not last and `LCS`'s map loses its order. The others are judged by
+/// a plain query's reply.
+const NOT_RELAYED: [&str; 7] =
+    ["select", "lcs", "object", "randomkey", "srandmember", "hrandfield", "zrandmember"];
 /// Fewer than Lua can unpack.
 const MOST_RELAYED_WORDS: usize = 1000;
 
