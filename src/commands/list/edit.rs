@@ -89,7 +89,8 @@ fn ltrim(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult {
                 list.discard(end, count, cx.limits);
             }
         }
-        ((), Change::counted(len - kept.len(), Event::LTrim))
+        // As in Redis, even a trim that removes nothing trips watches and is announced.
+        ((), Change::counted((len - kept.len()).max(1), Event::LTrim))
     });
     cx.reply.ok();
     Ok(())
