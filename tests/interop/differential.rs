@@ -78,6 +78,7 @@ fn run(default_seed: u64, protocol: Protocol, arguments: &[&str]) {
 fn next_step(generator: &mut Generator, step: u64) -> Vec<Request> {
     match step % 20 {
         0 => generator.next_transaction(),
+        2 | 12 => generator.next_watched_step(),
         1 | 11 => generator.next_scripted_step(),
         _ => generator.next_step(),
     }

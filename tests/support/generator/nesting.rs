@@ -1,6 +1,6 @@
 //! Generated commands inside transactions and scripts.
 
-use super::{Generator, Request, blocking, command_name, is_key_name, request, text};
+use super::{Generator, Request, blocking, command_name, is_key_name, is_keyword, request, text};
 
 /// Each runs its arguments as a command.
 const RELAYS: [&str; 4] = [
@@ -19,18 +19,19 @@ const NOT_RELAYED: [&str; 7] =
 const MOST_RELAYED_WORDS: usize = 1000;
 
 impl Generator {
-    /// Whole steps between `MULTI` and `EXEC` or `DISCARD`. Before it, the keys of another step
-    /// may be watched, which shows whether that step counts as changing them.
+    /// A step whose every command has its keys watched, to show whether it counts as a change.
+    pub fn next_watched_step(&mut self) -> Vec<Request> {
+        let probe = |sent| [watch(&sent), sent, request("MULTI", []), request("EXEC", [])];
+        self.watchable_step().into_iter().flat_map(probe).collect()
+    }
+
+    /// Whole steps between `MULTI` and `EXEC` or `DISCARD`, which another step may doom.
     pub fn next_transaction(&mut self) -> Vec<Request> {
         let mut requests = Vec::new();
-        if self.dice.percent(50) {
-            let mut step = self.unattended_step();
-            // Those that only prepare the keys would always trip the watch.
-            let watched = step.split_off(step.len() - self.dice.range(1..=step.len().min(2)));
-            let keys = watched.iter().flat_map(|sent| &sent[1..]).filter(|word| is_key_name(word));
-            let watch = request("WATCH absent", keys.take(4).cloned());
-            requests.extend(step.into_iter().chain([watch]).chain(watched));
-            requests.extend(self.dice.percent(10).then(|| request("UNWATCH", [])));
+        if self.dice.percent(40) {
+            requests = self.watchable_step();
+            requests.splice(..0, requests.first().map(watch));
+            requests.extend(self.dice.percent(20).then(|| request("UNWATCH", [])));
         }
         requests.push(request("MULTI", []));
         for _ in 0..self.dice.range(0..4) {
@@ -59,6 +60,13 @@ impl Generator {
         self.unattended_step()
     }
 
+    /// When `BITFIELD ... OVERFLOW FAIL` only lengthens a string, Redis counts that as no change.
+    fn watchable_step(&mut self) -> Vec<Request> {
+        let mut step = self.unattended_step();
+        step.retain(|sent| !sent.iter().any(|word| is_keyword(word, "FAIL")));
+        step
+    }
+
     fn unattended_step(&mut self) -> Vec<Request> {
         loop {
             let step = self.next_step();
@@ -67,6 +75,10 @@ impl Generator {
             }
         }
     }
+}
+
+fn watch(sent: &Request) -> Request {
+    request("WATCH absent", sent[1..].iter().filter(|word| is_key_name(word)).take(4).cloned())
 }
 
 /// The command that a request of [`Generator::next_scripted_step`] runs.
