@@ -6,7 +6,7 @@ use crate::support::generator::{Request, command_name};
 use crate::support::wire::{Connection, Reply};
 
 /// Groups that the scripted tests cover. Any other group holds data commands.
-const SCRIPTED_GROUPS: [&str; 4] = ["connection", "server", "cluster", "scripting"];
+const SCRIPTED_GROUPS: [&str; 5] = ["pubsub", "connection", "server", "cluster", "scripting"];
 /// In a group of data commands, but not one of them.
 const SCRIPTED_COMMANDS: [&str; 1] = ["waitaof"];
 /// Fails unless the eviction policy counts accesses.

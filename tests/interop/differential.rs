@@ -1,8 +1,9 @@
-//! Random commands go to Redis and to Ruddle. The replies and the data must agree.
+//! Random commands go to Redis and to Ruddle. Replies, notifications and data must agree.
 
 use std::collections::BTreeMap;
 use std::env;
 
+use crate::events::Listeners;
 use crate::lockstep::{Lockstep, Mismatch};
 use crate::pair::{Pair, Protocol, assert_no_disagreements};
 use crate::support::generator::{FAMILIES, Family, Generator, Request, TINY_LIMITS};
@@ -40,6 +41,8 @@ fn run(default_seed: u64, protocol: Protocol, arguments: &[&str]) {
     let servers = Pair::start(arguments);
     let mut generator = Generator::new(seed, &families);
     let mut lockstep = Lockstep::new(&servers, protocol);
+    // Writes take another path while nothing observes them, so one protocol goes without.
+    lockstep.listeners = (protocol == Protocol::Resp3).then(|| Listeners::new(&servers));
 
     // The first mismatch of each command.
     let mut reports = BTreeMap::new();

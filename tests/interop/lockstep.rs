@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use crate::compare::{self, Context, Entry, entries, same_entries};
 use crate::coverage::Coverage;
+use crate::events::Listeners;
 use crate::nesting;
 use crate::pair::{Pair, Protocol};
 use crate::scores;
@@ -33,6 +34,8 @@ pub struct Lockstep {
     connections: Pair<Connection>,
     /// For reading all databases without changing which one is selected.
     inspectors: Pair<Connection>,
+    /// Present if notifications are compared too.
+    pub listeners: Option<Listeners>,
     history: VecDeque<Exchange>,
     batch_start: Instant,
     list_limit: i64,
@@ -48,6 +51,7 @@ impl Lockstep {
             list_limit: list_limit.expect("Redis has the setting"),
             connections: servers.connect(protocol),
             inspectors: servers.connect(protocol),
+            listeners: None,
             history: VecDeque::new(),
             batch_start: Instant::now(),
             coverage: Coverage::default(),
@@ -72,6 +76,8 @@ impl Lockstep {
                     None => self.reconcile_pop(),
                 };
                 outcome.map_err(|complaint| self.mismatch(&complaint))?;
+                // The servers were not sent the same.
+                self.listeners.as_mut().map(Listeners::take);
             }
         }
         self.exchange(pipeline)
@@ -90,7 +96,9 @@ impl Lockstep {
         self.history.clear();
         let replies =
             self.connections.pipeline(&[request("FLUSHALL", []), request("SELECT 0", [])]);
-        replies.iter().all(|reply| reply.agrees() && reply.redis == Reply::ok())
+        let works = replies.iter().all(|reply| reply.agrees() && reply.redis == Reply::ok());
+        self.listeners.as_mut().filter(|_| works).map(Listeners::take);
+        works
     }
 
     fn compare_database(&mut self, database: usize) -> Result<(), Mismatch> {
@@ -123,6 +131,7 @@ impl Lockstep {
     fn exchange(&mut self, pipeline: Vec<(u64, Request)>) -> Result<(), Mismatch> {
         let requests: Vec<&Request> = pipeline.iter().map(|(_, sent)| sent).collect();
         let replies = self.connections.pipeline(&requests);
+        let first = self.history.len();
         let skew = self.batch_start.elapsed();
         for ((step, request), mut replies) in nesting::unfold(pipeline.into_iter().zip(replies)) {
             scores::respell(&request, &mut replies.redis);
@@ -133,7 +142,14 @@ impl Lockstep {
             self.history.push_back(Exchange { step, request, replies });
             verdict.map_err(|complaint| self.mismatch(&complaint))?;
         }
-        Ok(())
+        let Some(Err((keys, complaint))) = self.listeners.as_mut().map(Listeners::compare) else {
+            return Ok(());
+        };
+        let is_suspect = |sent: &Exchange| sent.request.iter().any(|word| keys.contains(word));
+        if let Some(last) = self.history.range(first..).rposition(is_suspect) {
+            self.history.truncate(first + last + 1);
+        }
+        Err(self.mismatch(&complaint))
     }
 
     fn latest(&self) -> &Exchange {

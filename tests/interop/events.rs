@@ -1,0 +1,50 @@
+//! A subscriber on each server, to compare their keyspace notifications.
+
+use crate::pair::{Pair, Protocol};
+use crate::support::process::Server;
+use crate::support::wire::{Connection, Reply, quote};
+
+/// A channel and the key that was published on it.
+type Event = (String, Vec<u8>);
+
+pub struct Listeners(Pair<Connection>);
+
+impl Listeners {
+    /// Turns on every class of event.
+    pub fn new(servers: &Pair<Server>) -> Listeners {
+        let mut connections = servers.connect(Protocol::Resp3);
+        let set = connections.call(&["CONFIG", "SET", "notify-keyspace-events", "EAnocm"]);
+        assert!(set.agrees() && set.redis == Reply::ok(), "{}", set.show());
+        connections.call(&["PSUBSCRIBE", "__keyevent@*"]);
+        Listeners(connections)
+    }
+
+    /// The events since the last call, of all the commands that have been answered.
+    pub fn take(&mut self) -> Pair<Vec<Event>> {
+        self.0.map_mut(|connection| {
+            let (mut events, mut reply) = (Vec::new(), connection.call(&["PING"]));
+            while let Reply::Push(message) = &reply {
+                let channel = message[2].text().expect("a channel").replace("__keyevent", "");
+                events.push((channel, message[3].bytes().expect("a key").to_vec()));
+                reply = connection.receive().expect("a message or a pong");
+            }
+            events
+        })
+    }
+
+    /// Fails with the keys of the first events that differ, and the events around them.
+    pub fn compare(&mut self) -> Result<(), (Vec<Vec<u8>>, String)> {
+        let events = self.take();
+        if events.agrees() {
+            return Ok(());
+        }
+        let same = events.redis.iter().zip(&events.ruddle).take_while(|(a, b)| a == b).count();
+        let around = events.map(|events| {
+            let shown = events.iter().skip(same.saturating_sub(2)).take(6);
+            shown.map(|(name, key)| format!("{name} {:.30}", quote(key))).collect::<Vec<_>>()
+        });
+        let first = events.redis.get(same).into_iter().chain(events.ruddle.get(same));
+        let keys = first.map(|(_, key)| key.clone()).collect();
+        Err((keys, format!("the notifications differ:\n{}", around.show())))
+    }
+}
