@@ -74,6 +74,13 @@ impl Keyspace {
         self.counted(key, self.peek(key))
     }
 
+    /// Like [`Self::inspect`], but a miss is not announced.
+    pub fn inspect_quietly(&self, key: Key<'_>) -> Option<Item<'_>> {
+        let found = self.peek(key);
+        self.count_lookup(found.is_some());
+        found
+    }
+
     /// Checks a key on the way to a write, which counts as nothing.
     #[inline]
     pub fn peek(&self, key: Key<'_>) -> Option<Item<'_>> {
@@ -82,12 +89,17 @@ impl Keyspace {
 
     #[inline(always)]
     pub(super) fn counted<T>(&self, key: Key<'_>, found: Option<T>) -> Option<T> {
-        let counter = if found.is_some() { &self.stats.hits } else { &self.stats.misses };
-        counter.set(counter.get() + 1);
+        self.count_lookup(found.is_some());
         if found.is_none() && self.journal.lists_misses {
             self.note_miss(key.bytes);
         }
         found
+    }
+
+    #[inline(always)]
+    fn count_lookup(&self, is_hit: bool) {
+        let counter = if is_hit { &self.stats.hits } else { &self.stats.misses };
+        counter.set(counter.get() + 1);
     }
 
     #[cold]

@@ -1,14 +1,14 @@
 //! Whatever changes a key must trip its watches, invalidate it and reach the log. What changed is
 //! found by comparing the data, so a handler's own report plays no part.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use ruddle::commands::TABLE;
-use ruddle::engine::{ClientSlot, Flags};
+use ruddle::engine::{Client, ClientSlot, Flags};
 
 use crate::harness::{Harness, read_all};
 use crate::pubsub::client_after;
-use crate::support::contents::all_data;
+use crate::support::contents::{Data, all_data};
 use crate::support::generator::{FAMILIES, Generator, Request, TINY_LIMITS, command_name, request};
 use crate::support::wire::{Reply, show};
 
@@ -36,14 +36,13 @@ fn run(h: &mut Harness, sent: &Request) {
 fn every_change_trips_watches_invalidates_and_is_logged() {
     let writes = TABLE.all().iter().filter(|command| command.flags.contains(Flags::WRITE));
     let mut unproven: BTreeSet<_> = writes.map(|command| command.full_name.clone()).collect();
-    // The scout runs each request first, to learn which keys the subject's observers must follow.
-    let settings = TINY_LIMITS.concat().join(" ");
-    let (mut scout, mut subject) = (Harness::configured(&settings), Harness::configured(&settings));
-    subject.engine.set_propagating(true);
+    let mut h = Harness::configured(&TINY_LIMITS.concat().join(" "));
+    h.engine.set_propagating(true);
     let mut generator = Generator::new(1, &FAMILIES);
-    let mut before = all_data(&mut scout.engine.keyspace);
+    // A key is followed from when it first exists. Names recur, so creations are seen too.
+    let (mut observers, mut before) = (BTreeMap::<Place, ClientSlot>::new(), Data::new());
     for step in 1.. {
-        if step > 3_000 && unproven.is_empty() {
+        if step > 2_000 && unproven.is_empty() {
             break;
         }
         assert!(step < 30_000, "never changed any data: {unproven:?}");
@@ -54,32 +53,46 @@ fn every_change_trips_watches_invalidates_and_is_logged() {
             generator.forget_data();
         }
         for sent in requests {
-            run(&mut scout, &sent);
-            let after = all_data(&mut scout.engine.keyspace);
-            let places = before.keys().chain(after.keys());
-            let changed: BTreeSet<_> =
-                places.filter(|at| before.get(at) != after.get(at)).collect();
-            let observers: Vec<_> = changed.iter().map(|at| observe(&mut subject, at)).collect();
-            run(&mut subject, &sent);
-            let logged = !subject.engine.propagation.stream.take_bytes().is_empty();
-            for (observer, (db, key)) in observers.into_iter().zip(changed) {
-                let client = &mut subject.engine.clients[observer];
-                let names_key = |push: &Reply| {
-                    let keys = &push.items().expect("an invalidation")[1];
-                    keys.is_null() || keys.items() == Some(&[Reply::Bulk(key.clone())])
-                };
-                let invalidated = read_all(&client.output.take_bytes()).iter().any(names_key);
-                assert_eq!(
-                    (client.watch.is_tripped(), invalidated, logged),
-                    (true, true, true),
-                    "{} changed {} in database {db}",
-                    show(&sent),
-                    key.escape_ascii()
-                );
-                subject.engine.disconnect(observer);
-                unproven.remove(&command_name(&sent));
+            run(&mut h, &sent);
+            let after = all_data(&mut h.engine.keyspace);
+            let logged = !h.engine.propagation.stream.take_bytes().is_empty();
+            for place in before.keys().chain(after.keys()) {
+                if before.get(place) != after.get(place)
+                    && let Some(&observer) = observers.get(place)
+                {
+                    let client = &h.engine.clients[observer];
+                    assert_eq!(
+                        (client.watch.is_tripped(), is_invalidated(client, &place.1), logged),
+                        (true, true, true),
+                        "{} changed {} in database {}",
+                        show(&sent),
+                        place.1.escape_ascii(),
+                        place.0
+                    );
+                    unproven.remove(&command_name(&sent));
+                }
+            }
+            for (place, observer) in &mut observers {
+                let client = &h.engine.clients[*observer];
+                if client.watch.is_tripped() || client.unsent() > 0 {
+                    h.engine.disconnect(*observer);
+                    *observer = observe(&mut h, place);
+                }
+            }
+            for place in after.keys() {
+                observers.entry(place.clone()).or_insert_with(|| observe(&mut h, place));
             }
             before = after;
         }
+        if step % 500 == 0 {
+            std::mem::take(&mut observers).into_values().for_each(|old| h.engine.disconnect(old));
+        }
     }
+}
+
+fn is_invalidated(client: &Client, key: &[u8]) -> bool {
+    read_all(&client.output.pieces().collect::<Vec<_>>().concat()).iter().any(|push| {
+        let keys = &push.items().expect("an invalidation")[1];
+        keys.is_null() || keys.items() == Some(&[Reply::Bulk(key.into())])
+    })
 }

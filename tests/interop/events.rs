@@ -28,6 +28,9 @@ impl Listeners {
                 events.push((channel, message[3].bytes().expect("a key").to_vec()));
                 reply = connection.receive().expect("a message or a pong");
             }
+            // SORT looks keys up in the order of a set's members, which is each server's own.
+            let both_miss = |a: &Event, b: &Event| a.0 == b.0 && a.0.ends_with("keymiss");
+            events.chunk_by_mut(both_miss).for_each(<[_]>::sort);
             events
         })
     }

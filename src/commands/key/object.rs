@@ -34,7 +34,7 @@ const fn about_key(
 
 /// The key that is asked about. If it is missing, this gives the reply.
 fn subject<'a>(cx: &mut ReadCx<'a>, args: &Args<'_>) -> Option<Item<'a>> {
-    let item = cx.db.inspect(args.key(2));
+    let item = cx.db.inspect_quietly(args.key(2));
     if item.is_none() {
         cx.reply.null();
     }
