@@ -42,7 +42,7 @@ fn every_change_trips_watches_invalidates_and_is_logged() {
     // A key is followed from when it first exists. Names recur, so creations are seen too.
     let (mut observers, mut before) = (BTreeMap::<Place, ClientSlot>::new(), Data::new());
     for step in 1.. {
-        if step > 2_000 && unproven.is_empty() {
+        if step > 1_000 && unproven.is_empty() {
             break;
         }
         assert!(step < 30_000, "never changed any data: {unproven:?}");

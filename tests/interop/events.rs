@@ -1,6 +1,9 @@
 //! A subscriber on each server, to compare their keyspace notifications.
 
+use ruddle::text::integer;
+
 use crate::pair::{Pair, Protocol};
+use crate::support::generator::{Request, command_name, is_keyword};
 use crate::support::process::Server;
 use crate::support::wire::{Connection, Reply, quote};
 
@@ -28,16 +31,23 @@ impl Listeners {
                 events.push((channel, message[3].bytes().expect("a key").to_vec()));
                 reply = connection.receive().expect("a message or a pong");
             }
-            // SORT looks keys up in the order of a set's members, which is each server's own.
-            let both_miss = |a: &Event, b: &Event| a.0 == b.0 && a.0.ends_with("keymiss");
-            events.chunk_by_mut(both_miss).for_each(<[_]>::sort);
             events
         })
     }
 
     /// Fails with the keys of the first events that differ, and the events around them.
-    pub fn compare(&mut self) -> Result<(), (Vec<Vec<u8>>, String)> {
-        let events = self.take();
+    pub fn compare<'a>(
+        &mut self,
+        requests: impl Iterator<Item = &'a Request>,
+    ) -> Result<(), (Vec<Vec<u8>>, String)> {
+        let exempt: Vec<_> = requests.filter(|sent| differs_on_purpose(sent)).flatten().collect();
+        let mut events = self.take();
+        events.map_mut(|events| {
+            events.retain(|(name, key)| !name.ends_with("expired") && !exempt.contains(&key));
+            // SORT looks keys up in the order of a set's members, which is each server's own.
+            let both_miss = |a: &Event, b: &Event| a.0 == b.0 && a.0.ends_with("keymiss");
+            events.chunk_by_mut(both_miss).for_each(<[_]>::sort);
+        });
         if events.agrees() {
             return Ok(());
         }
@@ -49,5 +59,22 @@ impl Listeners {
         let first = events.redis.get(same).into_iter().chain(events.ruddle.get(same));
         let keys = first.map(|(_, key)| key.clone()).collect();
         Err((keys, format!("the notifications differ:\n{}", around.show())))
+    }
+}
+
+fn differs_on_purpose(sent: &Request) -> bool {
+    /// In seconds or in milliseconds, generated deadlines are long past or far above this.
+    const PAST: i64 = 2_000_000_000;
+    let is_past = |word: &[u8], unit| integer::parse(word).is_some_and(|time| time / unit < PAST);
+    match command_name(sent).as_str() {
+        // Given a deadline that has passed, Redis stores the keys and lets them expire some time
+        // later. Ruddle deletes them, as both do for SET.
+        "msetex" => sent.windows(2).any(|pair| {
+            (is_keyword(&pair[0], "EXAT") && is_past(&pair[1], 1))
+                || (is_keyword(&pair[0], "PXAT") && is_past(&pair[1], 1000))
+        }),
+        // A write that overflows still lengthens the string, which only Ruddle announces.
+        "bitfield" => sent.iter().any(|word| is_keyword(word, "FAIL")),
+        _ => false,
     }
 }

@@ -142,9 +142,9 @@ impl Lockstep {
             self.history.push_back(Exchange { step, request, replies });
             verdict.map_err(|complaint| self.mismatch(&complaint))?;
         }
-        let Some(Err((keys, complaint))) = self.listeners.as_mut().map(Listeners::compare) else {
-            return Ok(());
-        };
+        let Some(listeners) = &mut self.listeners else { return Ok(()) };
+        let sent = self.history.range(first..).map(|exchange| &exchange.request);
+        let Err((keys, complaint)) = listeners.compare(sent) else { return Ok(()) };
         let is_suspect = |sent: &Exchange| sent.request.iter().any(|word| keys.contains(word));
         if let Some(last) = self.history.range(first..).rposition(is_suspect) {
             self.history.truncate(first + last + 1);
