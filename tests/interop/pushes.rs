@@ -52,6 +52,12 @@ const TRACKING: &[&str] = &[
      b: FLUSHALL; SET k 1; FLUSHDB
      a: GET k; CLIENT TRACKING OFF
      b: SET k 1",
+    r#"a: CLIENT TRACKING ON; EVAL "return redis.call('GET', 'k')" 1 unread
+     a: EVAL_RO "return redis.call('GET', 'l')" 1 unread
+     b: MSET k 1 unread 1; EVAL "return redis.call('SET', 'l', 1)" 0
+     c: CLIENT TRACKING ON OPTIN; CLIENT CACHING YES
+     c: CLIENT CACHING YES; EVAL "redis.call('GET', 'k') return redis.call('GET', 'l')" 0; GET m
+     b: MSET k 2 l 2 m 2"#,
     "a: CLIENT TRACKING ON NOLOOP; GET k; GET l; SET k 1
      b: SET k 2; SET l 2",
     "a: CLIENT TRACKING ON OPTIN; GET k; CLIENT CACHING YES; GET l; GET m
