@@ -11,7 +11,7 @@ use crate::host::resident_bytes;
 use crate::lineup::{Lineup, key_count};
 use crate::load::Filling;
 use crate::report::{self, Table};
-use crate::support::process::Server;
+use crate::support::process::{Server, wait_until};
 use rows::{Item, Kind, Row};
 
 /// jemalloc returns freed pages over ten seconds, so slowly at first that it can look settled.
@@ -150,6 +150,13 @@ fn settle(cases: &[Case]) {
         servers.map(|(server, _)| resident_bytes(server.pid())).collect()
     };
     cases.iter().for_each(|case| thread::sleep(DECAY.saturating_sub(case.loaded_at.elapsed())));
+    for (server, _) in cases.iter().flat_map(|case| &case.servers) {
+        // An idle peer moves to a larger table slowly, and holds both until it is through.
+        wait_until("rehashing ends", || {
+            let memory = server.connect().info("memory");
+            memory.get("mem_overhead_db_hashtable_rehashing").is_none_or(|bytes| bytes == "0")
+        });
+    }
     let settled = (0..SETTLE_ATTEMPTS).any(|_| {
         let before = read();
         thread::sleep(SETTLE_INTERVAL);
