@@ -94,7 +94,23 @@ impl Packed {
 
     #[inline]
     pub fn push(&mut self, items: &[&[u8]]) {
-        self.splice(self.items().end(), 0, items);
+        let (count, added) = (self.len(), items.iter().map(|item| stored_len(item)).sum::<usize>());
+        if count == 0 {
+            return self.splice(Spot::default(), 0, items);
+        }
+        // The end of the items is also the end of their codes, so one gap takes both.
+        let junction = self.run.len() - count;
+        let gap = resize_range(&mut self.run, junction..junction, added + items.len());
+        let (data, codes) = gap.split_at_mut(added);
+        fill_codes(codes, items);
+        fill_data(data, items);
+        self.set_count(count + items.len());
+    }
+
+    #[inline]
+    fn set_count(&mut self, count: usize) {
+        let count = u16::try_from(count).expect("callers keep to MAX_ITEMS");
+        self.run[..HEADER].copy_from_slice(&count.to_le_bytes());
     }
 
     /// Replaces the `remove` items after `at` with `insert`.
@@ -112,21 +128,25 @@ impl Packed {
             reserve_snugly(&mut self.run, HEADER + added + insert.len());
             self.run.resize(HEADER, 0);
         }
-        let count = u16::try_from(count).expect("callers keep to MAX_ITEMS");
-        self.run[..HEADER].copy_from_slice(&count.to_le_bytes());
+        self.set_count(count);
 
         let codes_end = self.run.len() - at.index;
         let codes = resize_range(&mut self.run, codes_end - remove..codes_end, insert.len());
-        for (code, item) in codes.iter_mut().rev().zip(insert) {
-            *code = code_of(item);
-        }
-        let mut gap = resize_range(&mut self.run, removed, added);
-        for item in insert {
-            let (place, rest) = gap.split_at_mut(stored_len(item));
-            store(item, place);
-            gap = rest;
-        }
+        fill_codes(codes, insert);
+        fill_data(resize_range(&mut self.run, removed, added), insert);
         release_slack(&mut self.run);
+    }
+}
+
+#[inline]
+fn fill_codes(codes: &mut [u8], items: &[&[u8]]) {
+    codes.iter_mut().rev().zip(items).for_each(|(code, item)| *code = code_of(item));
+}
+
+#[inline]
+fn fill_data(mut gap: &mut [u8], items: &[&[u8]]) {
+    for item in items {
+        store(item, gap.split_off_mut(..stored_len(item)).expect("the gap was measured"));
     }
 }
 
@@ -397,6 +417,11 @@ mod tests {
             let mut items = packed.items();
             items.advance(index);
             let at = items.spot();
+            if at == packed.items().end() {
+                let mut pushed = packed.clone();
+                pushed.push(&insert.iter().map(Vec::as_slice).collect::<Vec<_>>());
+                assert!(pushed.items().eq(model.iter().chain(&insert)));
+            }
             packed.splice(at, remove, &insert.iter().map(Vec::as_slice).collect::<Vec<_>>());
             model.splice(index..index + remove, insert);
 

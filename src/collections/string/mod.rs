@@ -127,8 +127,18 @@ impl Default for StrView<'_> {
 /// Reads one to eight bytes, least significant first, as a signed number.
 #[inline(always)]
 fn decode_int(run: &[u8]) -> i64 {
-    let (&top, rest) = run.split_last().expect("a number has a byte");
-    rest.iter().rfold(i64::from(top as i8), |number, &byte| number << 8 | i64::from(byte))
+    // Reads that overlap cover every length without a loop.
+    let len = run.len();
+    let bits = match (run.first_chunk(), run.last_chunk()) {
+        (Some(low), Some(high)) => {
+            u64::from(u32::from_le_bytes(*low))
+                | u64::from(u32::from_le_bytes(*high)) << (8 * (len - 4))
+        }
+        _ => [0, len / 2, len - 1]
+            .into_iter()
+            .fold(0, |bits, at| bits | u64::from(run[at]) << (8 * at)),
+    };
+    (bits << (64 - 8 * len)) as i64 >> (64 - 8 * len)
 }
 
 impl Collection for Str {

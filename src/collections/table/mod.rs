@@ -252,7 +252,7 @@ impl<T: Clone, const META: usize> Table<T, META> {
         if old.is_beside() != header.is_beside()
             || (is_resized && !page.shorten(at.offset(), old.size(), header.size()))
         {
-            return self.relocate(at, key, meta, value, deadline);
+            return self.relocate(at, header, key, meta, value, deadline);
         }
         self.deadlines.remove(old_deadline);
         self.deadlines.add(deadline, at.page(), page, at.offset());
@@ -267,12 +267,12 @@ impl<T: Clone, const META: usize> Table<T, META> {
     fn relocate(
         &mut self,
         at: Position,
+        header: Header<META>,
         key: Key<'_>,
         meta: [u8; META],
         value: Value<'_, T>,
         deadline: Option<i64>,
     ) -> Option<T> {
-        let header = Header::new(key.bytes, &value, deadline.is_some()).with_epoch(self.epoch);
         let number = at.page();
         let page = self.pages.make_mut(number);
         self.deadlines.remove(page.record(at.offset()).deadline());

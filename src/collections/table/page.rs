@@ -35,12 +35,13 @@ pub struct Page<T, const META: usize> {
 }
 
 impl<T, const META: usize> Page<T, META> {
-    pub fn new(first_hash: u64, depth: u32, slots: Slots) -> Self {
+    /// It cannot be searched until it is given slots.
+    pub fn new(first_hash: u64, depth: u32) -> Self {
         Self {
             depth,
             live_bytes: 0,
             dead_bytes: 0,
-            slots,
+            slots: Slots::default(),
             chunks: Chunks::default(),
             earliest: None,
             objects: Vec::new(),

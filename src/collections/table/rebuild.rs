@@ -4,6 +4,7 @@ use super::chunks::Growth;
 use super::key::Key;
 use super::page::{Page, push_indexed};
 use super::record::{Header, Record, index_in};
+use super::slots::{self, Slots};
 use crate::collections::memory::prefetch_all;
 use crate::text::short;
 
@@ -11,7 +12,8 @@ impl<T, const META: usize> Page<T, META> {
     /// Drops the garbage. Records keep their slots, so no key is hashed.
     pub fn compact(&mut self) {
         let slots = std::mem::take(&mut self.slots);
-        let mut old = std::mem::replace(self, Self::new(self.first_hash, self.depth, slots));
+        let mut old =
+            std::mem::replace(self, Self { slots, ..Self::new(self.first_hash, self.depth) });
         // No two records start within two bytes of each other.
         let mut moved = vec![0; old.chunks.end() / 2 + 1];
         old.drain(|old, offset, record| moved[offset / 2] = self.adopt(old, record));
@@ -19,15 +21,30 @@ impl<T, const META: usize> Page<T, META> {
         self.chunks.trim();
     }
 
-    /// Moves every live record to the page of `targets` that `choose` names for its hash.
-    pub fn drain_into(&mut self, targets: &mut [Self], salt: u64, choose: impl Fn(u64) -> usize) {
-        self.drain(|old, _, record| {
-            let hash = Key::new(Record::new(old, record).key()).hash.wrapping_mul(salt);
-            let target = &mut targets[choose(hash)];
-            let offset = target.adopt(old, record);
-            target.slots.insert(target.tag(hash), offset);
-        });
-        targets.iter_mut().for_each(|target| target.chunks.trim());
+    /// Moves the records of `sources` to `targets`: one page to its two halves, or two halves to
+    /// one page. Both are in the order of their hashes.
+    pub fn redistribute(sources: &mut [Self], targets: &mut [Self], salt: u64) {
+        let mut cells = vec![Vec::new(); targets.len()];
+        let halves = targets.len() - 1;
+        let target_of = |old_tag: u16| usize::from(old_tag >> 15) & halves;
+        for source in sources {
+            let mut moved = vec![0; source.chunks.end() / 2 + 1];
+            source.drain(|source, offset, record| {
+                let hash = Key::new(Record::new(source, record).key()).hash.wrapping_mul(salt);
+                let target = &mut targets[target_of(source.tag(hash))];
+                moved[offset / 2] = slots::cell(target.tag(hash), target.adopt(source, record));
+            });
+            // The old order is the new one but for a bit, which saves inserting one by one.
+            let old = std::mem::take(&mut source.slots).into_cells();
+            cells.iter_mut().for_each(|cells| cells.reserve(old.len()));
+            for cell in old {
+                cells[target_of((cell >> 16) as u16)].push(moved[usize::from(cell as u16 / 2)]);
+            }
+        }
+        for (target, cells) in targets.iter_mut().zip(cells) {
+            target.slots = Slots::of_cells(cells);
+            target.chunks.trim();
+        }
     }
 
     /// Takes the chunks away, and visits each live record with its offset.

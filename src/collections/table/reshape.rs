@@ -17,7 +17,7 @@ impl<T: Clone, const META: usize> Table<T, META> {
             None => {
                 self.directory = vec![0];
                 self.deepest_pages = 1;
-                self.install(0, Page::new(0, 0, Slots::sized_for(0)));
+                self.install(0, Page { slots: Slots::sized_for(0), ..Page::new(0, 0) });
             }
             Some((number, page)) if page.garbage_exceeds_one_in(FULL_GARBAGE_PARTS) => {
                 self.compact(number as usize);
@@ -66,10 +66,8 @@ impl<T: Clone, const META: usize> Table<T, META> {
         }
         let old = self.pages.make_mut(number);
         let (depth, bit) = (old.depth + 1, 1 << (63 - old.depth));
-        let mut halves = [0, bit].map(|bit| {
-            Page::new(old.first_hash | bit, depth, Slots::sized_for(old.slots.len() / 2))
-        });
-        old.drain_into(&mut halves, self.salt, |hash| usize::from(hash & bit != 0));
+        let mut halves = [0, bit].map(|bit| Page::new(old.first_hash | bit, depth));
+        Page::redistribute(std::slice::from_mut(old), &mut halves, self.salt);
         let [low, high] = halves;
         self.install(number, low);
         self.install(self.pages.len(), high);
@@ -93,17 +91,12 @@ impl<T: Clone, const META: usize> Table<T, META> {
     fn merge(&mut self, mut number: usize) {
         while let Some(buddy) = self.sparse_buddy(number) {
             let (kept, freed) = (number.min(buddy), number.max(buddy));
-            let (one, other) = (&self.pages[kept], &self.pages[freed]);
-            let depth = one.depth;
-            let records = one.slots.len() + other.slots.len();
-            let mut targets = [Page::new(
-                one.first_hash & other.first_hash,
-                depth - 1,
-                Slots::sized_for(records),
-            )];
-            for source in [kept, freed] {
-                self.pages.make_mut(source).drain_into(&mut targets, self.salt, |_| 0);
-            }
+            let mut halves = [kept, freed]
+                .map(|half| std::mem::replace(self.pages.make_mut(half), Page::new(0, 0)));
+            halves.sort_by_key(|half| half.first_hash);
+            let depth = halves[0].depth;
+            let mut targets = [Page::new(halves[0].first_hash, depth - 1)];
+            Page::redistribute(&mut halves, &mut targets, self.salt);
             let [merged] = targets;
             self.pages.swap_remove(freed);
             self.deadlines.truncate(self.pages.len());

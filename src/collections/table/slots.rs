@@ -114,21 +114,40 @@ impl Slots {
 
     #[cold]
     fn resize(&mut self) {
-        let mut resized = Self { len: self.len, ..Self::sized_for(self.len() + 1) };
+        *self = Self::of_cells(std::mem::take(self).into_cells());
+    }
+
+    /// The entries in order, as [`cell`] makes them.
+    pub fn into_cells(self) -> Vec<u32> {
+        // Gathering them without a branch saves a misprediction at every gap.
+        let (mut cells, mut count) = (self.cells.into_vec(), 0);
+        for slot in 0..cells.len() {
+            let cell = cells[slot];
+            cells[count] = cell;
+            count += usize::from(cell != EMPTY);
+        }
+        cells.truncate(count);
+        cells
+    }
+
+    /// Indexes entries that are nearly in order: only close neighbours may be swapped.
+    pub fn of_cells(mut cells: Vec<u32>) -> Self {
+        let mut slots = Self { len: cells.len() as u16, ..Self::sized_for(cells.len() + 1) };
+        for next in 1..cells.len() {
+            let mut at = next;
+            while at > 0 && cells[at - 1] >> 16 > cells[at] >> 16 {
+                cells.swap(at - 1, at);
+                at -= 1;
+            }
+        }
         let mut free = 0;
-        // Gathering the entries first, without a branch, saves a misprediction at every gap.
-        let mut count = 0;
-        for slot in 0..self.cells.len() {
-            self.cells[count] = self.cells[slot];
-            count += usize::from(self.cells[slot] != EMPTY);
-        }
-        for &cell in &self.cells[..count] {
-            let slot = free.max(resized.home((cell >> 16) as u16));
-            resized.cells[slot] = cell;
+        for cell in cells {
+            let slot = free.max(slots.home((cell >> 16) as u16));
+            slots.cells[slot] = cell;
             free = slot + 1;
-            resized.keep_window_after(free);
+            slots.keep_window_after(free);
         }
-        *self = resized;
+        slots
     }
 
     #[inline(always)]
@@ -146,7 +165,7 @@ impl Slots {
 }
 
 #[inline]
-fn cell(tag: u16, offset: u16) -> u32 {
+pub fn cell(tag: u16, offset: u16) -> u32 {
     u32::from(tag) << 16 | u32::from(offset)
 }
 
