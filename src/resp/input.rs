@@ -24,7 +24,7 @@ pub struct Input {
     /// Ranges of the parser's spans. Spans after the last range belong to a partial request.
     requests: Vec<Range<usize>>,
     executed: usize,
-    /// Whether the last batch had a large word.
+    /// Whether the last batch had a large word, or the partial request has one.
     expects_large: bool,
     /// Reported once the requests before it have been executed.
     error: Option<ProtocolError>,
@@ -38,6 +38,11 @@ impl Input {
         let all_parsed = self.parser.position == self.buffer.len();
         if all_parsed && self.parser.arriving.as_ref().is_some_and(|word| word.missing() > 0) {
             let word = self.parser.arriving.as_mut().expect("just checked");
+            // Left there, the copied bytes would be held twice until the request has run.
+            self.buffer
+                .truncate(self.buffer.len().saturating_sub(std::mem::take(&mut word.copied)));
+            self.parser.position = self.buffer.len();
+            self.expects_large = true;
             word.reserve(MIN_READ.min(word.missing()));
             let room = word.bytes.capacity() - word.bytes.len();
             return (&mut word.bytes).limit(room);
@@ -91,10 +96,10 @@ impl Input {
 
     /// The memory that unexecuted requests hold.
     pub fn size(&self) -> usize {
-        let Parser { spans, large, arriving, .. } = &self.parser;
+        let Parser { spans, large_len, arriving, .. } = &self.parser;
         self.buffer.len() - self.first_needed_byte()
             + size_of_val(&spans[..])
-            + large.iter().map(|word| word.len()).sum::<usize>()
+            + large_len
             + arriving.as_ref().map_or(0, |word| word.bytes.len())
     }
 
@@ -146,13 +151,13 @@ impl Input {
     #[inline]
     fn drop_executed_requests(&mut self) {
         let Some(last) = self.requests.last() else { return };
-        let Parser { spans, large, .. } = &mut self.parser;
+        let Parser { spans, large, large_len, .. } = &mut self.parser;
         spans.drain(..last.end);
         self.expects_large = !large.is_empty();
         if self.expects_large {
             let done =
                 spans.iter().find(|span| span.is_large()).map_or(large.len(), |span| span.start);
-            large.drain(..done);
+            *large_len -= large.drain(..done).map(|word| word.len()).sum::<usize>();
             spans.iter_mut().filter(|span| span.is_large()).for_each(|span| span.start -= done);
         }
         self.requests.clear();

@@ -51,6 +51,8 @@ const OVERRUN: usize = 64;
 pub(super) struct LargeWord {
     pub bytes: Vec<u8>,
     pub len: usize,
+    /// How many of its bytes were copied from the read buffer and may still end it.
+    pub copied: usize,
 }
 
 impl LargeWord {
@@ -73,6 +75,8 @@ pub(super) struct Parser {
     pub position: usize,
     pub spans: Vec<Span>,
     pub large: Vec<Bytes>,
+    /// The sum of their lengths.
+    pub large_len: usize,
     pub arriving: Option<LargeWord>,
     /// Words that the current request still lacks. Zero between requests.
     pub missing_words: usize,
@@ -179,12 +183,13 @@ impl Parser {
                 return Ok(Some(()));
             }
             self.position = start;
-            self.arriving = Some(LargeWord { bytes: Vec::new(), len });
+            self.arriving = Some(LargeWord { bytes: Vec::new(), len, copied: 0 });
         }
         let word = self.arriving.as_mut().expect("just ensured");
         let arrived = word.missing().min(buffer.len() - self.position);
         word.reserve(arrived);
         word.bytes.extend_from_slice(&buffer[self.position..self.position + arrived]);
+        word.copied += arrived;
         self.position += arrived;
         let Some(end) = after_crlf(buffer, self.position)? else { return Ok(None) };
         self.position = end;
@@ -235,6 +240,7 @@ impl Parser {
 
     fn push_large(&mut self, word: Vec<u8>) {
         self.spans.push(Span::new(self.large.len(), word.len()));
+        self.large_len += word.len();
         self.large.push(word.into());
     }
 }

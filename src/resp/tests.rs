@@ -112,6 +112,24 @@ fn a_declared_length_allocates_nothing() {
 }
 
 #[test]
+fn a_request_holds_its_large_words_once() {
+    for small in [1, 100, 5000] {
+        let mut stream = Output::default();
+        stream.bulks((0..400).map(|index| vec![b'a'; [small, LARGE][index % 2]]));
+        let stream = stream.take_bytes();
+        let (mut input, mut rest) = (Input::default(), &stream[..]);
+        while input.batch(OPEN).unwrap().is_empty() {
+            let mut target = input.read_target();
+            target.put_slice(rest.split_off(..target.remaining_mut().min(rest.len())).unwrap());
+        }
+        assert!((200 * LARGE..stream.len() * 51 / 50).contains(&input.size()), "{small}");
+        input.consume(1);
+        input.reset();
+        assert_eq!(input.size(), 0);
+    }
+}
+
+#[test]
 fn random_bytes_never_panic() {
     let mut rng = SmallRng::seed_from_u64(1);
     let pieces =
