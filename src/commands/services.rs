@@ -49,6 +49,8 @@ pub trait Host {
     fn lazy_frees(&self) -> (u64, u64);
     /// Starts the second of those counts again.
     fn reset_lazy_frees(&self);
+    /// Makes room for `wanted` connections if the system allows, and returns how many fit.
+    fn fit_clients(&self, wanted: usize) -> usize;
 }
 
 /// In bytes.

@@ -68,4 +68,8 @@ impl Host for Process {
     fn reset_lazy_frees(&self) {
         self.frees.freed.store(0, Relaxed);
     }
+
+    fn fit_clients(&self, wanted: usize) -> usize {
+        super::process::fit_descriptor_limit(wanted)
+    }
 }

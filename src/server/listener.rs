@@ -77,9 +77,10 @@ fn open_tcp(host: &Host, config: &Config) -> io::Result<Listener> {
 }
 
 fn open_unix(path: &Path, config: &Config) -> io::Result<Listener> {
-    // A crash leaves its socket behind. One that still answers belongs to another server.
+    // A crash leaves its socket behind. Only a refusal shows that: a socket that is busy, or
+    // closed to this user, belongs to another server.
     let is_socket = path.symlink_metadata().is_ok_and(|file| file.file_type().is_socket());
-    if is_socket && std::os::unix::net::UnixStream::connect(path).is_err() {
+    if is_socket && refuses_connections(path)? {
         std::fs::remove_file(path)?;
     }
     let socket = Socket::new(Domain::UNIX, Type::STREAM, None)?;
@@ -91,6 +92,14 @@ fn open_unix(path: &Path, config: &Config) -> io::Result<Listener> {
     listen(&socket, config)?;
     tracing::info!("listening on {path:?}");
     Ok(Listener::Unix(UnixListener::from_std(socket.into())?, format!("{}:0", path.display())))
+}
+
+fn refuses_connections(path: &Path) -> io::Result<bool> {
+    let probe = Socket::new(Domain::UNIX, Type::STREAM, None)?;
+    // A full backlog would make it wait.
+    probe.set_nonblocking(true)?;
+    let outcome = probe.connect(&SockAddr::unix(path)?);
+    Ok(outcome.is_err_and(|error| error.kind() == ErrorKind::ConnectionRefused))
 }
 
 fn listen(socket: &Socket, config: &Config) -> io::Result<()> {

@@ -59,7 +59,12 @@ pub fn run(Loaded { mut config, file, without_effect }: Loaded) -> Result<(), St
     if !without_effect.is_empty() {
         tracing::info!("these settings have no effect in Ruddle: {}", without_effect.join(", "));
     }
-    config.maxclients = process::fit_descriptor_limit(config.maxclients);
+    let fitting = process::fit_descriptor_limit(config.maxclients);
+    if fitting < config.maxclients {
+        tracing::warn!("maxclients is lowered to {fitting}, to fit the limit on open files");
+        config.maxclients = fitting;
+    }
+    process::return_freed_memory();
 
     let has_log_file = config.logfile.is_some();
     let reaper = Reaper::start().map_err(cannot("start a thread"))?;

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tikv_jemalloc_ctl::{background_thread, max_background_threads};
 
 use super::{StartError, cannot};
 
@@ -27,18 +28,24 @@ pub fn abort_on_panic() {
 
 /// Raises the limit on open files as far as allowed, and returns how many clients fit.
 pub fn fit_descriptor_limit(maxclients: usize) -> usize {
-    let Rlimit { maximum, .. } = getrlimit(Resource::Nofile);
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
     let wanted = maxclients as u64 + RESERVED_DESCRIPTORS;
     // Some systems have a ceiling below the one that they report.
+    let enough = Rlimit { current: current.map(|limit| limit.max(wanted)), maximum };
     let _ = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum })
-        .or_else(|_| setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum }));
+        .or_else(|_| setrlimit(Resource::Nofile, enough));
     match getrlimit(Resource::Nofile).current {
-        Some(limit) if limit < wanted => {
-            let fitting = limit.saturating_sub(RESERVED_DESCRIPTORS).max(1) as usize;
-            tracing::warn!("maxclients is lowered to {fitting}, as only {limit} files may be open");
-            fitting
-        }
+        Some(limit) if limit < wanted => limit.saturating_sub(RESERVED_DESCRIPTORS).max(1) as usize,
         _ => maxclients,
+    }
+}
+
+/// Without a thread of its own, jemalloc gives freed pages back only in the course of later
+/// allocations, which a quiet server does not make.
+pub fn return_freed_memory() {
+    let started = max_background_threads::write(1).and_then(|()| background_thread::write(true));
+    if let Err(error) = started {
+        tracing::info!("freed memory will go back to the system only under load: {error}");
     }
 }
 

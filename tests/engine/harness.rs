@@ -49,6 +49,10 @@ impl Host for FakeHost {
     }
 
     fn reset_lazy_frees(&self) {}
+
+    fn fit_clients(&self, wanted: usize) -> usize {
+        wanted
+    }
 }
 
 pub struct Harness {

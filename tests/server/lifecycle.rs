@@ -66,6 +66,34 @@ fn another_servers_port_and_socket_are_left_alone() {
 }
 
 #[test]
+fn a_socket_that_is_in_use_but_takes_no_connection_is_left_alone() {
+    let folder = TempDir::new().unwrap();
+    let _owner = std::os::unix::net::UnixDatagram::bind(folder.path().join("socket")).unwrap();
+    assert!(refusal(folder.path(), &["--port", "0", "--unixsocket", "socket"]).contains("in use"));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_quiet_server_gives_flushed_memory_back() {
+    let server = start(&["--save", ""]);
+    let resident_pages = || -> usize {
+        let sizes = fs::read_to_string(format!("/proc/{}/statm", server.pid())).unwrap();
+        sizes.split(' ').nth(1).unwrap().parse().unwrap()
+    };
+    let mut connection = server.connect();
+    let (empty, value) = (resident_pages(), "v".repeat(10_000));
+    for key in 0..5000 {
+        connection.call(&["SET", &key.to_string(), &value]);
+    }
+    let full = resident_pages();
+    connection.call(&["FLUSHALL"]);
+    // The allocator spreads this over ten seconds, so the test settles for the start.
+    crate::support::process::wait_until("memory goes back", || {
+        resident_pages() < full - (full - empty) / 8
+    });
+}
+
+#[test]
 fn the_log_names_settings_without_effect_once_and_follows_its_level() {
     let server = start(&["--hz", "50", "--HZ", "20", "--logfile", "ruddle.log"]);
     let log = || fs::read_to_string(server.folder().join("ruddle.log")).unwrap();

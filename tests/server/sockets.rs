@@ -126,3 +126,12 @@ fn a_client_past_maxclients_is_told_so() {
     redis::cmd("CONFIG").arg(&["SET", "maxclients", "1"]).exec(db).unwrap();
     assert_eq!(read_all(raw(&server)), "-ERR max number of clients reached\r\n");
 }
+
+#[test]
+fn maxclients_cannot_be_set_past_the_limit_on_open_files() {
+    let server = start(&["--maxclients", "50"]);
+    let db = &mut connect(&server);
+    let refusal = redis::cmd("CONFIG").arg(&["SET", "maxclients", "4000000000"]).exec(db);
+    assert!(refusal.unwrap_err().to_string().contains("number of clients, try with"));
+    assert_eq!(info::<u64>(db, "maxclients"), 50);
+}

@@ -3,6 +3,7 @@
 use super::WITHOUT_DATA;
 use crate::commands::docs::help;
 use crate::commands::prelude::*;
+use crate::config::SetError;
 use crate::engine::Gate;
 use crate::text::glob::Pattern;
 
@@ -62,6 +63,15 @@ fn set(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
     let (config, changed) = cx.engine.config().with_changes(&pairs).map_err(Box::new)?;
     if *cx.engine.gate() == Gate::Loading && changed.contains(&"appendonly") {
         return Err(CmdError::Loading);
+    }
+    if changed.contains(&"maxclients")
+        && let fitting = cx.engine.services.host.fit_clients(config.maxclients)
+        && fitting < config.maxclients
+    {
+        let reason = format!(
+            "The operating system is not able to handle the specified number of clients, try with {fitting}"
+        );
+        return Err(Box::new(SetError::Refused { name: "maxclients".into(), reason }).into());
     }
     cx.engine.reconfigure(config, changed);
     let (mut core, services) = cx.engine.split();
