@@ -43,6 +43,9 @@ pub fn fit_descriptor_limit(maxclients: usize) -> usize {
 /// Without a thread of its own, jemalloc gives freed pages back only in the course of later
 /// allocations, which a quiet server does not make.
 pub fn return_freed_memory() {
+    // The arena for blocks of 8 MiB and more frees at once only if it is older than the thread.
+    // Otherwise a large value would keep every buffer that it outgrew on its way in.
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(8 << 20)));
     let started = max_background_threads::write(1).and_then(|()| background_thread::write(true));
     if let Err(error) = started {
         tracing::info!("freed memory will go back to the system only under load: {error}");
