@@ -170,7 +170,16 @@ impl Disk for FileSystem {
     fn lock(&self, path: &Path) -> io::Result<Lock> {
         let file = private().append(true).create(true).open(path)?;
         file.try_lock()?;
-        Ok(Box::new(file))
+        Ok(Box::new(LockedFile(file)))
+    }
+}
+
+struct LockedFile(File);
+
+impl Drop for LockedFile {
+    fn drop(&mut self) {
+        // Closing is not enough while a child that is being spawned shares the descriptor.
+        let _ = self.0.unlock();
     }
 }
 
