@@ -2,7 +2,7 @@
 
 use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io::{self, ErrorKind, IoSlice, Read, Seek, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -30,6 +30,8 @@ pub trait Disk: Send + Sync {
     /// Makes an empty file, in place of any that is there.
     fn create(&self, path: &Path) -> io::Result<Arc<dyn Sink>>;
     fn reopen(&self, path: &Path) -> io::Result<Arc<dyn Sink>>;
+    /// Replaces a file's first bytes. Syncing the file, through any [`Sink`], covers them.
+    fn overwrite_start(&self, path: &Path, bytes: &[u8]) -> io::Result<()>;
     /// The length of a file, or `None` if nothing has that name.
     fn len(&self, path: &Path) -> io::Result<Option<u64>>;
     /// The names in a directory; none if it is missing.
@@ -139,6 +141,11 @@ impl Disk for FileSystem {
 
     fn reopen(&self, path: &Path) -> io::Result<Arc<dyn Sink>> {
         Ok(Arc::new(File::options().append(true).open(path)?))
+    }
+
+    fn overwrite_start(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
+        // On Linux, a descriptor that appends does so whatever the offset.
+        File::options().write(true).open(path)?.write_all_at(bytes, 0)
     }
 
     fn len(&self, path: &Path) -> io::Result<Option<u64>> {

@@ -1,6 +1,6 @@
 //! Serialized values and files pass between Ruddle and both peers.
 
-use std::fs::File;
+use std::fs;
 
 use ruddle::keyspace::{AnyView, RestoredValue};
 use ruddle::persistence::rdb;
@@ -49,8 +49,7 @@ fn payloads_pass_both_ways_and_are_about_as_small() {
 fn both_peers_load_a_written_file() {
     const DEADLINE: i64 = 4_200_000_000_000;
     let (folder, samples) = (tempfile::tempdir().unwrap(), samples(3, 9000));
-    let file = File::create(folder.path().join("dump.rdb")).unwrap();
-    let mut writer = rdb::Writer::new(file, &[("ctime", "1".into())], true).unwrap();
+    let mut writer = rdb::Writer::new(Vec::new(), &[("ctime", "1".into())], true).unwrap();
     for (index, sample) in samples.iter().enumerate() {
         let mut buffer = Vec::new();
         let value = rdb::undump(&sample.plain_payload(), &LIMITS, usize::MAX, &mut buffer).unwrap();
@@ -60,7 +59,7 @@ fn both_peers_load_a_written_file() {
         };
         writer.entry(index % 2, index.to_string().as_bytes(), Some(DEADLINE), view).unwrap();
     }
-    writer.finish().unwrap();
+    fs::write(folder.path().join("dump.rdb"), writer.finish().unwrap()).unwrap();
     for peer in Peer::ALL {
         let dir = folder.path().to_str().unwrap();
         let server =

@@ -275,6 +275,14 @@ impl Disk for SimulatedDisk {
         Ok(self.open(self.state().image.find(path)?, path))
     }
 
+    fn overwrite_start(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
+        let mut state = self.state();
+        state.begin("write", path)?;
+        let id = state.image.find(path)?;
+        state.image.node(id).data[..bytes.len()].copy_from_slice(bytes);
+        Ok(())
+    }
+
     fn len(&self, path: &Path) -> io::Result<Option<u64>> {
         let image = &self.state().image;
         Ok(image.find(path).ok().map(|id| image.0[id].data.len() as u64))

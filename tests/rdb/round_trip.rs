@@ -93,6 +93,12 @@ impl Write for WriteSizes {
     }
 }
 
+impl rdb::Output for WriteSizes {
+    fn overwrite_start(&mut self, _: &[u8]) -> io::Result<()> {
+        unreachable!("strings and sets need no later version")
+    }
+}
+
 #[test]
 fn huge_values_go_out_in_bounded_writes() {
     let mut noise = vec![0; 1 << 20];

@@ -70,6 +70,10 @@ impl Disk for Failing {
         Ok(Arc::new(File(self.clone(), path.into(), FileSystem.reopen(path)?)))
     }
 
+    fn overwrite_start(&self, _: &Path, _: &[u8]) -> io::Result<()> {
+        unreachable!("no change writes a snapshot")
+    }
+
     fn len(&self, path: &Path) -> io::Result<Option<u64>> {
         FileSystem.len(path)
     }

@@ -6,7 +6,7 @@
 use std::io::{self, Write};
 
 use super::compact::write_intset;
-use super::format::{kind, node};
+use super::format::{WRITTEN_VERSION, kind, node, version_for};
 use super::listpack::{LONGEST_ITEM, Packer};
 use super::sink::Sink;
 use crate::collections::hash::{FieldValue, HashView};
@@ -23,19 +23,23 @@ const NODE_BYTES: usize = 8192 - 7;
 
 pub struct Encoder<W> {
     pub sink: Sink<W>,
+    /// The lowest that holds every value so far.
+    pub version: u16,
     packer: Packer,
     intset: Vec<u8>,
 }
 
 impl<W: Write> Encoder<W> {
     pub fn new(out: W, compress: bool) -> Self {
-        Self { sink: Sink::new(out, compress), packer: Packer::default(), intset: Vec::new() }
+        let (sink, version) = (Sink::new(out, compress), WRITTEN_VERSION);
+        Self { sink, version, packer: Packer::default(), intset: Vec::new() }
     }
 
     /// Writes the value's kind, the key if there is one, and the value.
     #[inline]
     pub fn value(&mut self, key: Option<&[u8]>, value: AnyView<'_>) -> io::Result<()> {
         let kind = kind_for(value);
+        self.version = self.version.max(version_for(kind));
         self.sink.byte(kind);
         if let Some(key) = key {
             self.sink.string(key)?;

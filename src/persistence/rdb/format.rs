@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 
 use crc_fast::{CrcAlgorithm, Digest};
 
+/// The lowest that is written, and the highest that both Redis and Valkey load.
 pub const WRITTEN_VERSION: u16 = 11;
 pub const REDIS_VERSIONS: RangeInclusive<u16> = 1..=14;
 pub const VALKEY_VERSION: u16 = 80;
@@ -12,6 +13,25 @@ pub const FIRST_VERSION_WITH_CHECKSUM: u16 = 5;
 /// CRC-64/Jones. A stored checksum of zero means that none was computed.
 pub fn checksum() -> Digest {
     Digest::new(CrcAlgorithm::Crc64Redis)
+}
+
+/// What to XOR into a checksum if `old`, which `following` bytes follow, becomes `new`. The CRC
+/// starts from zero and ends without an inversion, so it is linear.
+pub fn checksum_change(old: &[u8], new: &[u8], following: u64) -> u64 {
+    let difference: Vec<u8> = old.iter().zip(new).map(|(old, new)| old ^ new).collect();
+    let change = crc_fast::checksum(CrcAlgorithm::Crc64Redis, &difference);
+    crc_fast::checksum_combine(CrcAlgorithm::Crc64Redis, change, 0, following)
+}
+
+/// The lowest version to write for a value of this kind.
+#[inline]
+pub fn version_for(kind: u8) -> u16 {
+    match kind {
+        ..=kind::STREAM_3 => WRITTEN_VERSION,
+        kind::HASH_TTLS_FIRST..=kind::HASH_TTLS_LAST => 12,
+        kind::STREAM_4 => 13,
+        _ => 14,
+    }
 }
 
 /// What may stand where a value's type is expected.

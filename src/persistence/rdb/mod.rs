@@ -1,7 +1,8 @@
 //! The RDB format: snapshot files, and the payloads of `DUMP` and `RESTORE`.
 //!
-//! Version 11 is written, because both Redis and Valkey load it. Every version that either has
-//! written is read. Input is never trusted: memory is taken only for bytes that have arrived.
+//! Version 11 is written, because both Redis and Valkey load it, unless the data needs a later one.
+//! Every version that either has written is read. Input is never trusted: memory is taken only for
+//! bytes that have arrived.
 
 mod build;
 mod compact;
@@ -24,4 +25,4 @@ pub use self::libraries::{LibrariesError, dump_libraries, undump_libraries};
 pub use self::load::load;
 pub use self::payload::{PayloadError, dump, is_portable, undump};
 pub use self::reader::{Head, Reader, Record, read_head};
-pub use self::writer::Writer;
+pub use self::writer::{Output, Writer};

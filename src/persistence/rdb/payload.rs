@@ -30,7 +30,7 @@ impl From<Cause> for PayloadError {
 pub fn dump(value: AnyView<'_>, compress: bool) -> Vec<u8> {
     let mut encoder = Encoder::new(Vec::new(), compress);
     let written = encoder.value(None, value).and_then(|()| {
-        encoder.sink.put(&WRITTEN_VERSION.to_le_bytes());
+        encoder.sink.put(&encoder.version.to_le_bytes());
         encoder.sink.finish()
     });
     written.expect("writing to memory cannot fail")

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use crc_fast::Digest;
 
-use super::format::{checksum, prefix};
+use super::format::{checksum, checksum_change, prefix};
 use super::lzf::{self, Compressor};
 use crate::collections::string::Content;
 use crate::text::integer;
@@ -24,6 +24,8 @@ pub struct Sink<W> {
     out: W,
     buffer: Vec<u8>,
     digest: Digest,
+    /// Bytes that have left the buffer.
+    written: u64,
     compresses: bool,
     /// Made on first use.
     compressor: Option<Compressor>,
@@ -38,6 +40,7 @@ impl<W: Write> Sink<W> {
             out,
             buffer: Vec::with_capacity(256),
             digest: checksum(),
+            written: 0,
             compresses,
             compressor: None,
             compressed: Vec::new(),
@@ -46,11 +49,20 @@ impl<W: Write> Sink<W> {
     }
 
     /// Ends the output with its checksum.
-    pub fn finish(mut self) -> io::Result<W> {
+    pub fn finish(self) -> io::Result<W> {
+        self.finish_with(0)
+    }
+
+    /// Ends the output with the checksum that it will have once its start, `old`, reads `new`.
+    pub fn finish_for_start(self, old: &[u8], new: &[u8]) -> io::Result<W> {
+        let following = self.written + self.buffer.len() as u64 - old.len() as u64;
+        self.finish_with(checksum_change(old, new, following))
+    }
+
+    fn finish_with(mut self, change: u64) -> io::Result<W> {
         self.digest.update(&self.buffer);
-        self.buffer.extend_from_slice(&self.digest.finalize().to_le_bytes());
+        self.buffer.extend_from_slice(&(self.digest.finalize() ^ change).to_le_bytes());
         self.out.write_all(&self.buffer)?;
-        self.out.flush()?;
         Ok(self.out)
     }
 
@@ -96,6 +108,7 @@ impl<W: Write> Sink<W> {
         let (blocks, rest) = bytes.split_at(bytes.len() - bytes.len() % WRITE_SIZE);
         for block in [&self.buffer[..]].into_iter().chain(blocks.chunks(WRITE_SIZE)) {
             self.digest.update(block);
+            self.written += block.len() as u64;
             self.out.write_all(block)?;
         }
         self.buffer.clear();
@@ -197,5 +210,24 @@ impl<W: Write> Sink<W> {
             self.compressed = compressed;
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_checksum_can_allow_for_another_start() {
+        for len in [0, 1, 1000, 3 * WRITE_SIZE + 7] {
+            let filled = |start: &[u8]| {
+                let mut sink = Sink::new(Vec::new(), false);
+                sink.put(start);
+                sink.string(&vec![b'x'; len]).unwrap();
+                sink
+            };
+            let patched = filled(b"REDIS0011").finish_for_start(b"REDIS0011", b"REDIS0014");
+            assert_eq!(patched.unwrap()[9..], filled(b"REDIS0014").finish().unwrap()[9..]);
+        }
     }
 }

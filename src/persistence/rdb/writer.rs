@@ -7,16 +7,33 @@ use super::format::{WRITTEN_VERSION, opcode};
 use super::libraries;
 use crate::keyspace::{AnyView, Libraries};
 
+/// Where a file goes. Its version comes first, but is known only once every value has been seen.
+pub trait Output: Write {
+    /// Replaces the first bytes that were written.
+    fn overwrite_start(&mut self, bytes: &[u8]) -> io::Result<()>;
+}
+
+impl Output for Vec<u8> {
+    fn overwrite_start(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self[..bytes.len()].copy_from_slice(bytes);
+        Ok(())
+    }
+}
+
+fn signature(version: u16) -> Vec<u8> {
+    format!("REDIS{version:04}").into_bytes()
+}
+
 /// Buffers its output. After an error, the output is of no use.
 pub struct Writer<W> {
     encoder: Encoder<W>,
     db: Option<usize>,
 }
 
-impl<W: Write> Writer<W> {
+impl<W: Output> Writer<W> {
     pub fn new(out: W, aux: &[(&str, String)], compress: bool) -> io::Result<Self> {
         let mut encoder = Encoder::new(out, compress);
-        encoder.sink.put(format!("REDIS{WRITTEN_VERSION:04}").as_bytes());
+        encoder.sink.put(&signature(WRITTEN_VERSION));
         for (name, value) in aux {
             encoder.sink.byte(opcode::AUX);
             encoder.sink.string(name.as_bytes())?;
@@ -51,9 +68,18 @@ impl<W: Write> Writer<W> {
         self.encoder.value(Some(key), value)
     }
 
-    /// Ends the file and flushes the output.
+    /// Ends the file, in the lowest version that holds its values, and flushes the output.
     pub fn finish(mut self) -> io::Result<W> {
         self.encoder.sink.byte(opcode::END);
-        self.encoder.sink.finish()
+        let Encoder { sink, version, .. } = self.encoder;
+        let mut out;
+        if version == WRITTEN_VERSION {
+            out = sink.finish()?;
+        } else {
+            out = sink.finish_for_start(&signature(WRITTEN_VERSION), &signature(version))?;
+            out.overwrite_start(&signature(version))?;
+        }
+        out.flush()?;
+        Ok(out)
     }
 }

@@ -17,6 +17,7 @@ const WRITEBACK_STEP: u64 = 8 << 20;
 
 /// The temporary files, which all get the same bytes.
 struct Files {
+    disk: Arc<dyn Disk>,
     open: Vec<(PathBuf, Arc<dyn Sink>)>,
     len: u64,
 }
@@ -38,6 +39,13 @@ impl Write for Files {
 
     fn flush(&mut self) -> io::Result<()> {
         self.open.iter().try_for_each(|(path, file)| file.sync().map_err(about(path)))
+    }
+}
+
+impl rdb::Output for Files {
+    fn overwrite_start(&mut self, bytes: &[u8]) -> io::Result<()> {
+        let mut paths = self.open.iter().map(|(path, _)| path);
+        paths.try_for_each(|path| self.disk.overwrite_start(path, bytes).map_err(about(path)))
     }
 }
 
@@ -87,7 +95,7 @@ impl SnapshotWriter {
             point.to_aux(),
         ];
         aux.extend(replaced_log.map(history::replacement_aux));
-        rdb::Writer::new(Files { open, len: 0 }, &aux, compress)
+        rdb::Writer::new(Files { disk: Arc::clone(&self.disk), open, len: 0 }, &aux, compress)
     }
 
     fn write(&mut self, frozen: &Frozen) {
