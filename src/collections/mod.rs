@@ -11,6 +11,7 @@ pub mod packed;
 pub mod pages;
 pub mod set;
 pub mod sorted_set;
+pub mod stream;
 pub mod string;
 pub mod table;
 pub mod value;
