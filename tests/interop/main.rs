@@ -8,10 +8,15 @@
 //! | `INTEROP_SEED` | the seed; each test has its own by default |
 //! | `INTEROP_STEPS` | the number of random steps in each test |
 //! | `INTEROP_FAMILIES` | the families to generate, such as `string,hash,key` |
+//!
+//! Client libraries and job queues come from PyPI and npm, and need Python 3.11 or later, Node 20
+//! or later, `unshare` and `ip`. With `INTEROP_ON_REDIS=1` their tests run on Redis instead.
 
 #[path = "../support/mod.rs"]
 mod support;
 
+mod applications;
+mod child;
 mod command_table;
 mod compare;
 mod connection;
@@ -21,10 +26,12 @@ mod differences;
 mod differential;
 mod dump;
 mod events;
+mod isolation;
 mod lockstep;
 mod lua_libraries;
 mod moving;
 mod nesting;
+mod packages;
 mod pair;
 mod protocol;
 mod pushes;

@@ -1,13 +1,14 @@
 //! The command-line tools of both peers, used against Ruddle.
 
-use std::fs::{self, File};
+use std::fs;
 use std::path::Path;
 use std::process::Command;
-use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use tempfile::TempDir;
+use tempfile::NamedTempFile;
 
+use crate::child::{Printed, succeed};
+use crate::packages::{client_file, python};
 use crate::pair::{Pair, Protocol};
 use crate::support::generator::request;
 use crate::support::peers::Peer;
@@ -23,36 +24,29 @@ const SESSION: &str = "FLUSHALL\nSET s \"two words\"\nGET s\nGET nothing\nINCR s
 const BENCHMARKS: &str = "PING_INLINE,PING_MBULK,SET,GET,INCR,LPUSH,RPUSH,LPOP,RPOP,SADD,HSET,SPOP,\
     ZADD,ZPOPMIN,LRANGE_100,MSET";
 
+fn options_for(server: &Server, arguments: &str) -> Vec<String> {
+    let options = format!("-h 127.0.0.1 -p {} {arguments}", server.port());
+    options.split_whitespace().map(String::from).collect()
+}
+
 /// Runs a tool, which must succeed with nothing on its standard error, and gives its output.
 fn run(program: &Path, server: &Server, arguments: &str, input: &[u8]) -> String {
-    let folder = TempDir::new().unwrap();
-    let [stdin, stdout, stderr] = ["in", "out", "err"].map(|name| folder.path().join(name));
+    let stdin = NamedTempFile::new().unwrap();
     fs::write(&stdin, input).unwrap();
-    let mut child = Command::new(program)
-        .args(["-h", "127.0.0.1", "-p", &server.port().to_string()])
-        .args(arguments.split_whitespace())
-        // The tools take passwords and preferences from the environment.
-        .env_clear()
-        .stdin(File::open(stdin).unwrap())
-        .stdout(File::create(&stdout).unwrap())
-        .stderr(File::create(&stderr).unwrap())
-        .spawn()
-        .unwrap();
-    let deadline = Instant::now() + TOOL_TIMEOUT;
-    while child.try_wait().unwrap().is_none() {
-        if Instant::now() > deadline {
-            child.kill().unwrap();
-        }
-        thread::sleep(Duration::from_millis(5));
-    }
-    let status = child.wait().unwrap();
-    let [output, errors] = [stdout, stderr].map(|path| fs::read_to_string(path).unwrap());
-    assert!(
-        status.success() && errors.is_empty(),
-        "{} {arguments}: {status}\n{output}\n{errors}",
-        program.display(),
-    );
+    let mut tool = Command::new(program);
+    // The tools take passwords and preferences from the environment.
+    tool.args(options_for(server, arguments)).env_clear().stdin(stdin.reopen().unwrap());
+    let Printed { output, errors } = succeed(&mut tool, TOOL_TIMEOUT);
+    assert!(errors.is_empty(), "{} {arguments}:\n{output}\n{errors}", program.display());
     output
+}
+
+/// Runs redis-cli on a terminal. Each step is a pattern that it must show, and what to type then.
+fn converse(server: &Server, arguments: &str, steps: &[[&str; 2]]) {
+    let mut terminal = python();
+    terminal.arg(client_file("terminal.py")).args(steps.as_flattened());
+    terminal.arg("--").arg(Peer::Redis.cli()).args(options_for(server, arguments));
+    succeed(&mut terminal, TOOL_TIMEOUT);
 }
 
 /// Runs both peers' clients against both servers, and gives the lines that all must print alike.
@@ -102,6 +96,30 @@ fn cli_help_shows_the_syntax_of_the_reference() {
 }
 
 #[test]
+fn cli_hints_completes_and_helps_on_a_terminal() {
+    let server = Server::start(process::ruddle(), &[]);
+    let steps = [
+        ["> $", "hset "],
+        [r"key field value \[field value \.\.\.\]", "h f v\r"],
+        [r"\(integer\) 1.*> $", "hgeta\t"],
+        ["HGETALL", " h\r"],
+        [r#"2\) "v".*> $"#, "help @list\r"],
+        [r"LPUSH key element \[element \.\.\.\]\s+summary: \w.*> $", ""],
+    ];
+    converse(&server, "", &steps);
+}
+
+#[test]
+fn cli_watches_statistics_and_latency() {
+    let server = Server::start(process::ruddle(), &[]);
+    server.connect().say("MSET a 1 b 2 c 3");
+    // Keys, memory, clients, blocked clients, requests since the last line, and connections.
+    let line = r"\n3 +[1-9][\d.]*[KMG] +1 +0 +\d+ \(\+[1-9]\) +[1-9]";
+    converse(&server, "--stat -i 0.05", &[[line, ""]]);
+    converse(&server, "--latency", &[[r"min: \d+, max: \d+, avg: [\d.]+ \(5 samples\)", ""]]);
+}
+
+#[test]
 fn cli_pipes_and_scans() {
     let servers = Pair::start(&[]);
     let mut input = Vec::new();
@@ -120,6 +138,19 @@ fn cli_finds_big_keys() {
     let fill = ["MSET s text x y", "HSET h a 1 b 2", "RPUSH l a b c", "SADD t a", "ZADD z 1 a"];
     servers.connect(Protocol::Resp2).pipeline(&fill.map(|words| request(words, [])));
     assert_printed(&cli_lines(&servers, "--bigkeys", b""), "has 3 items");
+}
+
+#[test]
+fn cli_finds_the_keys_that_use_most_memory() {
+    let server = Server::start(process::ruddle(), &[]);
+    let mut connection = server.connect();
+    for (key, len) in [("small", 10), ("large", 100_000), ("middling", 1000)] {
+        connection.call(&["SET", key, &"x".repeat(len)]);
+    }
+    let bytes = connection.say("MEMORY USAGE large").integer().unwrap();
+    assert!(bytes >= 100_000, "{bytes}");
+    let output = run(&Peer::Redis.cli(), &server, "--memkeys", b"");
+    assert!(output.contains(&format!("found \"large\" has {bytes} bytes")), "{output}");
 }
 
 #[test]
