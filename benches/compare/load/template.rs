@@ -62,7 +62,10 @@ impl Template {
         let mut rng = SmallRng::seed_from_u64(xxhash_rust::xxh3::xxh3_64(text.as_bytes()));
         let (mut commands, mut tail, mut steps_per_sweep) = (Vec::new(), Vec::new(), 1);
         for command in text.split("; ") {
-            let (command, repeats) = command.rsplit_once(" *").unwrap_or((command, "1"));
+            let (command, repeats) = command
+                .rsplit_once(" *")
+                .filter(|(_, count)| !count.starts_with(' '))
+                .unwrap_or((command, "1"));
             let repeats = number(repeats);
             let mut texts = command.split(' ');
             let name = texts.next();

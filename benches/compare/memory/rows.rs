@@ -3,7 +3,8 @@
 //! Payload is the user's data and nothing else: the bytes of key names, field names, members and
 //! values as the client sent them, and 8 bytes for a score or a counter. Deadlines, lengths,
 //! tables, pointers and the allocator's slack are all overhead. The name of a lone large
-//! collection is too small to matter and is left out.
+//! collection is too small to matter and is left out, as are a stream's ids and the field name that
+//! its entries share.
 
 use crate::Listed;
 
@@ -78,6 +79,12 @@ pub const ROWS: &[Row] = &[
     overhead("memory/list-element", &[10, 32, 100], |size| {
         member(format!("RPUSH list {{bytes:{size}}}"), size)
     }),
+    Row {
+        target: 1.0,
+        ..overhead("memory/stream-entry", &[10, 32, 100], |size| {
+            member(format!("XADD stream * f {{bytes:{size}}}"), size)
+        })
+    },
     Row { name: "memory/after-deletes", target: 2.0, kind: Kind::AfterDeletes },
 ];
 

@@ -50,3 +50,16 @@ pub const QUEUE: Data = &[("ZADD zset {seq} m:{seq}", 100 * K)];
 /// Two sorted sets of 1,000 that share 500 members.
 pub const ZSET_PAIR: Data =
     &[("ZADD a {rand:1M} m:{seq}; ZADD b {rand:1M} m:{seq+500}", K), ("ZUNIONSTORE out 2 a b", 1)];
+
+/// With `1-*` the ids are 1-0, 1-1 and so on, in whatever order the requests arrive.
+pub const LARGE_STREAM: Data = &[("XADD stream 1-* f {bytes:32}", M)];
+/// Streams of 32 entries, which a group has yet to read.
+pub const BACKLOGS: Data = &[
+    ("XADD stream:{seq/32} 1-* f {bytes:32}", 640 * K),
+    ("XGROUP CREATE stream:{seq} group 0", 20 * K),
+];
+
+/// Each is long past the sparse form.
+pub const VISITORS: Data = &[("PFADD visitors:{seq%100} m:{seq}", M)];
+/// Spread over one degree each way, which is about 12,000 square kilometres.
+pub const PLACES: Data = &[("GEOADD places 1.{rand:1000000M} 1.{rand:1000000M} m:{seq}", M)];

@@ -77,6 +77,16 @@ pub const TARGETS: &[Row] = &[
     row("bitmaps/bitcount/p1", 1.0, 1, BITMAPS, "BITCOUNT a").few_connections().replies(NonZero),
     row("bitmaps/bitop/p1", 3.0, 1, BITMAPS, "BITOP AND out a b c").few_connections().replies(NonZero),
 
+    row("streams/xadd/p64", 2.0, 64, EMPTY, "XADD stream * f {bytes:32}").fresh(M, 1),
+    // A pipeline keeps to one stream, so each XACK follows the delivery of its entry.
+    row("streams/xreadgroup-xack/p64", 1.0, 64, BACKLOGS, "XREADGROUP GROUP group worker COUNT 1 STREAMS stream:{seq/32} >; XACK stream:{seq/32} group 1-{seq%32}").fresh(640 * K, 0).replies(NonZero),
+    row("streams/xrange/p16", 1.0, 16, LARGE_STREAM, "XRANGE stream 1-{rand:999k} + COUNT 10"),
+
+    row("hyperloglogs/pfadd/p64", 1.0, 64, VISITORS, "PFADD visitors:{rand:100} m:{rand:10M}"),
+    row("hyperloglogs/pfcount/p64", 1.0, 64, VISITORS, "PFCOUNT visitors:{rand:100}").replies(NonZero),
+    row("hyperloglogs/pfcount-union/p4", 1.0, 4, VISITORS, "PFCOUNT visitors:{rand:100} *2").replies(NonZero),
+    row("geo/geosearch/p4", 1.0, 4, PLACES, "GEOSEARCH places FROMMEMBER m:{rand:1M} BYRADIUS 500 m ASC COUNT 10"),
+
     row("transactions/incr-expire/p64", 2.0, 64, EXPIRING_COUNTERS, "MULTI; INCR key:{rand:1M}; EXPIRE key:{last} 3600; EXEC").replies(Transactions(2)),
     row("scripts/rate-limiter/p32", 1.5, 32, EXPIRING_COUNTERS, "EVALSHA {sha} 1 key:{rand:1M} 2000000 3600").script(RATE_LIMITER).replies(NonZero),
     row("pubsub/publish/p16", 2.0, 16, EMPTY, "PUBLISH news {bytes:32}").audience(SUBSCRIBERS).replies(NonZero),
