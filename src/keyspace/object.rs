@@ -4,6 +4,7 @@ use crate::collections::hash::Hash;
 use crate::collections::list::List;
 use crate::collections::set::Set;
 use crate::collections::sorted_set::SortedSet;
+use crate::collections::stream::Stream;
 use crate::collections::string::Str;
 use crate::collections::table::{Key, MAX_INLINE_VALUE, Value};
 use crate::collections::value::{Collection, View};
@@ -113,7 +114,7 @@ macro_rules! types {
 
             fn to_owned(self) -> Object {
                 match self {
-                    $(Self::$type(view) => Object::$type(view.to_owned()),)+
+                    $(Self::$type(view) => Object::$type(View::to_owned(view)),)+
                 }
             }
 
@@ -151,4 +152,5 @@ types! {
     List = "list", Hash::FIRST_FORM + Hash::LAYOUTS;
     Set = "set", List::FIRST_FORM + List::LAYOUTS;
     SortedSet = "zset", Set::FIRST_FORM + Set::LAYOUTS;
+    Stream = "stream", SortedSet::FIRST_FORM + SortedSet::LAYOUTS;
 }

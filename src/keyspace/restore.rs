@@ -95,6 +95,7 @@ impl Entry<'_> {
             Object::List(mut value) => self.write_value(&mut value, deadline),
             Object::Set(mut value) => self.write_value(&mut value, deadline),
             Object::SortedSet(mut value) => self.write_value(&mut value, deadline),
+            Object::Stream(mut value) => self.write_value(&mut value, deadline),
         }
     }
 }

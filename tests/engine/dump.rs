@@ -18,15 +18,15 @@ fn a_restored_key_has_its_deadline_and_idle_time() {
 #[test]
 fn a_refused_restore_changes_nothing() {
     let mut h = Harness::new();
-    let stream = X.replacen("00", "15", 1);
+    let array = X.replacen("00", "1c", 1);
     h.check(&[
         ("SET k old", "+OK"),
         (&format!("RESTORE k 0 {X}"), "-BUSYKEY Target key name already exists."),
         ("RESTORE k 1 junk REPLACE ABSTTL", "-ERR DUMP payload version or checksum are wrong"),
         (&format!("RESTORE k 0 {} REPLACE", X.replace("01", "02")), "-ERR Bad data format"),
         (
-            &format!("RESTORE k 0 {stream} REPLACE"),
-            "-ERR Bad data format: Ruddle cannot hold a stream",
+            &format!("RESTORE k 0 {array} REPLACE"),
+            "-ERR Bad data format: Ruddle cannot hold an array",
         ),
         // In Redis the deadline overflows, and the key is deleted.
         (

@@ -45,7 +45,7 @@ fn peer_has(peer: &mut Connection, key: &[u8], what: &Unsupported) -> bool {
     (0..DATABASES).any(|db| {
         peer.call(&["SELECT", &db.to_string()]);
         match (what, peer.call(&[b"TYPE", key]).text().unwrap()) {
-            (Unsupported::Stream, "stream") | (Unsupported::Array, "array") => true,
+            (Unsupported::Array, "array") => true,
             (Unsupported::VectorSet, "vectorset") => true,
             (Unsupported::FieldTtls, "hash") => {
                 let fields = peer.call(&[b"HKEYS", key]);
@@ -104,9 +104,7 @@ fn unsupported_in(peer: &Server) -> Vec<String> {
         keys.extend(all.items().unwrap().iter().filter_map(Reply::text).map(String::from));
     }
     keys.retain(|key| {
-        [Unsupported::Stream, Unsupported::FieldTtls]
-            .iter()
-            .any(|what| peer_has(&mut connection, key.as_bytes(), what))
+        [Unsupported::FieldTtls].iter().any(|what| peer_has(&mut connection, key.as_bytes(), what))
     });
     keys
 }

@@ -9,11 +9,11 @@ use crate::support::contents::{Contents, LIMITS};
 use crate::support::samples::samples;
 use crate::{NOW, load, object, refusal};
 
-fn with_checksum(bytes: &[u8]) -> Vec<u8> {
+pub fn with_checksum(bytes: &[u8]) -> Vec<u8> {
     [bytes, &checksum(CrcAlgorithm::Crc64Redis, bytes).to_le_bytes()].concat()
 }
 
-fn mutated(bytes: &[u8], rng: &mut SmallRng) -> Vec<u8> {
+pub fn mutated(bytes: &[u8], rng: &mut SmallRng) -> Vec<u8> {
     let (mut bytes, at) = (bytes.to_vec(), rng.random_range(0..bytes.len()));
     match rng.random_range(0..6) {
         0 => drop(bytes.remove(at)),

@@ -77,13 +77,14 @@ fn libraries_pass_through_files_and_payloads() {
 #[test]
 fn refusals_say_what_and_where() {
     const REDIS: &str = "REDIS0014";
-    let cases: [(&str, &[u8], &str); 17] = [
+    let cases: [(&str, &[u8], &str); _] = [
         ("REDIS0015", b"", "RDB version 15 is not"),
         ("VALKEY011", b"", "RDB version 11 is not"),
         ("*2\r\n$6\r\nS", b"", "not an RDB file"),
         (REDIS, b"\xfe\x04\x00\x01k\x00", "out of range, as the setting 'databases' is 4"),
         (REDIS, b"\x00\x01k\x00\x00\x01k\x00", "at byte 13, in key \"k\": the key appears twice"),
-        (REDIS, b"\x1b\x02k\n", "in key \"k\\n\": Ruddle cannot hold a stream"),
+        (REDIS, b"\x1b\x02k\n\x01\x01x", "in key \"k\\n\": the data is damaged: a stream's node"),
+        ("VALKEY080", b"\x1b\x01k", "no type has the number 27"),
         (REDIS, b"\x19\x01k", "in key \"k\": Ruddle cannot hold a hash with field TTLs"),
         ("VALKEY080", b"\x16\x01k", "in key \"k\": Ruddle cannot hold a hash with field TTLs"),
         ("VALKEY080", b"\x19\x01k", "no type has the number 25"),

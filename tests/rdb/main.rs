@@ -7,6 +7,7 @@ mod damage;
 mod encodings;
 mod loading;
 mod round_trip;
+mod streams;
 
 use ruddle::collections::table::Key;
 use ruddle::collections::value::Limits;

@@ -8,6 +8,7 @@ use ruddle::keyspace::{AnyView, Keyspace, RestoredValue};
 use ruddle::persistence::rdb;
 
 use super::generator::request;
+use super::stream::StreamContents;
 use super::wire::{Connection, Reply};
 
 /// Redis's defaults.
@@ -26,6 +27,7 @@ pub enum Contents {
     Set(Vec<Vec<u8>>),
     Hash(Vec<(Vec<u8>, Vec<u8>)>),
     SortedSet(Vec<(Vec<u8>, f64)>),
+    Stream(StreamContents),
 }
 
 impl Contents {
@@ -43,6 +45,7 @@ impl Contents {
                 hash.for_each(|field, value| pairs.push((field.into(), value.bytes().into())));
                 Contents::Hash(pairs)
             }
+            AnyView::Stream(stream) => Contents::Stream(StreamContents::of(stream)),
             AnyView::SortedSet(set) => {
                 Contents::SortedSet(set.iter().map(|(name, score)| (name.into(), score)).collect())
             }
@@ -80,6 +83,7 @@ impl Contents {
                 let scored = pairs(strings("ZRANGE 0 -1 WITHSCORES"));
                 Contents::SortedSet(scored.into_iter().map(parse).collect())
             }
+            Some("stream") => Contents::Stream(StreamContents::read(server, key)),
             other => panic!("cannot read a value of type {other:?}"),
         }
     }
@@ -97,6 +101,7 @@ impl Contents {
     /// The command that stores this in a new key.
     pub fn fill(&self, key: &[u8]) -> Vec<Vec<u8>> {
         let (command, words) = match self.clone() {
+            Contents::Stream(_) => panic!("no one command makes a stream"),
             Contents::String(text) => ("SET", vec![text]),
             Contents::List(elements) => ("RPUSH", elements),
             Contents::Set(members) => ("SADD", members),
@@ -114,6 +119,7 @@ impl Contents {
         let length = |len: usize| [&[0x80][..], &(len as u32).to_be_bytes()].concat();
         let string = |text: &Vec<u8>| [&length(text.len())[..], text].concat();
         let (kind, parts): (u8, Vec<_>) = match self {
+            Contents::Stream(_) => panic!("a stream has no plain encoding"),
             Contents::String(text) => (0, vec![string(text)]),
             Contents::List(elements) => (1, elements.iter().map(string).collect()),
             Contents::Set(members) => (2, members.iter().map(string).collect()),

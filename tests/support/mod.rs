@@ -7,4 +7,5 @@ pub mod generator;
 pub mod peers;
 pub mod process;
 pub mod samples;
+pub mod stream;
 pub mod wire;

@@ -84,6 +84,13 @@ impl Entries {
         }
     }
 
+    /// Makes the next entry start a page.
+    pub fn end_page(&mut self) {
+        if self.tail.len > 0 {
+            self.seal();
+        }
+    }
+
     fn seal(&mut self) {
         self.sealed.insert(self.tail.top, Arc::new(self.tail.seal()));
     }
@@ -102,6 +109,11 @@ impl Entries {
     fn pages_from(&self, start: Id) -> impl Iterator<Item = &Page> + Clone {
         let sealed = self.sealed.iter_after(|top| *top < start).map(|(_, page)| &**page);
         sealed.chain((self.tail.len > 0 && self.tail.top >= start).then_some(&self.tail))
+    }
+
+    /// The entries, page by page.
+    pub fn pages(&self) -> impl Iterator<Item = impl Iterator<Item = Entry<'_>> + Clone> {
+        self.pages_from(Id::ZERO).map(Page::cursor)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Entry<'_>> + Clone {

@@ -68,7 +68,7 @@ impl History {
     }
 
     /// How many entries were ever added up to `id`, if that can be told.
-    fn added_through(&self, id: Id) -> Option<u64> {
+    pub fn added_through(&self, id: Id) -> Option<u64> {
         if self.added == 0 || id == self.last || (self.len == 0 && id < self.last) {
             return Some(self.added);
         }

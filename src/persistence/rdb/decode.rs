@@ -108,6 +108,8 @@ impl<R: BufRead> Decoder<R> {
             }
             kind::ZSET_ZIPLIST => self.single(SortedSet, Self::ziplist),
             kind::ZSET_LISTPACK => self.single(SortedSet, Self::listpack),
+            kind::STREAM_1 | kind::STREAM_2 | kind::STREAM_3 => self.stream(kind),
+            kind::STREAM_4 | kind::STREAM_5 if self.version != VALKEY_VERSION => self.stream(kind),
             _ => Err(self.unsupported(kind)?.into()),
         }
     }
@@ -118,12 +120,10 @@ impl<R: BufRead> Decoder<R> {
                 name if &*name == "vectorset" => Unsupported::VectorSet,
                 name => Unsupported::ModuleValue(name),
             },
-            kind::STREAM_1 | kind::STREAM_2 | kind::STREAM_3 => Unsupported::Stream,
             _ if self.version == VALKEY_VERSION && kind != kind::HASH_TTLS_FIRST => {
                 return Err(Cause::UnknownKind(kind));
             }
             kind::HASH_TTLS_FIRST..=kind::HASH_TTLS_LAST => Unsupported::FieldTtls,
-            kind::STREAM_4 | kind::STREAM_5 => Unsupported::Stream,
             kind::ARRAY => Unsupported::Array,
             _ => return Err(Cause::UnknownKind(kind)),
         })
@@ -211,6 +211,10 @@ impl<R: BufRead> Decoder<R> {
     fn zipmap(&mut self) -> Result<(), Cause> {
         self.read_packed()?;
         compact::read_zipmap(&self.packed, |item| self.builder.add(item))
+    }
+
+    fn stream(&mut self, kind: u8) -> Result<Option<Object>, Cause> {
+        Ok(Some(Object::Stream(super::stream::read(&mut self.source, kind)?)))
     }
 
     fn intset(&mut self) -> Result<Option<Object>, Cause> {

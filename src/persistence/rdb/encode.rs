@@ -9,6 +9,7 @@ use super::compact::write_intset;
 use super::format::{WRITTEN_VERSION, kind, node, version_for};
 use super::listpack::{LONGEST_ITEM, Packer};
 use super::sink::Sink;
+use super::stream;
 use crate::collections::hash::{FieldValue, HashView};
 use crate::collections::list::ListView;
 use crate::collections::packed::{Items, Packed};
@@ -52,6 +53,7 @@ impl<W: Write> Encoder<W> {
             AnyView::Hash(hash) => self.hash(hash, kind),
             AnyView::Set(set) => self.set(set, kind),
             AnyView::SortedSet(set) => self.sorted_set(set, kind),
+            AnyView::Stream(log) => stream::write(&mut self.sink, &mut self.packer, log, kind),
         }
     }
 
@@ -145,6 +147,7 @@ fn kind_for(value: AnyView<'_>) -> u8 {
         AnyView::Set(_) => kind::SET,
         AnyView::SortedSet(SortedSetView::Small(run)) if packs(run) => kind::ZSET_LISTPACK,
         AnyView::SortedSet(_) => kind::ZSET,
+        AnyView::Stream(log) => stream::kind_for(log),
     }
 }
 

@@ -21,12 +21,13 @@ const INT_64: u8 = 0xf4;
 /// The widths of the integers from [`INT_16`] to [`INT_64`].
 const WIDTHS: [usize; 4] = [2, 3, 4, 8];
 
-/// The longest item that is written. From 16,383 bytes on, an entry's size has two spellings.
+/// The longest item that is written, except in a stream, which has no other form. From 16,383 bytes
+/// on, an entry's size has two spellings.
 pub const LONGEST_ITEM: usize = 8000;
 
-pub fn read(
-    bytes: &[u8],
-    mut visit: impl FnMut(Member<'_>) -> Result<(), Cause>,
+pub fn read<'a>(
+    bytes: &'a [u8],
+    mut visit: impl FnMut(Member<'a>) -> Result<(), Cause>,
 ) -> Result<(), Cause> {
     let mut cursor = Cursor(bytes);
     ensure(cursor.unsigned(4)? == bytes.len(), "a listpack has the wrong size")?;
@@ -87,21 +88,39 @@ impl Packer {
 
     #[inline]
     pub fn push(&mut self, item: &[u8]) {
-        debug_assert!(item.len() <= LONGEST_ITEM);
-        let start = self.bytes.len();
         if let Some(number) = integer::parse(item) {
-            self.put_int(number);
+            self.push_int(number);
         } else {
+            let start = self.bytes.len();
             match item.len() {
                 len @ ..64 => self.bytes.push(TEXT_6 | len as u8),
                 len @ ..4096 => self.bytes.extend([TEXT_12 | (len >> 8) as u8, len as u8]),
-                len => self.bytes.extend([TEXT_32, len as u8, (len >> 8) as u8, 0, 0]),
+                len => {
+                    self.bytes.push(TEXT_32);
+                    self.bytes.extend((len as u32).to_le_bytes());
+                }
             }
             self.bytes.extend_from_slice(item);
+            self.end_entry(start);
         }
+    }
+
+    #[inline]
+    pub fn push_int(&mut self, number: i64) {
+        let start = self.bytes.len();
+        self.put_int(number);
+        self.end_entry(start);
+    }
+
+    #[inline]
+    fn end_entry(&mut self, start: usize) {
         match self.bytes.len() - start {
             size @ ..128 => self.bytes.push(size as u8),
-            size => self.bytes.extend([(size >> 7) as u8, size as u8 | 0x80]),
+            size => {
+                let more = size.ilog2() / 7;
+                self.bytes.push((size >> (7 * more)) as u8);
+                self.bytes.extend((0..more).rev().map(|place| (size >> (7 * place)) as u8 | 0x80));
+            }
         }
         self.count += 1;
     }
@@ -122,7 +141,8 @@ impl Packer {
 
     pub fn finish(&mut self) -> &[u8] {
         self.bytes.push(END);
-        let total = u32::try_from(self.bytes.len()).expect("only small collections are packed");
+        let total =
+            u32::try_from(self.bytes.len()).expect("a small collection or a stream's page fits");
         self.bytes[..4].copy_from_slice(&total.to_le_bytes());
         self.bytes[4..HEADER].copy_from_slice(&(self.count.min(UNCOUNTED) as u16).to_le_bytes());
         &self.bytes

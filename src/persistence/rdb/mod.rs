@@ -18,6 +18,7 @@ mod payload;
 mod reader;
 mod sink;
 mod source;
+mod stream;
 mod writer;
 
 pub use self::error::{Cause, Error, Unsupported};

@@ -94,7 +94,7 @@ impl<W: Write> Sink<W> {
     }
 
     #[inline(always)]
-    fn bytes(&mut self, bytes: &[u8]) -> io::Result<()> {
+    pub fn bytes(&mut self, bytes: &[u8]) -> io::Result<()> {
         if self.buffer.len() + bytes.len() > WRITE_SIZE {
             return self.write_out(bytes);
         }
