@@ -9,6 +9,13 @@ use ruddle::tools::Tool;
 #[global_allocator]
 static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
 
+/// Two seconds are enough for churn to reuse freed pages. jemalloc's default keeps them for ten.
+// SAFETY: jemalloc declares this symbol, for programs to define, as a pointer to a C string.
+#[unsafe(export_name = "_rjem_malloc_conf")]
+#[allow(unsafe_code)]
+#[used]
+static ALLOCATOR_OPTIONS: &[u8; 20] = b"dirty_decay_ms:2000\0";
+
 /// A Redis-compatible in-memory server.
 #[derive(Parser)]
 #[command(

@@ -55,8 +55,8 @@ pub fn next_capacity(page: &Page, element: &[u8], total: usize) -> Option<usize>
     if ample < FULL {
         return Some(ample);
     }
-    // In eighths of a byte per element. Up to two bytes all count the same, so the smallest wins.
-    let waste = |unused: usize, len: usize| ((unused + BOOKKEEPING) * 8 / len).max(16);
+    // In eighths of a byte per element. Up to half a byte all count the same, so the smallest wins.
+    let waste = |unused: usize, len: usize| ((unused + BOOKKEEPING) * 8 / len).max(4);
     let filled = |room: usize| waste(room % cost, page.len() + room / cost);
     let stay = (current >= FULL).then(|| (waste(current - used, page.len()), None));
     let larger = std::iter::successors(Some(snug(least.max(FULL))), |size| Some(snug(size + 1)))
