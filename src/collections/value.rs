@@ -29,6 +29,12 @@ pub trait Collection: Clone + Send + 'static {
     /// Whether the key goes away, as that of a list does with its last element.
     fn is_void(&self) -> bool;
 
+    /// False only if none of its members has a deadline.
+    #[inline(always)]
+    fn may_have_deadlines(&self) -> bool {
+        false
+    }
+
     fn empty() -> Self {
         Self::from_run(0, Vec::new())
     }

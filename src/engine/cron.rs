@@ -21,14 +21,16 @@ impl<S> Engine<S> {
         }
     }
 
-    /// Removes expired keys and tidies the tracking table for one turn. Says if there is more.
+    /// Removes what has expired and tidies the tracking table for one turn. Says if there is more.
     pub fn expire_slice(&mut self, clock: &impl Clock) -> bool {
         self.read_clock(clock);
         if self.is_paused() {
             return false;
         }
         loop {
-            let more = self.keyspace.expire_some() | self.tidy_tracking();
+            let more = self.keyspace.expire_some()
+                | self.keyspace.expire_some_fields()
+                | self.tidy_tracking();
             self.apply_effects(None);
             if !more || clock.now_us() >= self.now_us + TURN_US {
                 break more;

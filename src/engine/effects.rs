@@ -1,6 +1,7 @@
 //! Telling everything that follows keys what has happened to them.
 
 use super::{ClientSlot, Engine};
+use crate::collections::packed::Items;
 use crate::config::Notify;
 use crate::keyspace::{Effect, Event};
 
@@ -58,15 +59,19 @@ impl<S> Engine<S> {
             Effect::Key { db, key, event } if event.is_remark() => self.notify(db, key, event),
             Effect::Key { db, key, event } => {
                 if event == Event::Expired {
-                    self.propagate_expiry(db, key);
+                    self.propagate_expiry(db, b"DEL", std::iter::once(key));
                 }
                 self.trip_watches(db, key);
                 self.blocking.note_change(db, key);
                 if self.tracking.is_active() {
                     // A client that comes upon an expired key has not written it.
-                    self.invalidate(key, cause.filter(|_| event != Event::Expired));
+                    let is_expiry = matches!(event, Event::Expired | Event::HExpired);
+                    self.invalidate(key, cause.filter(|_| !is_expiry));
                 }
                 self.notify(db, key, event);
+            }
+            Effect::FieldsExpired { db, names } => {
+                self.propagate_expiry(db, b"HDEL", Items::of_run(names))
             }
             Effect::Flushed { db } => self.trip_watches_in(db),
             Effect::Swapped { dbs: [one, other] } if one != other => {
@@ -82,7 +87,7 @@ impl<S> Engine<S> {
 
 fn replaces_database(effect: Effect<'_>) -> bool {
     match effect {
-        Effect::Key { .. } => false,
+        Effect::Key { .. } | Effect::FieldsExpired { .. } => false,
         Effect::Flushed { .. } => true,
         Effect::Swapped { dbs: [one, other] } => one != other,
     }

@@ -146,6 +146,30 @@ pub enum CmdError {
     FieldCountNotPositive,
     #[error("ERR The `numfields` parameter must match the number of arguments")]
     FieldCountMismatch,
+    #[error("ERR FIELDS keyword specified multiple times")]
+    FieldsRepeated,
+    #[error("ERR FIELDS requires at least numfields and one field argument")]
+    FieldsCutShort,
+    #[error("ERR missing FIELDS argument")]
+    NoFields,
+    #[error("ERR wrong number of arguments")]
+    TooFewFields,
+    #[error("ERR Parameter `numFields` should be greater than 0")]
+    NumFieldsNotPositive,
+    #[error("ERR invalid number of fields")]
+    BadFieldCount,
+    #[error("ERR unknown argument: {0}")]
+    UnknownFieldOption(Box<str>),
+    #[error("ERR invalid expire time, must be >= 0")]
+    NegativeFieldTime,
+    #[error("ERR missing expire time")]
+    FieldTimeMissing,
+    #[error("ERR Multiple condition flags specified")]
+    SeveralConditions,
+    #[error("ERR Only one of FXX or FNX arguments can be specified")]
+    SeveralFieldConditions,
+    #[error("ERR Only one of EX, PX, EXAT, PXAT or {0} arguments can be specified")]
+    SeveralFieldTimes(&'static str),
     #[error("ERR Number of keys can't be greater than number of args")]
     MoreKeysThanArguments,
 

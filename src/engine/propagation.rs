@@ -138,11 +138,16 @@ impl<S> Engine<S> {
         }
     }
 
-    pub(super) fn propagate_expiry(&mut self, db: usize, key: &[u8]) {
+    pub(super) fn propagate_expiry<'a>(
+        &mut self,
+        db: usize,
+        command: &[u8],
+        names: impl ExactSizeIterator<Item = &'a [u8]>,
+    ) {
         if self.is_propagating() {
-            let stream = self.propagation.begin(db, self.unit.is_atomic, 2);
-            stream.bulk(b"DEL");
-            stream.bulk(key);
+            let stream = self.propagation.begin(db, self.unit.is_atomic, 1 + names.len());
+            stream.bulk(command);
+            names.for_each(|name| stream.bulk(name));
         }
     }
 }

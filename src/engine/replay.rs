@@ -16,12 +16,6 @@ pub enum ReplayError {
     Script(Box<str>),
 }
 
-/// Redis 8 logs `HINCRBYFLOAT` in this form, which is an `HSET` where no field has a deadline.
-fn is_float_increment(args: &Args<'_>) -> bool {
-    let form = [(0, "HSETEX"), (2, "KEEPTTL"), (3, "FIELDS"), (4, "1")];
-    args.len() == 7 && form.iter().all(|&(at, word)| args.word(at) == word.as_bytes())
-}
-
 /// Redis 6 and earlier can log a script in place of its writes.
 fn is_scripting(args: &Args<'_>) -> bool {
     match &*args.keyword(0) {
@@ -66,15 +60,6 @@ impl<S> Engine<S> {
                     }
                     // Nobody sees the data before the whole stream has run.
                     _ if matches!(&*args.keyword(0), b"MULTI" | b"EXEC") => {}
-                    _ if is_float_increment(&args) => {
-                        let (mut plain, mut input) = (Output::default(), Input::default());
-                        plain.array(4);
-                        for word in [b"HSET", args.word(1), args.word(5), args.word(6)] {
-                            plain.bulk(word);
-                        }
-                        input.feed(&plain.take_bytes());
-                        self.replay(slot, &mut input)?;
-                    }
                     _ => {
                         let (name, first) = names();
                         return Err(ReplayError::Unsupported { name, first });

@@ -23,9 +23,9 @@ pub enum Ttl {
 /// A key of the selected database that is about to be written. If it exists, it holds a `T`;
 /// `Object` stands for any type.
 pub struct Entry<'a, T = Object> {
-    space: &'a mut Keyspace,
-    key: Key<'a>,
-    at: Option<Position>,
+    pub(super) space: &'a mut Keyspace,
+    pub(super) key: Key<'a>,
+    pub(super) at: Option<Position>,
     holds: PhantomData<T>,
 }
 
@@ -193,12 +193,16 @@ impl<T> Entry<'_, T> {
 
     #[inline]
     fn erase(&mut self, at: Position) {
+        self.space.forget_fields(self.space.selected, at);
         let object = self.space.dbs[self.space.selected].remove(at);
         self.space.journal.dispose(object);
     }
 
     #[inline(always)]
     pub(super) fn write(&mut self, value: Value<'_, Object>, deadline: Option<i64>) {
+        if let Some(at) = self.at {
+            self.space.forget_fields(self.space.selected, at);
+        }
         let Keyspace { dbs, selected, stamp, journal, .. } = &mut *self.space;
         match self.at {
             Some(at) => {
@@ -247,9 +251,14 @@ impl<T: Type> Entry<'_, T> {
             Some(value) => value,
             None => self.object_mut(),
         };
+        let was_timed = value.may_have_deadlines();
         let (result, change) = edit(value);
+        let is_timed = was_timed || value.may_have_deadlines();
         let is_void = value.is_void();
         self.finish_edit(unpacked, change, is_void);
+        if is_timed {
+            self.space.note_fields(self.space.selected, self.key);
+        }
         result
     }
 

@@ -64,6 +64,7 @@ impl Keyspace {
     #[inline(never)]
     pub(super) fn expire_at(&mut self, db: usize, at: Position, key: &[u8]) {
         self.before_change(db, at);
+        self.forget_fields(db, at);
         let object = self.dbs[db].remove(at);
         self.journal.dispose(object);
         self.journal.record_expiry(db, key);

@@ -1,6 +1,7 @@
 //! What writes have done, for the layers above to act on.
 
 use super::Object;
+use crate::collections::packed::Packed;
 use crate::collections::value::View;
 
 /// What happened to a key. These are the events of keyspace notifications.
@@ -36,6 +37,9 @@ pub enum Event {
     HDel,
     HIncrBy,
     HIncrByFloat,
+    HExpire,
+    HPersist,
+    HExpired,
 
     LPush,
     RPush,
@@ -103,9 +107,22 @@ impl Change {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect<'a> {
-    Key { db: usize, key: &'a [u8], event: Event },
-    Flushed { db: usize },
-    Swapped { dbs: [usize; 2] },
+    Key {
+        db: usize,
+        key: &'a [u8],
+        event: Event,
+    },
+    /// `names` is a run of the key and some of its fields. [`Event::HExpired`] follows.
+    FieldsExpired {
+        db: usize,
+        names: &'a [u8],
+    },
+    Flushed {
+        db: usize,
+    },
+    Swapped {
+        dbs: [usize; 2],
+    },
 }
 
 /// A list of effects that allocates nothing for each.
@@ -127,6 +144,9 @@ impl Effects {
         self.listed.iter().map(move |&(effect, len)| match effect {
             Effect::Key { db, event, .. } => {
                 Effect::Key { db, key: keys.split_off(..len).expect("it was listed"), event }
+            }
+            Effect::FieldsExpired { db, .. } => {
+                Effect::FieldsExpired { db, names: keys.split_off(..len).expect("it was listed") }
             }
             other => other,
         })
@@ -176,6 +196,16 @@ impl Journal {
         if self.lists_all || self.lists_expiry {
             self.list(db, key, Event::Expired);
         }
+    }
+
+    pub(super) fn list_expired_fields(&mut self, db: usize, key: &[u8], fields: &[Box<[u8]>]) {
+        for fields in fields.chunks(1024) {
+            let names: Packed =
+                std::iter::once(key).chain(fields.iter().map(Box::as_ref)).collect();
+            self.effects.listed.push((Effect::FieldsExpired { db, names: &[] }, names.run().len()));
+            self.effects.keys.extend_from_slice(names.run());
+        }
+        self.list(db, key, Event::HExpired);
     }
 
     /// Remarks on a value of type `new` that takes the place of one of type `old`.

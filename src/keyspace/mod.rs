@@ -6,6 +6,7 @@
 
 mod entry;
 mod expiry;
+mod field_expiry;
 mod journal;
 mod libraries;
 mod object;
@@ -21,6 +22,7 @@ use std::cell::{Cell, RefCell};
 
 pub use self::entry::{Entry, Ttl};
 pub use self::expiry::ExpiryMode;
+use self::field_expiry::TimedHashes;
 pub use self::journal::{Change, Effect, Event, Garbage, Journal};
 pub use self::libraries::Libraries;
 pub use self::object::{AnyView, Object, Type};
@@ -30,7 +32,7 @@ pub use self::restore::{Restored, RestoredValue};
 use self::snapshot::Snapshot;
 pub use self::snapshot::{Frozen, FrozenEntry};
 pub use self::transfer::{Address, Transfer};
-use crate::collections::table::{Position, Table};
+use crate::collections::table::{Key, Position, Table};
 
 /// The seconds of an entry's last use, modulo 2^24.
 type Stamp = [u8; 3];
@@ -45,6 +47,7 @@ pub struct Stats {
     pub hits: Cell<u64>,
     pub misses: Cell<u64>,
     pub expired: u64,
+    pub expired_fields: u64,
 }
 
 /// What a read of the selected database has left to do.
@@ -52,10 +55,16 @@ enum Unsettled {
     /// An entry that has expired or has an old stamp.
     Found(Position),
     Missed(Box<[u8]>),
+    /// A key and a field of it.
+    ExpiredField(Box<[Box<[u8]>; 2]>),
 }
 
 pub struct Keyspace {
     dbs: Vec<Database>,
+    /// By database.
+    timed_hashes: Vec<TimedHashes>,
+    /// False only if all of those are empty.
+    has_timed_hashes: bool,
     libraries: Libraries,
     selected: usize,
     /// Unix time in milliseconds. It stands still during a command.
@@ -67,6 +76,7 @@ pub struct Keyspace {
     scratch: Vec<u8>,
     /// Where background work goes on.
     expiry_turn: usize,
+    field_expiry_turn: usize,
     sweep_turn: usize,
     snapshot: Option<Box<Snapshot>>,
     pub journal: Journal,
@@ -77,6 +87,8 @@ impl Keyspace {
     pub fn new(databases: usize) -> Self {
         Self {
             dbs: std::iter::repeat_with(Database::default).take(databases).collect(),
+            timed_hashes: std::iter::repeat_with(TimedHashes::default).take(databases).collect(),
+            has_timed_hashes: false,
             libraries: Libraries::default(),
             selected: 0,
             now: 0,
@@ -85,6 +97,7 @@ impl Keyspace {
             unsettled: RefCell::default(),
             scratch: Vec::new(),
             expiry_turn: 0,
+            field_expiry_turn: 0,
             sweep_turn: 0,
             snapshot: None,
             journal: Journal::default(),
@@ -98,8 +111,10 @@ impl Keyspace {
         self.settle();
         self.libraries.adopt(loaded.libraries);
         let old = std::mem::replace(&mut self.dbs, loaded.dbs);
+        let timed = std::mem::replace(&mut self.timed_hashes, loaded.timed_hashes);
+        self.has_timed_hashes = loaded.has_timed_hashes;
         if old.iter().any(|db| !db.is_empty()) {
-            self.journal.garbage.push(Box::new(old));
+            self.journal.garbage.push(Box::new((old, timed)));
         }
     }
 
@@ -153,9 +168,14 @@ impl Keyspace {
     fn settle_reads(&mut self) {
         // A removal moves entries, so all positions are used before the first one.
         let mut absent = Vec::<(Box<[u8]>, Event)>::new();
+        let mut fields = Vec::new();
         while let Some(read) = self.unsettled.get_mut().pop() {
             let at = match read {
                 Unsettled::Found(at) => at,
+                Unsettled::ExpiredField(names) => {
+                    fields.push(names);
+                    continue;
+                }
                 Unsettled::Missed(key) => {
                     absent.push((key, Event::KeyMiss));
                     continue;
@@ -173,6 +193,9 @@ impl Keyspace {
                 Event::Expired => self.expire_key(self.selected, key),
                 _ => self.journal.list(self.selected, key, *event),
             }
+        }
+        for [key, field] in fields.iter().map(Box::as_ref) {
+            self.expire_named(Key::new(key), std::iter::once(Key::new(field)));
         }
     }
 

@@ -53,6 +53,8 @@ pub struct DbSize {
     pub keys: usize,
     pub with_deadline: usize,
     pub mean_deadline: Option<i64>,
+    /// Hashes in which a field has a deadline.
+    pub with_field_deadlines: usize,
 }
 
 impl Keyspace {
@@ -118,8 +120,9 @@ impl Keyspace {
     }
 
     pub fn size(&self, db: usize) -> DbSize {
-        let db = &self.dbs[db];
+        let (with_field_deadlines, db) = (self.timed_hashes[db].len(), &self.dbs[db]);
         DbSize {
+            with_field_deadlines,
             keys: db.len(),
             with_deadline: db.deadline_count(),
             mean_deadline: db.mean_deadline(),

@@ -3,7 +3,7 @@
 use super::{Change, Entry, Event, Keyspace, Object, Type};
 use crate::collections::string::{Str, StrView};
 use crate::collections::table::Key;
-use crate::collections::value::View;
+use crate::collections::value::{Collection, View};
 
 /// A longer idle time counts as this, which stays two weeks short of where the stamp wraps.
 const LONGEST_IDLE_SECONDS: u64 = 180 * 24 * 60 * 60;
@@ -91,7 +91,13 @@ impl Entry<'_> {
     fn write_object(&mut self, object: Object, deadline: Option<i64>) {
         match object {
             Object::Str(mut value) => self.write_value(&mut value, deadline),
-            Object::Hash(mut value) => self.write_value(&mut value, deadline),
+            Object::Hash(mut value) => {
+                let is_timed = value.may_have_deadlines();
+                self.write_value(&mut value, deadline);
+                if is_timed {
+                    self.space.note_fields(self.space.selected, self.key);
+                }
+            }
             Object::List(mut value) => self.write_value(&mut value, deadline),
             Object::Set(mut value) => self.write_value(&mut value, deadline),
             Object::SortedSet(mut value) => self.write_value(&mut value, deadline),

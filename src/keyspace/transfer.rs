@@ -65,6 +65,7 @@ impl Keyspace {
         }
         self.journal.remark(to.db, to.key.bytes, Event::New);
         if let Some(event) = departure {
+            self.forget_fields(home, at);
             value = value.or(self.dbs[home].remove(at).map(Value::Beside));
             self.journal.record(home, from.bytes, Change::counted(0, event));
         }
@@ -73,6 +74,9 @@ impl Keyspace {
             target.write(value.expect("it was inline or beside"), deadline);
             target.record(Change::one(arrival));
         });
+        if self.has_timed_hashes {
+            self.note_fields(to.db, to.key);
+        }
         self.journal.remark_overwrite(to.db, to.key.bytes, old, new);
         Transfer::Done
     }
@@ -90,6 +94,10 @@ impl Keyspace {
     pub fn flush(&mut self, db: usize) {
         self.settle();
         let old = std::mem::take(&mut self.dbs[db]);
+        let timed = std::mem::take(&mut self.timed_hashes[db]);
+        if timed.len() > 0 {
+            self.journal.garbage.push(Box::new(timed));
+        }
         self.journal.record_sweeping(old.len(), Effect::Flushed { db });
         let unneeded = match &mut self.snapshot {
             Some(snapshot) => snapshot.inherit(db, old),
@@ -103,6 +111,7 @@ impl Keyspace {
     pub fn swap(&mut self, one: usize, other: usize) {
         self.settle();
         self.dbs.swap(one, other);
+        self.timed_hashes.swap(one, other);
         if let Some(snapshot) = &mut self.snapshot {
             snapshot.swap(one, other);
         }

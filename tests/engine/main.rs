@@ -8,6 +8,7 @@ mod blocking;
 mod connection;
 mod dispatch;
 mod dump;
+mod field_expiry;
 mod harness;
 mod hash;
 mod key;

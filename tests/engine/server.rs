@@ -30,7 +30,7 @@ fn info_counts_what_happened_until_it_is_reset() {
             "expired_keys:1",
             "keyspace_hits:1",
             "keyspace_misses:2",
-            "db0:keys=2,expires=1,avg_ttl=8000",
+            "db0:keys=2,expires=1,avg_ttl=8000,subexpiry=0",
         ],
     );
     h.call("CONFIG RESETSTAT");

@@ -24,7 +24,9 @@ fn replaying_the_propagated_stream_later_reproduces_the_keyspace() {
         copy.send(b"SADD s a b c\r\nSPOP s\r\nDEL s\r\n");
         let mut generator = Generator::new(seed, &FAMILIES);
         for step in 1..=6_000 {
-            for request in generator.next_step() {
+            // The generator flushes too seldom to rely on.
+            let flush = (step == 3_250).then(|| vec![b"FLUSHALL".to_vec()]);
+            for request in generator.next_step().into_iter().chain(flush) {
                 let changes = origin.engine.keyspace.journal.changes;
                 origin.request(&request);
                 if origin.engine.keyspace.journal.changes != changes {

@@ -81,6 +81,10 @@ pub fn check(sent: &Request, replies: &Pair<Reply>, context: &Context) -> Result
     ensure(!redis.is_error() && !ruddle.is_error(), "the replies differ")?;
     ensure(discriminant(redis) == discriminant(ruddle), "the reply types differ")?;
     if command_name(sent) == "object" {
+        // Redis changes a hash's layout even for a command that gives no field a deadline.
+        if (redis.text(), ruddle.text()) == (Some("listpackex"), Some("listpack")) {
+            return Ok(());
+        }
         let is_open = |list| differences::is_open_list_encoding(list, context.list_limit, ruddle);
         return ensure(context.population.is_some_and(is_open), "the replies differ");
     }
@@ -101,8 +105,8 @@ pub fn check(sent: &Request, replies: &Pair<Reply>, context: &Context) -> Result
             let values = values.map(|value| value.clone().map(Contents::sorted));
             ensure(values.redis.is_some() && values.agrees(), "the payloads hold different values")
         }
-        "ttl" => check_time_left(replies, context.skew.as_secs() + 1),
-        "pttl" => check_time_left(replies, context.skew.as_millis() as u64 + 2),
+        "ttl" | "httl" => check_time_left(replies, context.skew.as_secs() + 1),
+        "pttl" | "hpttl" => check_time_left(replies, context.skew.as_millis() as u64 + 2),
         _ => Err(first_difference(replies)),
     }
 }
@@ -155,6 +159,11 @@ fn check_sample(sent: &Request, replies: &Pair<Reply>, population: &Reply) -> Re
 fn check_time_left(replies: &Pair<Reply>, tolerance: u64) -> Result<(), String> {
     match (&replies.redis, &replies.ruddle) {
         (Reply::Integer(a @ 0..), Reply::Integer(b @ 0..)) if a.abs_diff(*b) <= tolerance => Ok(()),
+        (Reply::Array(a), Reply::Array(b)) if a.len() == b.len() => {
+            a.iter().zip(b).filter(|(a, b)| a != b).try_for_each(|(a, b)| {
+                check_time_left(&Pair { redis: a.clone(), ruddle: b.clone() }, tolerance)
+            })
+        }
         _ => Err(format!("the times differ by more than {tolerance}")),
     }
 }

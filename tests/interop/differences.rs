@@ -30,6 +30,7 @@ const DIFFERENCES: &[(&str, Difference)] = &[
     ("* HELP", Difference::OwnWords),
     // Ruddle quotes at most 128 bytes, as UTF-8. Redis quotes raw bytes up to a NUL.
     ("*", Difference::OwnQuote("ERR Unsupported option ")),
+    ("*", Difference::OwnQuote("ERR unknown argument: ")),
     ("*", Difference::OwnQuote("ERR unknown subcommand '")),
     // The reply would take gigabytes, however little data there is.
     ("SRANDMEMBER set -2000000000", Difference::Refused),

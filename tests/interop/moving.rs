@@ -27,6 +27,8 @@ fn valkey_lacks(sent: &Request) -> bool {
         sent.iter().any(|word| keywords.iter().any(|keyword| is_keyword(word, keyword)))
     };
     match command_name(sent).as_str() {
+        // Valkey does not read the RDB version that field deadlines need.
+        "hexpire" | "hpexpire" | "hexpireat" | "hpexpireat" | "hgetex" | "hsetex" => true,
         "bitop" => has(&["DIFF", "DIFF1", "ANDOR", "ONE"]),
         "zunionstore" | "zinterstore" => has(&["COUNT"]),
         "zadd" | "zincrby" => has(&["0x10"]),

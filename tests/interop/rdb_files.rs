@@ -17,6 +17,7 @@ fn data_of_file(mut file: &[u8]) -> Result<Data, rdb::Error> {
     let (mut keyspace, mut data) = (Keyspace::new(DATABASES), Data::new());
     keyspace.set_now(UNIX_EPOCH.elapsed().unwrap().as_millis() as i64);
     rdb::load(&mut file, &mut keyspace, &LIMITS)?;
+    while keyspace.expire_some_fields() {}
     for db in 0..DATABASES {
         keyspace.select(db);
         for item in keyspace.items() {
@@ -47,13 +48,6 @@ fn peer_has(peer: &mut Connection, key: &[u8], what: &Unsupported) -> bool {
         match (what, peer.call(&[b"TYPE", key]).text().unwrap()) {
             (Unsupported::Array, "array") => true,
             (Unsupported::VectorSet, "vectorset") => true,
-            (Unsupported::FieldTtls, "hash") => {
-                let fields = peer.call(&[b"HKEYS", key]);
-                fields.items().unwrap().iter().any(|field| {
-                    let ttl = peer.call(&[b"HTTL", key, b"FIELDS", b"1", field.bytes().unwrap()]);
-                    matches!(ttl.items(), Some([Reply::Integer(0..)]))
-                })
-            }
             _ => false,
         }
     })
@@ -95,40 +89,18 @@ fn check(path: &Path) {
     }
 }
 
-/// The keys in a peer that Ruddle cannot hold.
-fn unsupported_in(peer: &Server) -> Vec<String> {
-    let (mut connection, mut keys) = (peer.connect(), Vec::new());
-    for db in 0..DATABASES {
-        connection.call(&["SELECT", &db.to_string()]);
-        let all = connection.call(&["KEYS", "*"]);
-        keys.extend(all.items().unwrap().iter().filter_map(Reply::text).map(String::from));
-    }
-    keys.retain(|key| {
-        [Unsupported::FieldTtls].iter().any(|what| peer_has(&mut connection, key.as_bytes(), what))
-    });
-    keys
-}
-
 fn check_log(path: &Path) {
     let name = if path.is_dir() { "appendonlydir" } else { "appendonly.aof" };
     let is_valkeys = path.file_name().unwrap().as_encoded_bytes().starts_with(b"valkey");
     let peer = if is_valkeys { Peer::Valkey } else { Peer::Redis };
     let [theirs, ours] = [(); 2].map(|()| folder_with(path, name));
     let peer = Server::start_in(peer.server(), theirs.path(), &["--appendonly", "yes"]);
-    let unsupported = unsupported_in(&peer);
-    if unsupported.is_empty() {
-        let (data, mut server) = (data_of(&peer), Server::start_in(ruddle(), ours.path(), &[]));
-        println!("{}: {} keys", path.display(), data.len());
-        assert_holds(&server, &data, "Ruddle");
-        server.restart();
-        assert_holds(&server, &data, "Ruddle, restarted");
-        assert_eq!(libraries_of(&server), libraries_of(&peer));
-    } else {
-        let output = Server::refusal(ruddle(), ours.path(), &[]);
-        let message = output.lines().last().unwrap();
-        println!("{}: {message}", path.display());
-        assert!(unsupported.iter().any(|key| message.contains(key)), "{unsupported:?}");
-    }
+    let (data, mut server) = (data_of(&peer), Server::start_in(ruddle(), ours.path(), &[]));
+    println!("{}: {} keys", path.display(), data.len());
+    assert_holds(&server, &data, "Ruddle");
+    server.restart();
+    assert_holds(&server, &data, "Ruddle, restarted");
+    assert_eq!(libraries_of(&server), libraries_of(&peer));
 }
 
 fn corpus(names: &str) -> Vec<PathBuf> {
@@ -148,7 +120,7 @@ fn every_file_loads_as_in_a_peer_or_is_refused_for_a_type_that_it_has() {
 
 #[test]
 #[ignore = "needs the corpus"]
-fn every_log_loads_as_in_a_peer_or_is_refused_for_something_that_it_has() {
+fn every_log_loads_as_in_a_peer() {
     let (mut logs, folders) = (corpus("*.aof"), corpus("*appendonlydir"));
     logs.retain(|file| !folders.iter().any(|folder| file.starts_with(folder)));
     logs.iter().chain(&folders).for_each(|path| check_log(path));

@@ -85,8 +85,6 @@ fn refusals_say_what_and_where() {
         (REDIS, b"\x00\x01k\x00\x00\x01k\x00", "at byte 13, in key \"k\": the key appears twice"),
         (REDIS, b"\x1b\x02k\n\x01\x01x", "in key \"k\\n\": the data is damaged: a stream's node"),
         ("VALKEY080", b"\x1b\x01k", "no type has the number 27"),
-        (REDIS, b"\x19\x01k", "in key \"k\": Ruddle cannot hold a hash with field TTLs"),
-        ("VALKEY080", b"\x16\x01k", "in key \"k\": Ruddle cannot hold a hash with field TTLs"),
         ("VALKEY080", b"\x19\x01k", "no type has the number 25"),
         (REDIS, b"\x1c\x01k", "in key \"k\": Ruddle cannot hold an array"),
         (REDIS, b"\xf5\x01f", "a function library does not start with its name"),

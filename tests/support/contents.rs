@@ -26,11 +26,21 @@ pub enum Contents {
     List(Vec<Vec<u8>>),
     Set(Vec<Vec<u8>>),
     Hash(Vec<(Vec<u8>, Vec<u8>)>),
+    /// With each field's deadline or -1. At least one has a deadline.
+    TimedHash(Vec<(Vec<u8>, Vec<u8>, i64)>),
     SortedSet(Vec<(Vec<u8>, f64)>),
     Stream(StreamContents),
 }
 
 impl Contents {
+    fn hash(pairs: Vec<(Vec<u8>, Vec<u8>)>, deadlines: Vec<i64>) -> Contents {
+        if deadlines.iter().all(|&deadline| deadline == -1) {
+            return Contents::Hash(pairs);
+        }
+        let fields = pairs.into_iter().zip(deadlines);
+        Contents::TimedHash(fields.map(|((name, value), at)| (name, value, at)).collect())
+    }
+
     /// In the order in which it is stored.
     pub fn of(value: AnyView<'_>) -> Contents {
         let (mut members, mut pairs) = (Vec::new(), Vec::new());
@@ -43,7 +53,9 @@ impl Contents {
             }
             AnyView::Hash(hash) => {
                 hash.for_each(|field, value| pairs.push((field.into(), value.bytes().into())));
-                Contents::Hash(pairs)
+                let mut deadlines = Vec::new();
+                hash.for_each_field(|field| deadlines.push(field.deadline.unwrap_or(-1)));
+                Contents::hash(pairs, deadlines)
             }
             AnyView::Stream(stream) => Contents::Stream(StreamContents::of(stream)),
             AnyView::SortedSet(set) => {
@@ -76,7 +88,14 @@ impl Contents {
             Some("string") => Contents::String(strings("GET").remove(0)),
             Some("list") => Contents::List(strings("LRANGE 0 -1")),
             Some("set") => Contents::Set(strings("SMEMBERS")),
-            Some("hash") => Contents::Hash(pairs(strings("HGETALL"))),
+            Some("hash") => {
+                let pairs = pairs(strings("HGETALL"));
+                let head = [key.to_vec(), "FIELDS".into(), pairs.len().to_string().into()];
+                let names = pairs.iter().map(|(name, _)| name.clone());
+                let reply = server.call(&request("HPEXPIRETIME", head.into_iter().chain(names)));
+                let deadlines = reply.items().unwrap().iter().map(|at| at.integer().unwrap());
+                Contents::hash(pairs, deadlines.collect())
+            }
             Some("zset") => {
                 let parse =
                     |(name, score)| (name, String::from_utf8(score).unwrap().parse().unwrap());
@@ -93,6 +112,7 @@ impl Contents {
         match &mut self {
             Contents::Set(members) => members.sort_unstable(),
             Contents::Hash(pairs) => pairs.sort_unstable(),
+            Contents::TimedHash(fields) => fields.sort_unstable(),
             _ => {}
         }
         self
@@ -104,6 +124,7 @@ impl Contents {
             Contents::Stream(_) => panic!("no one command makes a stream"),
             Contents::String(text) => ("SET", vec![text]),
             Contents::List(elements) => ("RPUSH", elements),
+            Contents::TimedHash(_) => panic!("no single command sets several deadlines"),
             Contents::Set(members) => ("SADD", members),
             Contents::Hash(pairs) => ("HSET", pairs.into_iter().flat_map(<[_; 2]>::from).collect()),
             Contents::SortedSet(entries) => {
@@ -122,6 +143,7 @@ impl Contents {
             Contents::Stream(_) => panic!("a stream has no plain encoding"),
             Contents::String(text) => (0, vec![string(text)]),
             Contents::List(elements) => (1, elements.iter().map(string).collect()),
+            Contents::TimedHash(_) => panic!("version 11 has no field deadlines"),
             Contents::Set(members) => (2, members.iter().map(string).collect()),
             Contents::Hash(pairs) => {
                 (4, pairs.iter().map(|(name, value)| [name, value].map(string).concat()).collect())

@@ -1,5 +1,6 @@
 //! Hashes: fields and values in turn in one run while small, and a table when large.
 
+mod deadlines;
 #[cfg(test)]
 mod tests;
 mod view;
@@ -9,7 +10,8 @@ use std::convert::Infallible;
 
 use bytes::Bytes;
 
-pub use self::view::{FieldValue, HashView};
+pub use self::deadlines::{LATEST_DEADLINE, LiveHash};
+pub use self::view::{Field, FieldValue, HashView};
 use super::members::{Ahead, FEW, Hashed, index_for};
 use super::packed::{MAX_BYTES, MAX_ITEMS, Packed};
 use super::table::{Key, MAX_INLINE_VALUE, Table, Value};
@@ -18,6 +20,8 @@ use super::value::{Collection, SmallLimit};
 #[derive(Clone, Debug)]
 pub enum Hash {
     Small(Packed),
+    /// A small hash that has had a deadline. After each value comes one, or an empty item.
+    Timed(Packed),
     /// A long value is reference-counted, so that copying its page does not copy it.
     Large(Box<Table<Bytes>>),
 }
@@ -32,15 +36,27 @@ fn stored(value: &[u8]) -> Value<'_, Bytes> {
 }
 
 impl Hash {
-    /// Sets a field, and says whether it is new.
+    /// Sets a field without a deadline, and says whether it is new.
     #[inline]
     pub fn insert(&mut self, field: Key<'_>, value: &[u8], limit: SmallLimit) -> bool {
-        let Ok(is_new) = self.update(field, limit, |_| Ok::<_, Infallible>(value));
+        self.set(field, value, limit, false)
+    }
+
+    /// Sets a field, and says whether it is new.
+    #[inline]
+    pub fn set(
+        &mut self,
+        field: Key<'_>,
+        value: &[u8],
+        limit: SmallLimit,
+        keeps_deadline: bool,
+    ) -> bool {
+        let Ok(is_new) = self.put(field, limit, keeps_deadline, |_| Ok::<_, Infallible>(value));
         is_new
     }
 
     /// Sets a field to what `make` derives from its value, and says whether it is new.
-    /// Nothing changes if `make` fails.
+    /// Its deadline stays, and nothing changes if `make` fails.
     #[inline]
     pub fn update<'v, E>(
         &mut self,
@@ -48,14 +64,30 @@ impl Hash {
         limit: SmallLimit,
         make: impl FnOnce(Option<&[u8]>) -> Result<&'v [u8], E>,
     ) -> Result<bool, E> {
+        self.put(field, limit, true, make)
+    }
+
+    #[inline(always)]
+    fn put<'v, E>(
+        &mut self,
+        field: Key<'_>,
+        limit: SmallLimit,
+        keeps_deadline: bool,
+        make: impl FnOnce(Option<&[u8]>) -> Result<&'v [u8], E>,
+    ) -> Result<bool, E> {
         let packed = match self {
             Self::Small(packed) => packed,
+            Self::Timed(_) => {
+                let value = make(self.view().get(field).map(FieldValue::bytes))?;
+                return Ok(self.set_timed(field, value, limit, keeps_deadline));
+            }
             Self::Large(table) => {
                 let found = table.find(field);
                 let value = make(found.map(|(_, record)| FieldValue::of(record).bytes()))?;
                 let at = found.map(|(at, _)| at);
+                let deadline = found.filter(|_| keeps_deadline).and_then(|(_, old)| old.deadline());
                 match at {
-                    Some(at) => _ = table.replace(at, field, [], stored(value), None),
+                    Some(at) => _ = table.replace(at, field, [], stored(value), deadline),
                     None => table.insert_new(field, [], stored(value), None),
                 }
                 return Ok(at.is_none());
@@ -71,7 +103,7 @@ impl Hash {
             || field.bytes.len().max(value.len()) > limit.item_len
             || !packed.has_room_for(&pair)
         {
-            return Ok(self.insert_enlarging(field, value, limit));
+            return Ok(self.set_enlarging(field, value, limit, keeps_deadline));
         }
         match at {
             Some(at) => packed.splice(at, 1, &[value]),
@@ -81,9 +113,15 @@ impl Hash {
     }
 
     #[cold]
-    fn insert_enlarging(&mut self, field: Key<'_>, value: &[u8], limit: SmallLimit) -> bool {
+    fn set_enlarging(
+        &mut self,
+        field: Key<'_>,
+        value: &[u8],
+        limit: SmallLimit,
+        keeps_deadline: bool,
+    ) -> bool {
         self.enlarge();
-        self.insert(field, value, limit)
+        self.set(field, value, limit, keeps_deadline)
     }
 
     /// Sets many fields, and counts the new ones.
@@ -126,13 +164,8 @@ impl Hash {
         let (before, mut ahead) = (self.view().len(), Ahead::new(fields.clone()));
         for field in fields {
             match self {
-                Self::Small(packed) => {
-                    let found = packed.items().seek::<2>(field.bytes);
-                    visit(found.clone().and_then(|mut rest| rest.nth(1)).map(FieldValue::Inline));
-                    if let Some(at) = found.map(|rest| rest.spot()) {
-                        packed.splice(at, 2, &[]);
-                    }
-                }
+                Self::Small(packed) => remove_from::<2>(packed, field, &mut visit),
+                Self::Timed(packed) => remove_from::<3>(packed, field, &mut visit),
                 Self::Large(table) => {
                     ahead.step(Some(table));
                     let found = table.find(field);
@@ -148,13 +181,27 @@ impl Hash {
 
     #[cold]
     fn enlarge(&mut self) {
-        if let Self::Small(packed) = self {
+        if !matches!(self, Self::Large(_)) {
             let mut table = Box::<Table<Bytes>>::default();
-            for (field, value) in packed.items().pairs() {
-                table.insert_new(Key::new(field), [], stored(value), None);
-            }
+            self.view().for_each_field(|Field { name, value, deadline }| {
+                table.insert_new(Key::new(name), [], stored(value.bytes()), deadline);
+            });
             *self = Self::Large(table);
         }
+    }
+}
+
+/// Each field of the run has `WIDTH` items.
+#[inline]
+fn remove_from<const WIDTH: usize>(
+    packed: &mut Packed,
+    field: Key<'_>,
+    visit: impl FnOnce(Option<FieldValue<'_>>),
+) {
+    let found = packed.items().seek::<WIDTH>(field.bytes);
+    visit(found.clone().and_then(|mut rest| rest.nth(1)).map(FieldValue::Inline));
+    if let Some(at) = found.map(|rest| rest.spot()) {
+        packed.splice(at, WIDTH, &[]);
     }
 }
 
@@ -190,34 +237,49 @@ fn merged<'a>(
 impl Collection for Hash {
     type View<'a> = HashView<'a>;
 
-    const LAYOUTS: u8 = 1;
+    const LAYOUTS: u8 = 2;
 
     #[inline]
     fn view(&self) -> HashView<'_> {
         match self {
             Self::Small(packed) => HashView::Small(packed.run()),
+            Self::Timed(packed) => HashView::Timed(packed.run()),
             Self::Large(table) => HashView::Large(table),
         }
     }
 
     #[inline]
-    fn view_run(_: u8, run: &[u8]) -> HashView<'_> {
-        HashView::Small(run)
+    fn view_run(layout: u8, run: &[u8]) -> HashView<'_> {
+        if layout == 0 { HashView::Small(run) } else { HashView::Timed(run) }
     }
 
     #[inline]
-    fn from_run(_: u8, run: Vec<u8>) -> Self {
-        Self::Small(Packed::from_run(run))
+    fn from_run(layout: u8, run: Vec<u8>) -> Self {
+        let packed = Packed::from_run(run);
+        if layout == 0 { Self::Small(packed) } else { Self::Timed(packed) }
     }
 
     #[inline]
     fn run(&self) -> Option<(u8, &[u8])> {
-        if let Self::Small(packed) = self { Some((0, packed.run())) } else { None }
+        match self {
+            Self::Small(packed) => Some((0, packed.run())),
+            Self::Timed(packed) => Some((1, packed.run())),
+            Self::Large(_) => None,
+        }
     }
 
     #[inline]
     fn run_buffer(&mut self) -> Option<&mut Vec<u8>> {
-        if let Self::Small(packed) = self { Some(packed.buffer()) } else { None }
+        if let Self::Small(packed) | Self::Timed(packed) = self {
+            Some(packed.buffer())
+        } else {
+            None
+        }
+    }
+
+    #[inline]
+    fn may_have_deadlines(&self) -> bool {
+        self.view().may_have_due(i64::MAX)
     }
 
     #[inline]

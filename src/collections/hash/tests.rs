@@ -55,7 +55,7 @@ fn edits_match_a_map_and_leave_clones_alone() {
                 assert_eq!(removed, expected.iter().flatten().count());
                 assert_eq!(seen, expected);
             }
-            let found = hash.view().get_all(names).map(|value| value.map(FieldValue::bytes));
+            let found = hash.view().get_all(names).map(|value| value.map(|f| f.value.bytes()));
             assert!(found.eq(pairs.iter().map(|(field, _)| model.get(field).map(Vec::as_slice))));
             assert_eq!(hash.view().len(), model.len());
             if step % (steps / 10) == 0 {
@@ -105,4 +105,42 @@ fn copying_a_page_does_not_copy_long_values() {
     let address = |hash: &Hash| hash.view().get(field).unwrap().bytes().as_ptr();
     assert_eq!(address(&hash), address(&frozen));
     assert!(size_of::<Hash>() <= 32);
+}
+
+#[test]
+fn deadlines_match_a_map_in_every_form() {
+    let mut rng = SmallRng::seed_from_u64(3);
+    for fields in [20, 30, 3000] {
+        let (mut hash, mut model) = (Hash::empty(), BTreeMap::new());
+        for now in 1..4000 {
+            let (name, value) = random_pairs(&mut rng, 1, fields, &[0, 8, 300]).remove(0);
+            let (key, old) = (Key::new(&name), model.get(&name).and_then(|(_, old)| *old));
+            let keeps = rng.random();
+            if rng.random_ratio(1, 8) {
+                hash.remove_all(std::iter::once(key), |_| {});
+                model.remove(&name);
+            } else if rng.random() {
+                let deadline = rng.random_ratio(5, 6).then(|| now + rng.random_range(0..300));
+                hash.set_deadline(key, deadline);
+                model.entry(name).and_modify(|(_, old)| *old = deadline);
+            } else {
+                let is_new = hash.set(key, &value, LIMIT, keeps);
+                assert_eq!(is_new, model.insert(name, (value, old.filter(|_| keeps))).is_none());
+            }
+            if now % 100 == 0 {
+                let stored = model.len();
+                model.retain(|_, (_, deadline)| deadline.is_none_or(|deadline| deadline >= now));
+                let (live, mut seen) = (LiveHash { stored: hash.view(), now }, BTreeMap::new());
+                live.for_each(|Field { name, value, deadline }| {
+                    seen.insert(name.to_vec(), (value.bytes().to_vec(), deadline));
+                });
+                assert_eq!((live.len(), &seen), (model.len(), &model));
+                let mut removed = 0;
+                while hash.view().earliest_deadline().is_some_and(|earliest| earliest < now) {
+                    hash.remove_due(now, |_| removed += 1);
+                }
+                assert_eq!((hash.view().len(), removed), (model.len(), stored - model.len()));
+            }
+        }
+    }
 }

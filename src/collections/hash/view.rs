@@ -11,6 +11,7 @@ use crate::collections::value::{Collection, View};
 #[derive(Clone, Copy, Debug)]
 pub enum HashView<'a> {
     Small(&'a [u8]),
+    Timed(&'a [u8]),
     Large(&'a Table<Bytes>),
 }
 
@@ -39,6 +40,54 @@ impl<'a> FieldValue<'a> {
     }
 }
 
+#[derive(Clone, Copy, Debug)]
+pub struct Field<'a> {
+    pub name: &'a [u8],
+    pub value: FieldValue<'a>,
+    /// In Unix milliseconds. The field lives through that millisecond.
+    pub deadline: Option<i64>,
+}
+
+impl<'a> Field<'a> {
+    #[inline(always)]
+    pub fn of(record: Record<'a, Bytes>) -> Self {
+        Self { name: record.key(), value: FieldValue::of(record), deadline: record.deadline() }
+    }
+
+    #[inline(always)]
+    fn lasting(name: &'a [u8], value: &'a [u8]) -> Self {
+        Self { name, value: FieldValue::Inline(value), deadline: None }
+    }
+
+    #[inline]
+    fn next_timed(items: &mut Items<'a>) -> Option<Self> {
+        let field = Self::lasting(items.next()?, items.next()?);
+        Some(Self { deadline: decode(items.next()?), ..field })
+    }
+
+    #[inline(always)]
+    pub fn is_due(&self, now: i64) -> bool {
+        self.deadline.is_some_and(|deadline| deadline < now)
+    }
+}
+
+/// The deadline that an item of a run stands for.
+#[inline]
+pub(super) fn decode(item: &[u8]) -> Option<i64> {
+    item.try_into().ok().map(i64::from_le_bytes)
+}
+
+pub(super) fn timed_fields(run: &[u8]) -> impl Iterator<Item = Field<'_>> {
+    let mut items = Items::of_run(run);
+    std::iter::from_fn(move || Field::next_timed(&mut items))
+}
+
+#[inline(never)]
+fn find_timed<'a>(run: &'a [u8], name: &[u8]) -> Option<Field<'a>> {
+    Field::next_timed(&mut Items::of_run(run).seek::<3>(name)?)
+}
+
+/// These see every field that is stored, whether or not it has expired.
 impl<'a> HashView<'a> {
     pub const EMPTY: Self = Self::Small(&[]);
 
@@ -46,6 +95,7 @@ impl<'a> HashView<'a> {
     pub fn len(self) -> usize {
         match self {
             Self::Small(run) => Items::of_run(run).len() / 2,
+            Self::Timed(run) => Items::of_run(run).len() / 3,
             Self::Large(table) => table.len(),
         }
     }
@@ -61,59 +111,57 @@ impl<'a> HashView<'a> {
     }
 
     #[inline]
-    pub fn get(self, field: Key<'_>) -> Option<FieldValue<'a>> {
+    pub fn get(self, name: Key<'_>) -> Option<FieldValue<'a>> {
+        self.field(name).map(|field| field.value)
+    }
+
+    #[inline(always)]
+    pub fn field(self, name: Key<'_>) -> Option<Field<'a>> {
         match self {
             Self::Small(run) => {
-                let mut rest = Items::of_run(run).seek::<2>(field.bytes)?;
-                rest.next();
-                rest.next().map(FieldValue::Inline)
+                let mut rest = Items::of_run(run).seek::<2>(name.bytes)?;
+                Some(Field::lasting(rest.next()?, rest.next()?))
             }
-            Self::Large(table) => table.get(field).map(FieldValue::of),
+            Self::Timed(run) => find_timed(run, name.bytes),
+            Self::Large(table) => table.get(name).map(Field::of),
         }
     }
 
-    /// The value of each of `fields`.
+    /// The field of each of `names`.
     #[inline]
     pub fn get_all<'k>(
         self,
-        fields: impl ExactSizeIterator<Item = Key<'k>> + Clone,
-    ) -> impl Iterator<Item = Option<FieldValue<'a>>> {
-        let mut ahead = Ahead::new(fields.clone());
-        fields.map(move |field| {
+        names: impl ExactSizeIterator<Item = Key<'k>> + Clone,
+    ) -> impl Iterator<Item = Option<Field<'a>>> {
+        let mut ahead = Ahead::new(names.clone());
+        names.map(move |name| {
             ahead.step(self.table());
-            self.get(field)
+            self.field(name)
         })
     }
 
-    /// Visits every field and its value: those of a small hash in the order of their arrival.
+    /// Visits every field: those of a small hash in the order of their arrival.
     #[inline]
-    pub fn for_each(self, mut visit: impl FnMut(&'a [u8], FieldValue<'a>)) {
+    pub fn for_each_field(self, mut visit: impl FnMut(Field<'a>)) {
         match self {
             Self::Small(run) => {
-                for (field, value) in Items::of_run(run).pairs() {
-                    visit(field, FieldValue::Inline(value));
+                for (name, value) in Items::of_run(run).pairs() {
+                    visit(Field::lasting(name, value));
                 }
             }
+            Self::Timed(run) => timed_fields(run).for_each(visit),
             Self::Large(table) => {
                 for record in table.iter() {
-                    visit(record.key(), FieldValue::of(record));
+                    visit(Field::of(record));
                 }
             }
         }
     }
 
-    /// Visits about `count` fields, or all of a small hash, and returns the next cursor.
-    pub fn scan(
-        self,
-        cursor: u64,
-        count: usize,
-        mut visit: impl FnMut(&'a [u8], FieldValue<'a>),
-    ) -> u64 {
-        let Self::Large(table) = self else {
-            self.for_each(visit);
-            return 0;
-        };
-        table.scan(cursor, count, |record| visit(record.key(), FieldValue::of(record)))
+    /// Visits every field's name and value.
+    #[inline]
+    pub fn for_each(self, mut visit: impl FnMut(&'a [u8], FieldValue<'a>)) {
+        self.for_each_field(|field| visit(field.name, field.value));
     }
 }
 
@@ -123,6 +171,7 @@ impl View for HashView<'_> {
     fn to_owned(self) -> Hash {
         match self {
             Self::Small(run) => Hash::from_run(0, run.to_vec()),
+            Self::Timed(run) => Hash::from_run(1, run.to_vec()),
             Self::Large(table) => Hash::Large(Box::new(table.clone())),
         }
     }
@@ -130,13 +179,14 @@ impl View for HashView<'_> {
     fn encoding(self) -> &'static str {
         match self {
             Self::Small(_) => "listpack",
+            Self::Timed(_) => "listpackex",
             Self::Large(_) => "hashtable",
         }
     }
 
     fn heap_size(self) -> usize {
         match self {
-            Self::Small(run) => run.len(),
+            Self::Small(run) | Self::Timed(run) => run.len(),
             Self::Large(table) => size_of_val(table) + table.heap_size(Bytes::len),
         }
     }
@@ -149,7 +199,7 @@ impl View for HashView<'_> {
     #[inline]
     fn prefetch(self, member: Option<Key<'_>>, step: u32) -> bool {
         match self {
-            Self::Small(run) => prefetch_run(run),
+            Self::Small(run) | Self::Timed(run) => prefetch_run(run),
             Self::Large(table) => prefetch_table(table, member, step),
         }
     }

@@ -85,6 +85,29 @@ impl<T: Clone, const META: usize> Table<T, META> {
         self.deadlines.count
     }
 
+    /// A time before which no entry is due, unless none has a deadline.
+    #[inline]
+    pub fn earliest_deadline(&self) -> Option<i64> {
+        (self.deadlines.count > 0).then_some(self.deadlines.earliest)
+    }
+
+    /// How many entries have a deadline before `now`. Only pages that may have one are read.
+    pub fn count_due(&self, now: i64) -> usize {
+        if self.deadlines.earliest >= now {
+            return 0;
+        }
+        let mut due = 0;
+        for (number, _) in self.deadlines.by_page.iter().enumerate().filter(|(_, at)| **at < now) {
+            let page = &self.pages[number];
+            for mut chunk in (0..).map_while(|chunk| page.chunks.used(chunk)) {
+                while let Some(record) = page.next_live(&mut chunk) {
+                    due += usize::from(record.deadline().is_some_and(|deadline| deadline < now));
+                }
+            }
+        }
+        due
+    }
+
     pub fn mean_deadline(&self) -> Option<i64> {
         self.deadlines.sum.checked_div(self.deadlines.count as i128).map(|mean| mean as i64)
     }

@@ -1,7 +1,11 @@
 //! Reading fields without naming them: all, by cursor, or at random.
 
+use rand::Rng;
+
 use super::{hash_of, reply_value};
-use crate::collections::hash::{FieldValue, HashView};
+use crate::collections::hash::{Field, FieldValue, HashView, LiveHash};
+use crate::collections::members::{Hashed, index_for};
+use crate::collections::table::Key;
 use crate::commands::common::sample::Sample;
 use crate::commands::common::scan::{self, Scan};
 use crate::commands::prelude::*;
@@ -44,9 +48,9 @@ pub const COMMANDS: &[Command] = &[
 fn hgetall(cx: &mut ReadCx<'_>, args: &Args<'_>) -> CmdResult {
     let hash = hash_of(cx, args)?;
     cx.reply.map(hash.len());
-    hash.for_each(|field, value| {
-        cx.reply.bulk(field);
-        reply_value(cx.reply, Some(value));
+    hash.for_each(|field| {
+        cx.reply.bulk(field.name);
+        reply_value(cx.reply, Some(field.value));
     });
     Ok(())
 }
@@ -54,21 +58,21 @@ fn hgetall(cx: &mut ReadCx<'_>, args: &Args<'_>) -> CmdResult {
 fn hkeys(cx: &mut ReadCx<'_>, args: &Args<'_>) -> CmdResult {
     let hash = hash_of(cx, args)?;
     cx.reply.array(hash.len());
-    hash.for_each(|field, _| cx.reply.bulk(field));
+    hash.for_each(|field| cx.reply.bulk(field.name));
     Ok(())
 }
 
 fn hvals(cx: &mut ReadCx<'_>, args: &Args<'_>) -> CmdResult {
     let hash = hash_of(cx, args)?;
     cx.reply.array(hash.len());
-    hash.for_each(|_, value| reply_value(cx.reply, Some(value)));
+    hash.for_each(|field| reply_value(cx.reply, Some(field.value)));
     Ok(())
 }
 
 fn hscan(cx: &mut ReadCx<'_>, args: &Args<'_>) -> CmdResult {
     let cursor = scan::parse_cursor(args.word(2))?;
     let hash = hash_of(cx, args)?;
-    if hash.is_empty() {
+    if hash.stored.is_empty() {
         scan::reply_with(cx.reply, |_| (0, 0));
         return Ok(());
     }
@@ -79,7 +83,7 @@ fn hscan(cx: &mut ReadCx<'_>, args: &Args<'_>) -> CmdResult {
     })?;
     scan::reply_with(cx.reply, |reply| {
         let mut written = 0;
-        let cursor = hash.scan(cursor, scan.count, |field, value| {
+        let cursor = hash.scan(cursor, scan.count, |Field { name: field, value, .. }| {
             if scan.matches(field) {
                 reply.bulk(field);
                 if with_values {
@@ -98,11 +102,12 @@ fn hrandfield(cx: &mut ReadCx<'_>, args: &Args<'_>) -> CmdResult {
     let (sample, with_values) =
         if has_count { Sample::parse_with(args, b"WITHVALUES")? } else { (Sample::ONE, false) };
     let hash = hash_of(cx, args)?;
+    let len = hash.len();
     let nested = with_values && cx.reply.is_resp3();
     if has_count {
         let width = if with_values && !nested { 2 } else { 1 };
-        cx.reply.array(width * sample.reply_len(hash.len())?);
-    } else if hash.is_empty() {
+        cx.reply.array(width * sample.reply_len(len)?);
+    } else if len == 0 {
         cx.reply.null();
     }
     let mut emit = |field, value| {
@@ -115,7 +120,11 @@ fn hrandfield(cx: &mut ReadCx<'_>, args: &Args<'_>) -> CmdResult {
         }
         check_reply_size(cx.reply)
     };
-    match hash {
+    match hash.stored {
+        _ if len < hash.stored.len() => sample_live(sample, hash, len, cx.rng, emit),
+        HashView::Timed(run) => {
+            sample.of_run(run, cx.rng, |[field, value, _]| emit(field, FieldValue::Inline(value)))
+        }
         HashView::Small(run) => {
             sample.of_run(run, cx.rng, |[field, value]| emit(field, FieldValue::Inline(value)))
         }
@@ -123,4 +132,38 @@ fn hrandfield(cx: &mut ReadCx<'_>, args: &Args<'_>) -> CmdResult {
             sample.of_table(table, cx.rng, |record| emit(record.key(), FieldValue::of(record)))
         }
     }
+}
+
+/// Samples a hash that has `len` fields besides those that have expired.
+#[cold]
+fn sample_live<'a>(
+    sample: Sample,
+    hash: LiveHash<'a>,
+    len: usize,
+    rng: &mut impl Rng,
+    mut emit: impl FnMut(&'a [u8], FieldValue<'a>) -> CmdResult,
+) -> CmdResult {
+    let mut left = sample.reply_len(len)?;
+    // Drawing again after a miss is cheaper than listing, while most draws hit.
+    if let HashView::Large(table) = hash.stored
+        && len >= table.len() / 2
+        && left <= len / 16
+    {
+        let (may_repeat, mut seen) = (matches!(sample, Sample::Repeating(_)), index_for(left));
+        while left > 0
+            && let Some(at) = table.random(rng)
+        {
+            let field = Field::of(table.record(at));
+            if !field.is_due(hash.now)
+                && (may_repeat || seen.insert(Hashed(Key::new(field.name)), ()).is_none())
+            {
+                emit(field.name, field.value)?;
+                left -= 1;
+            }
+        }
+        return Ok(());
+    }
+    let mut live = Vec::with_capacity(len);
+    hash.for_each(|field| live.push(field));
+    sample.of_ranks(len, rng, |rank| emit(live[rank].name, live[rank].value))
 }

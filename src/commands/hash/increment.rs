@@ -1,5 +1,7 @@
 //! Fields as counters.
 
+use std::iter::once;
+
 use crate::collections::hash::Hash;
 use crate::commands::prelude::*;
 use crate::text::extended::Extended;
@@ -32,7 +34,7 @@ fn update_field<'v>(
     event: Event,
     make: impl FnOnce(Option<&[u8]>) -> CmdResult<&'v [u8]>,
 ) -> CmdResult {
-    cx.db.entry::<Hash>(args.key(1))?.edit_or_create(|hash| {
+    cx.db.entry::<Hash>(args.key(1))?.without_expired(once(args.key(2))).edit_or_create(|hash| {
         let outcome = hash.update(args.key(2), cx.limits.hash, make);
         let change = Change::when(outcome.is_ok(), event);
         (outcome.map(drop), change)
@@ -67,5 +69,12 @@ fn hincrbyfloat(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> {
         Ok(&text)
     })?;
     cx.reply.bulk(&text);
-    Ok(cx.replay.instead(|log| log.words([b"HSET", args.word(1), args.word(2), &text])))
+    Ok(cx.replay.instead(|log| {
+        let hash = cx.db.peek(args.key(1)).and_then(|item| item.typed::<Hash>().ok());
+        match hash.and_then(|hash| hash.field(args.key(2))?.deadline) {
+            Some(_) => log.words([b"HSETEX", args.word(1), b"KEEPTTL", b"FIELDS", b"1"]),
+            None => log.words([b"HSET", args.word(1)]),
+        };
+        log.words([args.word(2), &text])
+    }))
 }

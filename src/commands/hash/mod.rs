@@ -1,18 +1,21 @@
 //! Hash commands.
 
 mod browse;
+mod expiry;
 mod increment;
+mod options;
 mod read;
 mod write;
 
 use super::prelude::*;
-use crate::collections::hash::{FieldValue, Hash, HashView};
+use crate::collections::hash::{FieldValue, LiveHash};
 
 pub const FAMILIES: &[Family] = &[
     Family { group: "hash", commands: read::COMMANDS },
     Family { group: "hash", commands: write::COMMANDS },
     Family { group: "hash", commands: increment::COMMANDS },
     Family { group: "hash", commands: browse::COMMANDS },
+    Family { group: "hash", commands: expiry::COMMANDS },
 ];
 
 /// A shorter value is copied into a reply faster than it is sent from where it lies.
@@ -20,8 +23,8 @@ const SHARED_LEN: usize = 16 * 1024;
 
 /// The hash that word 1 names. A missing key reads as an empty one.
 #[inline(always)]
-fn hash_of<'a>(cx: &ReadCx<'a>, args: &Args<'_>) -> CmdResult<HashView<'a>> {
-    Ok(cx.db.get::<Hash>(args.key(1))?.unwrap_or(HashView::EMPTY))
+fn hash_of<'a>(cx: &ReadCx<'a>, args: &Args<'_>) -> CmdResult<LiveHash<'a>> {
+    Ok(cx.db.hash(args.key(1))?)
 }
 
 #[inline(always)]

@@ -37,7 +37,7 @@ pub const COMMANDS: &[Command] = &[
 ];
 
 fn hget(cx: &mut ReadCx<'_>, args: &Args<'_>) -> CmdResult {
-    let value = hash_of(cx, args)?.get(args.key(2));
+    let value = hash_of(cx, args)?.get(args.key(2)).map(|field| field.value);
     reply_value(cx.reply, value);
     Ok(())
 }
@@ -45,8 +45,8 @@ fn hget(cx: &mut ReadCx<'_>, args: &Args<'_>) -> CmdResult {
 fn hmget(cx: &mut ReadCx<'_>, args: &Args<'_>) -> CmdResult {
     let hash = hash_of(cx, args)?;
     cx.reply.array(args.len() - 2);
-    hash.get_all(args.keys_from(2)).try_for_each(|value| {
-        reply_value(cx.reply, value);
+    hash.get_all(args.keys_from(2)).try_for_each(|field| {
+        reply_value(cx.reply, field.map(|field| field.value));
         check_reply_size(cx.reply)
     })
 }
@@ -57,7 +57,8 @@ fn hexists(cx: &mut ReadCx<'_>, args: &Args<'_>) -> CmdResult {
 }
 
 fn hstrlen(cx: &mut ReadCx<'_>, args: &Args<'_>) -> CmdResult {
-    cx.reply.count(hash_of(cx, args)?.get(args.key(2)).map_or(0, |value| value.bytes().len()));
+    cx.reply
+        .count(hash_of(cx, args)?.get(args.key(2)).map_or(0, |field| field.value.bytes().len()));
     Ok(())
 }
 

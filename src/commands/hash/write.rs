@@ -1,9 +1,11 @@
 //! Setting and removing fields.
 
+use super::options::Fields;
 use super::reply_value;
 use crate::collections::hash::Hash;
-use crate::commands::common::count_from;
 use crate::commands::prelude::*;
+use crate::engine::Replayer;
+use crate::keyspace::Entry;
 
 pub const COMMANDS: &[Command] = &[
     Command::write("hset", AtLeast(4), hset)
@@ -46,7 +48,8 @@ fn set_fields(cx: &mut WriteCx<'_>, args: &Args<'_>, command: &'static str) -> C
     }
     let pairs = (1..args.len() / 2).map(|pair| (args.key(2 * pair), args.word(2 * pair + 1)));
     let change = Change::counted(pairs.len(), Event::HSet);
-    let entry = cx.db.entry::<Hash>(args.key(1))?;
+    let entry =
+        cx.db.entry::<Hash>(args.key(1))?.without_expired(pairs.clone().map(|(field, _)| field));
     Ok(entry.edit_or_create(|hash| (hash.insert_all(pairs, cx.limits.hash), change)))
 }
 
@@ -63,7 +66,8 @@ fn hmset(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult {
 }
 
 fn hsetnx(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult {
-    let added = cx.db.entry::<Hash>(args.key(1))?.edit_or_create(|hash| {
+    let entry = cx.db.entry::<Hash>(args.key(1))?.without_expired(std::iter::once(args.key(2)));
+    let added = entry.edit_or_create(|hash| {
         let outcome = hash.update(args.key(2), cx.limits.hash, |old| match old {
             Some(_) => Err(()),
             None => Ok(args.word(3)),
@@ -75,7 +79,8 @@ fn hsetnx(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult {
 }
 
 fn hdel(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult {
-    let removed = cx.db.entry::<Hash>(args.key(1))?.edit(|hash| {
+    let entry = cx.db.entry::<Hash>(args.key(1))?.without_expired(args.keys_from(2));
+    let removed = entry.edit(|hash| {
         let removed = hash.remove_all(args.keys_from(2), |_| {});
         (removed, Change::counted(removed, Event::HDel))
     });
@@ -85,17 +90,24 @@ fn hdel(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult {
 
 fn hgetdel(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> {
     let entry = cx.db.entry::<Hash>(args.key(1))?;
-    if &*args.keyword(2) != b"FIELDS" {
-        return Err(CmdError::FieldsMissing);
-    }
-    let fields = args.keys_from(4);
-    if count_from(1, args.word(3), CmdError::FieldCountNotPositive)? != fields.len() {
-        return Err(CmdError::FieldCountMismatch);
-    }
-    cx.reply.array(fields.len());
+    let fields = Fields::fixed(args)?;
+    let entry = entry.without_expired(fields.names(args));
+    Ok(take_fields(entry, args, &fields, cx.reply, cx.replay))
+}
+
+/// Replies with the values of fields, and removes them.
+pub fn take_fields(
+    entry: Entry<'_, Hash>,
+    args: &Args<'_>,
+    fields: &Fields,
+    reply: &mut Output,
+    log: &mut Replayer,
+) -> Replay {
+    reply.array(fields.words.len());
     entry.edit_or_create(|hash| {
-        let removed = hash.remove_all(fields, |value| reply_value(cx.reply, value));
+        let removed = hash.remove_all(fields.names(args), |value| reply_value(reply, value));
         ((), Change::counted(removed, Event::HDel))
     });
-    Ok(cx.replay.instead(|log| log.word(b"HDEL").word(args.word(1)).words(args.words_from(4))))
+    let names = fields.indexes().map(|index| args.word(index));
+    log.instead(|log| log.words([b"HDEL", args.word(1)]).words(names))
 }

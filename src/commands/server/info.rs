@@ -130,6 +130,7 @@ fn stats(engine: &Engine, out: &mut Report) {
     out.field("instantaneous_input_kbps", format_args!("{:.2}", bytes_in / 1024.0));
     out.field("instantaneous_output_kbps", format_args!("{:.2}", bytes_out / 1024.0));
     out.field("rejected_connections", stats.rejected_connections);
+    out.field("expired_subkeys", keys.expired_fields);
     out.field("expired_keys", keys.expired);
     out.field("evicted_keys", 0);
     out.field("keyspace_hits", keys.hits.get());
@@ -167,7 +168,10 @@ fn keyspace(engine: &Engine, out: &mut Report) {
         let mean_ttl = size.mean_deadline.map_or(0, |mean| mean.saturating_sub(space.now()).max(0));
         out.field(
             format_args!("db{db}"),
-            format_args!("keys={},expires={},avg_ttl={mean_ttl}", size.keys, size.with_deadline),
+            format_args!(
+                "keys={},expires={},avg_ttl={mean_ttl},subexpiry={}",
+                size.keys, size.with_deadline, size.with_field_deadlines
+            ),
         );
     }
 }

@@ -3,7 +3,6 @@
 use memchr::{memchr, memmem};
 use smallvec::SmallVec;
 
-use crate::collections::hash::Hash;
 use crate::collections::string::{Str, StrView};
 use crate::collections::table::Key;
 use crate::commands::prelude::*;
@@ -85,7 +84,7 @@ pub fn follow<'a, 'p>(
 
 fn read<'a>(db: &'a Keyspace, key: Key<'_>, field: Option<Key<'_>>) -> Option<StrView<'a>> {
     match field {
-        Some(field) => Some(StrView::Whole(db.get::<Hash>(key).ok()??.get(field)?.bytes())),
+        Some(field) => Some(StrView::Whole(db.hash_field(key, field)?.value.bytes())),
         None => db.get::<Str>(key).ok()?,
     }
 }

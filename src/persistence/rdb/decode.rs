@@ -9,7 +9,7 @@ use super::build::{Builder, Shape};
 use super::error::{Cause, Unsupported};
 use super::format::{VALKEY_VERSION, kind, node};
 use super::source::{Source, Text};
-use super::{compact, listpack};
+use super::{compact, listpack, timed_hash};
 use crate::collections::set::{Member, Set};
 use crate::collections::string::{Str, StrView};
 use crate::collections::value::{Limits, View};
@@ -99,6 +99,11 @@ impl<R: BufRead> Decoder<R> {
             kind::HASH_ZIPMAP => self.single(Hash, Self::zipmap),
             kind::HASH_ZIPLIST => self.single(Hash, Self::ziplist),
             kind::HASH_LISTPACK => self.single(Hash, Self::listpack),
+            kind::HASH_TTLS_FIRST..=kind::HASH_TTLS_LISTPACK
+                if self.version != VALKEY_VERSION || kind == kind::HASH_TTLS_FIRST =>
+            {
+                timed_hash::read(&mut self.source, kind, self.version, self.builder.limits().hash)
+            }
             kind::ZSET => self.counted(SortedSet, |this| {
                 this.element()?;
                 this.builder.add_score(f64::from_le_bytes(this.source.array()?))
@@ -120,10 +125,7 @@ impl<R: BufRead> Decoder<R> {
                 name if &*name == "vectorset" => Unsupported::VectorSet,
                 name => Unsupported::ModuleValue(name),
             },
-            _ if self.version == VALKEY_VERSION && kind != kind::HASH_TTLS_FIRST => {
-                return Err(Cause::UnknownKind(kind));
-            }
-            kind::HASH_TTLS_FIRST..=kind::HASH_TTLS_LAST => Unsupported::FieldTtls,
+            _ if self.version == VALKEY_VERSION => return Err(Cause::UnknownKind(kind)),
             kind::ARRAY => Unsupported::Array,
             _ => return Err(Cause::UnknownKind(kind)),
         })

@@ -9,7 +9,7 @@ use super::compact::write_intset;
 use super::format::{WRITTEN_VERSION, kind, node, version_for};
 use super::listpack::{LONGEST_ITEM, Packer};
 use super::sink::Sink;
-use super::stream;
+use super::{stream, timed_hash};
 use crate::collections::hash::{FieldValue, HashView};
 use crate::collections::list::ListView;
 use crate::collections::packed::{Items, Packed};
@@ -80,6 +80,11 @@ impl<W: Write> Encoder<W> {
 
     fn hash(&mut self, hash: HashView<'_>, kind: u8) -> io::Result<()> {
         match hash {
+            _ if kind == kind::HASH_TTLS => timed_hash::write(&mut self.sink, hash),
+            HashView::Timed(run) => {
+                let pairs = Items::of_run(run).enumerate().filter(|(place, _)| place % 3 != 2);
+                self.strings(hash.len(), pairs.map(|(_, item)| item))
+            }
             HashView::Small(run) if kind == kind::HASH_LISTPACK => {
                 self.listpack(Items::of_run(run))
             }
@@ -141,6 +146,7 @@ fn kind_for(value: AnyView<'_>) -> u8 {
         AnyView::Str(_) => kind::STRING,
         AnyView::List(_) => kind::LIST_NODES,
         AnyView::Hash(HashView::Small(run)) if packs(run) => kind::HASH_LISTPACK,
+        AnyView::Hash(hash) if hash.earliest_deadline().is_some() => kind::HASH_TTLS,
         AnyView::Hash(_) => kind::HASH,
         AnyView::Set(SetView::Ints(_)) => kind::SET_INTSET,
         AnyView::Set(SetView::Small(run)) if packs(run) => kind::SET_LISTPACK,

@@ -56,8 +56,6 @@ pub enum Cause {
 /// Sound data of a type that Ruddle does not have.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Unsupported {
-    #[error("a hash with field TTLs")]
-    FieldTtls,
     #[error("an array")]
     Array,
     #[error("a vector set")]

@@ -28,7 +28,7 @@ pub fn checksum_change(old: &[u8], new: &[u8], following: u64) -> u64 {
 pub fn version_for(kind: u8) -> u16 {
     match kind {
         ..=kind::STREAM_3 => WRITTEN_VERSION,
-        kind::HASH_TTLS_FIRST..=kind::HASH_TTLS_LAST => 12,
+        kind::HASH_TTLS_FIRST..=kind::HASH_TTLS_LISTPACK => 12,
         kind::STREAM_4 => 13,
         _ => 14,
     }
@@ -77,7 +77,9 @@ pub mod kind {
     pub const STREAM_3: u8 = 21;
     /// Valkey's only kind with field TTLs, and the first of Redis's four.
     pub const HASH_TTLS_FIRST: u8 = 22;
-    pub const HASH_TTLS_LAST: u8 = 25;
+    pub const HASH_TTLS_LISTPACK_FIRST: u8 = 23;
+    pub const HASH_TTLS: u8 = 24;
+    pub const HASH_TTLS_LISTPACK: u8 = 25;
     pub const STREAM_4: u8 = 26;
     pub const STREAM_5: u8 = 27;
     pub const ARRAY: u8 = 28;

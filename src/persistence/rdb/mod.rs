@@ -19,6 +19,7 @@ mod reader;
 mod sink;
 mod source;
 mod stream;
+mod timed_hash;
 mod writer;
 
 pub use self::error::{Cause, Error, Unsupported};

@@ -76,6 +76,23 @@ pub fn settle_deadlines(sent: &Request, dice: &mut Dice) -> Vec<Request> {
         return Vec::new();
     }
     let is_relative = expiries.iter().any(|expiry| matches!(expiry, Expiry::After(_)));
+    if name.starts_with('h') {
+        // Any word may be a field.
+        let fields = [text("FIELDS"), text(sent.len() - 2)].into_iter().chain(sent[2..].to_vec());
+        let key = &sent[1];
+        let on_fields = |words: &str| {
+            let mut sent = request(words, fields.clone());
+            sent.insert(1, key.clone());
+            sent
+        };
+        if !is_relative {
+            return vec![on_fields("HPEXPIRETIME")];
+        }
+        return vec![
+            on_fields("HPTTL"),
+            on_fields(&format!("HPEXPIREAT {} XX", dice.far_deadline())),
+        ];
+    }
     let keys: Vec<_> = match name.as_str() {
         "msetex" => sent.iter().skip(2).step_by(2).collect(),
         _ => vec![&sent[1]],
@@ -98,15 +115,15 @@ fn expiries(name: &str, request: &Request) -> Vec<Expiry> {
     let expiry = |unit: &[u8], amount: &[u8]| {
         let amount = i128::from(integer(amount)?);
         match unit.to_ascii_uppercase().as_slice() {
-            b"EX" | b"SETEX" | b"EXPIRE" => Some(Expiry::After(amount * 1000)),
-            b"PX" | b"PSETEX" | b"PEXPIRE" => Some(Expiry::After(amount)),
-            b"EXAT" | b"EXPIREAT" => Some(Expiry::At(amount * 1000)),
-            b"PXAT" | b"PEXPIREAT" => Some(Expiry::At(amount)),
+            b"EX" | b"SETEX" | b"EXPIRE" | b"HEXPIRE" => Some(Expiry::After(amount * 1000)),
+            b"PX" | b"PSETEX" | b"PEXPIRE" | b"HPEXPIRE" => Some(Expiry::After(amount)),
+            b"EXAT" | b"EXPIREAT" | b"HEXPIREAT" => Some(Expiry::At(amount * 1000)),
+            b"PXAT" | b"PEXPIREAT" | b"HPEXPIREAT" => Some(Expiry::At(amount)),
             _ => None,
         }
     };
     match name {
-        "set" | "getex" | "msetex" | "increx" => {
+        "set" | "getex" | "msetex" | "increx" | "hgetex" | "hsetex" => {
             request.windows(2).filter_map(|option| expiry(&option[0], &option[1])).collect()
         }
         "restore" => {
