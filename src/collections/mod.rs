@@ -3,7 +3,9 @@
 //! A small collection is one byte run. A large one keeps its bytes in reference-counted pages,
 //! so a clone shares them and a later write copies only the page that it touches.
 
+pub mod geo;
 pub mod hash;
+pub mod hyperloglog;
 pub mod list;
 pub mod members;
 pub mod memory;

@@ -4,7 +4,9 @@ mod bitmap;
 mod common;
 mod connection;
 mod docs;
+mod geo;
 mod hash;
+mod hyperloglog;
 mod key;
 mod list;
 mod pubsub;
@@ -43,6 +45,8 @@ pub static TABLE: LazyLock<CommandTable<Services>> = LazyLock::new(|| {
     let families: &[&[Family<Services>]] = &[
         string::FAMILIES,
         bitmap::FAMILIES,
+        hyperloglog::FAMILIES,
+        geo::FAMILIES,
         hash::FAMILIES,
         list::FAMILIES,
         set::FAMILIES,

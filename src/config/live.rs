@@ -188,6 +188,8 @@ config! {
     /// The longest member in a packed sorted set.
     zset_max_listpack_value: usize = 64,
         "zset-max-listpack-value zset-max-ziplist-value", Mutable, Size(0, i64::MAX);
+    /// The most bytes in a sparse HyperLogLog. A dense one takes 12,304.
+    hll_sparse_max_bytes: usize = 3000, "hll-sparse-max-bytes", Mutable, Size(0, i64::MAX);
     /// The milliseconds that a script runs before other clients are answered BUSY and may kill it.
     /// With 0 they wait for as long as it takes.
     busy_reply_threshold: i64 = 5000,

@@ -89,7 +89,6 @@ pub const PARAMETERS: &[Parameter] = &[
     row("enable-protected-configs", Choice("no yes local"), "no").access(StartUp),
     row("extended-redis-compatibility", Flag, "no"),
     row("hide-user-data-from-log", Flag, "no"),
-    row("hll-sparse-max-bytes", Size(0, i64::MAX), "3000"),
     row("hz", Integer(0, INT_MAX), "10"),
     row("ignore-warnings", Text, ""),
     row("jemalloc-bg-thread", Flag, "yes"),

@@ -55,15 +55,17 @@ bitflags::bitflags! {
         const HASH = 1 << 6;
         const STRING = 1 << 7;
         const BITMAP = 1 << 8;
-        const PUBSUB = 1 << 9;
-        const ADMIN = 1 << 10;
-        const FAST = 1 << 11;
-        const SLOW = 1 << 12;
-        const BLOCKING = 1 << 13;
-        const DANGEROUS = 1 << 14;
-        const CONNECTION = 1 << 15;
-        const TRANSACTION = 1 << 16;
-        const SCRIPTING = 1 << 17;
+        const HYPERLOGLOG = 1 << 9;
+        const GEO = 1 << 10;
+        const PUBSUB = 1 << 11;
+        const ADMIN = 1 << 12;
+        const FAST = 1 << 13;
+        const SLOW = 1 << 14;
+        const BLOCKING = 1 << 15;
+        const DANGEROUS = 1 << 16;
+        const CONNECTION = 1 << 17;
+        const TRANSACTION = 1 << 18;
+        const SCRIPTING = 1 << 19;
     }
 }
 
@@ -93,6 +95,7 @@ pub(super) enum Handler<S: 'static> {
     Read(ReadHandler),
     Write(WriteHandler<()>),
     Replayed(WriteHandler<Replay>),
+    Caching(ReadHandler, WriteHandler<()>),
     Server(ServerHandler<S>),
     /// Only subcommands run.
     None,
@@ -148,6 +151,21 @@ impl<S> Command<S> {
     /// A write that depends on time or chance, and so must say how to replay it.
     pub const fn replayed(name: &'static str, arity: Arity, handler: WriteHandler<Replay>) -> Self {
         Self::new(name, arity, Flags::WRITE, Handler::Replayed(handler))
+    }
+
+    /// A read that saves its result in the value, which is propagated like a write. While writes
+    /// are refused or wait, `read` runs instead of `cache`.
+    pub const fn caching(
+        name: &'static str,
+        arity: Arity,
+        read: ReadHandler,
+        cache: WriteHandler<()>,
+    ) -> Self {
+        Self::new(name, arity, Flags::READONLY, Handler::Caching(read, cache))
+    }
+
+    pub(super) fn is_caching(&self) -> bool {
+        matches!(self.handler, Handler::Caching(..))
     }
 
     /// A command about the connection or the server.

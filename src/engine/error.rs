@@ -133,6 +133,40 @@ pub enum CmdError {
     #[error("ERR BITFIELD_RO only supports the GET subcommand")]
     BitfieldReadOnly,
 
+    // HyperLogLogs.
+    #[error("WRONGTYPE Key is not a valid HyperLogLog string value.")]
+    NotHyperLogLog,
+    #[error("INVALIDOBJ Corrupted HLL object detected")]
+    CorruptHyperLogLog,
+    #[error("ERR The specified key does not exist")]
+    NoHyperLogLog,
+    #[error("ERR HLL encoding is not sparse")]
+    NotSparse,
+    #[error("ERR Unknown PFDEBUG subcommand '{0}'")]
+    UnknownPfDebug(Box<str>),
+
+    // Geo.
+    #[error("ERR invalid longitude,latitude pair {0}")]
+    OffTheMap(Box<str>),
+    #[error("ERR unsupported unit provided. please use M, KM, FT, MI")]
+    BadUnit,
+    #[error("ERR need numeric {0}")]
+    LengthNotFloat(&'static str),
+    #[error("ERR {0} cannot be negative")]
+    NegativeLength(&'static str),
+    #[error("ERR could not decode requested zset member")]
+    NoSuchPlace,
+    #[error("ERR COUNT must be > 0")]
+    GeoCountNotPositive,
+    #[error("ERR the ANY argument requires COUNT argument")]
+    AnyWithoutCount,
+    #[error("ERR {0} is not compatible with WITHDIST, WITHHASH and WITHCOORD options")]
+    StoreWithExtras(&'static str),
+    #[error("ERR exactly one of FROMMEMBER or FROMLONLAT can be specified for {0}")]
+    NoCentre(Box<str>),
+    #[error("ERR exactly one of BYRADIUS and BYBOX can be specified for {0}")]
+    NoShape(Box<str>),
+
     // Hashes and sets.
     #[error("ERR hash value is not an integer")]
     FieldNotInteger,

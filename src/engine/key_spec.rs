@@ -45,6 +45,11 @@ impl KeyFlags {
 #[derive(Clone, Copy, Debug)]
 pub enum Begin {
     Index(usize),
+    /// After the first `word` at or beyond the index `from`.
+    Keyword {
+        word: &'static str,
+        from: usize,
+    },
     Unknown,
 }
 
@@ -97,7 +102,14 @@ impl KeySpec {
     /// The indexes of the keys, unless the spec cannot tell or the words do not fit it.
     #[inline]
     pub fn positions(&self, args: &Args<'_>) -> Option<StepBy<Range<usize>>> {
-        let Begin::Index(begin) = self.begin else { return None };
+        let begin = match self.begin {
+            Begin::Index(begin) => begin,
+            Begin::Keyword { word, from } => {
+                let is_keyword = |&at: &usize| args.word(at).eq_ignore_ascii_case(word.as_bytes());
+                (from..args.len()).find(is_keyword)? + 1
+            }
+            Begin::Unknown => return None,
+        };
         let (first, last, step) = match self.find {
             Find::Range { last: last @ 0.., step } => (begin, begin + last as usize, step),
             Find::Range { last, step } => (begin, args.len().checked_add_signed(last)?, step),

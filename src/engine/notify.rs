@@ -31,7 +31,7 @@ impl<S> Engine<S> {
             (Notify::BY_KEY, b"__keyspace@", key, name),
             (Notify::BY_EVENT, b"__keyevent@", name, key),
         ] {
-            if wanted.contains(kind | class) {
+            if wanted.contains(kind) && wanted.intersects(class) {
                 let mut channel = SmallVec::<[u8; 256]>::from_slice(prefix);
                 [db, b"__:", subject].iter().for_each(|part| channel.extend_from_slice(part));
                 self.publish(TopicKind::Channel, &channel, message, None);
@@ -63,6 +63,8 @@ fn describe(event: Event) -> (Notify, &'static str) {
         Event::IncrBy => (Notify::STRING, "incrby"),
         Event::IncrByFloat => (Notify::STRING, "incrbyfloat"),
         Event::Append => (Notify::STRING, "append"),
+        Event::PfAdd => (Notify::STRING, "pfadd"),
+        Event::PfCount | Event::PfDebug => (Notify::empty(), ""),
         Event::HSet => (Notify::HASH, "hset"),
         Event::HDel => (Notify::HASH, "hdel"),
         Event::HIncrBy => (Notify::HASH, "hincrby"),
@@ -94,6 +96,8 @@ fn describe(event: Event) -> (Notify, &'static str) {
         Event::ZPopMin => (Notify::SORTED_SET, "zpopmin"),
         Event::ZPopMax => (Notify::SORTED_SET, "zpopmax"),
         Event::ZInterStore => (Notify::SORTED_SET, "zinterstore"),
+        Event::GeoSearchStore => (Notify::SORTED_SET, "geosearchstore"),
+        Event::GeoRadiusStore => (Notify::SORTED_SET, "georadiusstore"),
         Event::ZUnionStore => (Notify::SORTED_SET, "zunionstore"),
         Event::ZDiffStore => (Notify::SORTED_SET, "zdiffstore"),
         Event::ZRangeStore => (Notify::SORTED_SET, "zrangestore"),

@@ -43,7 +43,9 @@ impl<S> Engine<S> {
                 let names = || (quoted(args.word(0)), quoted(args.get(1).unwrap_or_default()));
                 match command {
                     Some(command)
-                        if command.flags.contains(Flags::WRITE) || command.row.name == "select" =>
+                        if command.flags.contains(Flags::WRITE)
+                            || command.row.is_caching()
+                            || command.row.name == "select" =>
                     {
                         if let Err(cause) = self.invoke(slot, command, &args, &mut reply) {
                             let (name, first) = names();

@@ -44,7 +44,9 @@ impl<S> Registered<S> {
         number: u16,
     ) -> Self {
         let mut flags = row.flags;
-        let movable = row.key_specs.iter().any(|spec| !matches!(spec.find, Find::Range { .. }));
+        let movable = row.key_specs.iter().any(|spec| {
+            !matches!((spec.begin, spec.find), (super::Begin::Index(_), Find::Range { .. }))
+        });
         flags.set(Flags::MOVABLEKEYS, movable);
         let implied = [
             (Flags::WRITE, Acl::WRITE),

@@ -155,6 +155,8 @@ impl<S> Engine<S> {
             self.propagate_command(args, changed, replay);
             // Even a write that changed nothing vouches for the state that it found.
             self.unit.has_written = true;
+        } else if changed && command.row.is_caching() && self.is_propagating() {
+            self.propagate_command(args, changed, replay);
         }
     }
 
@@ -171,7 +173,12 @@ impl<S> Engine<S> {
         } = self;
         match command.row.handler {
             Handler::Read(run) => run(&mut ReadCx { db, reply, rng, limits, config }, args)?,
-            Handler::Write(run) => {
+            Handler::Caching(run, _)
+                if matches!(self.gate, super::Gate::WritesWait | super::Gate::WritesRefused(_)) =>
+            {
+                run(&mut ReadCx { db, reply, rng, limits, config }, args)?
+            }
+            Handler::Write(run) | Handler::Caching(_, run) => {
                 run(&mut WriteCx { db, reply, replay, block, rng, limits, config }, args)?
             }
             Handler::Replayed(run) => {

@@ -32,6 +32,11 @@ pub enum Event {
     IncrBy,
     IncrByFloat,
     Append,
+    PfAdd,
+    /// A HyperLogLog saved its estimate. No notification is sent.
+    PfCount,
+    /// A HyperLogLog only changed its layout, which nobody is told of.
+    PfDebug,
 
     HSet,
     HDel,
@@ -66,16 +71,21 @@ pub enum Event {
     ZPopMin,
     ZPopMax,
     ZInterStore,
+    GeoSearchStore,
+    GeoRadiusStore,
     ZUnionStore,
     ZDiffStore,
     ZRangeStore,
 }
 
 impl Event {
-    /// Whether it only adds to another event, or reports a read.
+    /// Whether it only adds to another event, or reports a read or a change of layout.
     #[inline]
     pub fn is_remark(self) -> bool {
-        matches!(self, Self::New | Self::Overwritten | Self::TypeChanged | Self::KeyMiss)
+        matches!(
+            self,
+            Self::New | Self::Overwritten | Self::TypeChanged | Self::KeyMiss | Self::PfDebug
+        )
     }
 }
 

@@ -47,6 +47,7 @@ fn replaying_the_propagated_stream_later_reproduces_the_keyspace() {
             }
         }
     }
+    assert!(propagating.remove("pfcount"), "it saves its estimate, though it is no write");
     let writes = TABLE.all().iter().filter(|command| command.flags.contains(Flags::WRITE));
     assert_eq!(propagating, writes.map(|command| command.full_name.clone()).collect());
 }

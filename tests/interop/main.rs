@@ -29,6 +29,7 @@ mod events;
 mod isolation;
 mod lockstep;
 mod lua_libraries;
+mod missing;
 mod moving;
 mod nesting;
 mod packages;

@@ -12,6 +12,7 @@ pub fn respell(sent: &Request, reply: &mut Reply) {
     let asks = |word: &Vec<u8>| is_keyword(word, "WITHSCORES") || is_keyword(word, "WITHSCORE");
     match name.as_str() {
         "zadd" | "zincrby" | "zscore" | "zmscore" => respell_each(reply, 1, 0, MANY_DIGITS),
+        _ if name.starts_with("geo") => respell_coordinates(reply),
         "zscan" => respell_each(reply, 2, 0, 1),
         "zpopmin" | "zpopmax" | "zmpop" => respell_each(reply, 2, 0, MANY_DIGITS),
         _ if name.starts_with('z') && sent.iter().any(asks) => {
@@ -22,6 +23,15 @@ pub fn respell(sent: &Request, reply: &mut Reply) {
 }
 
 const MANY_DIGITS: usize = 16;
+
+/// A long number without a point is the name of a place.
+fn respell_coordinates(reply: &mut Reply) {
+    match reply {
+        Reply::Array(items) => items.iter_mut().for_each(respell_coordinates),
+        Reply::Bulk(text) if !text.contains(&b'.') => {}
+        _ => respell_each(reply, 1, 0, MANY_DIGITS),
+    }
+}
 
 /// The last of every `width` elements of an array is a score, unless it is an array itself.
 fn respell_each(reply: &mut Reply, width: usize, position: usize, least_digits: usize) {

@@ -49,6 +49,18 @@ impl Str {
         }
     }
 
+    /// The bytes as one run, to be edited freely. The caller bounds the length.
+    #[inline]
+    pub fn flatten(&mut self) -> &mut Vec<u8> {
+        match self {
+            Self::Edited(_) => {}
+            Self::Whole(run) => *self = Self::Edited(std::mem::take(run)),
+            _ => *self = Self::Edited(self.content().contiguous().into_owned()),
+        }
+        let Self::Edited(run) = self else { unreachable!("the form was just changed") };
+        run
+    }
+
     /// Takes the form in which a string of at least `len` bytes is edited.
     #[inline]
     fn editable(&mut self, len: usize) -> Editable<'_> {

@@ -35,13 +35,17 @@ const READ_FIRST: &[KeySpec] = &[KeySpec::at(1, KeyFlags::READ)];
 
 /// The set at word `index`. A missing key reads as the empty set.
 #[inline(always)]
-fn read<'a>(cx: &ReadCx<'a>, args: &Args<'_>, index: usize) -> CmdResult<SortedSetView<'a>> {
+pub(super) fn read<'a>(
+    cx: &ReadCx<'a>,
+    args: &Args<'_>,
+    index: usize,
+) -> CmdResult<SortedSetView<'a>> {
     Ok(cx.db.get::<SortedSet>(args.key(index))?.unwrap_or_default())
 }
 
 /// Splits indexes into groups whose members are worth loading together.
 #[inline]
-fn groups(all: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+pub(super) fn groups(all: Range<usize>) -> impl Iterator<Item = Range<usize>> {
     all.clone().step_by(GROUP).map(move |start| start..all.end.min(start + GROUP))
 }
 

@@ -8,9 +8,11 @@ mod bitmap;
 mod blocking;
 mod dice;
 mod dump;
+mod geo;
 mod grammar;
 mod guard;
 mod hash;
+mod hyperloglog;
 mod key;
 mod keys;
 mod list;
@@ -42,9 +44,11 @@ pub const TINY_LIMITS: [[&str; 2]; 8] = [
     ["--list-max-listpack-size", "4"],
 ];
 
-pub const FAMILIES: [&Family; 11] = [
+pub const FAMILIES: [&Family; 13] = [
     &string::FAMILY,
     &bitmap::FAMILY,
+    &hyperloglog::FAMILY,
+    &geo::FAMILY,
     &hash::FAMILY,
     &list::FAMILY,
     &set::FAMILY,

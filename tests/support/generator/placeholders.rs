@@ -91,6 +91,9 @@ impl Generator {
             "offset" if dice.percent(4) => text(bitmap::near_page_edge(dice, 1)),
             "offset" => dice.number(0..=size + 10),
 
+            "sketch" => super::hyperloglog::key(self),
+            _ if name.starts_with("geo-") => super::geo::placeholder(self, name),
+
             "bit" => dice.number(0..=1),
             "bit-offset" if dice.percent(6) => text(bitmap::near_page_edge(dice, 8)),
             "bit-offset" => dice.number(0..=size * 8 + 70),

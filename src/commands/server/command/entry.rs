@@ -64,6 +64,13 @@ fn write_key_spec(reply: &mut Output, spec: &KeySpec) {
     reply.bulk(b"begin_search");
     match spec.begin {
         Begin::Index(index) => write_search(reply, "index", &[("index", index as i64)]),
+        Begin::Keyword { word, from } => {
+            reply.map(2);
+            ["type", "keyword", "spec"].into_iter().for_each(|word| reply.bulk(word.as_bytes()));
+            reply.map(2);
+            ["keyword", word, "startfrom"].into_iter().for_each(|word| reply.bulk(word.as_bytes()));
+            reply.count(from);
+        }
         Begin::Unknown => write_search(reply, "unknown", &[]),
     }
     reply.bulk(b"find_keys");

@@ -1,0 +1,172 @@
+//! The sparse layout: runs of equal registers. Lengths and values are stored less one.
+//!
+//! | Bits | Run |
+//! |---|---|
+//! | `00llllll` | up to 64 zeros |
+//! | `01llllll llllllll` | up to 16,384 zeros |
+//! | `1vvvvvll` | up to 4 registers with a value of up to 32 |
+
+use smallvec::SmallVec;
+
+use super::{Corrupt, HEADER, Histogram, REGISTERS};
+use crate::collections::memory::reserve_snugly;
+
+pub const EMPTY: [u8; 2] = [0x7f, 0xff];
+const WIDE: u8 = 0x40;
+const VALUED: u8 = 0x80;
+const LONGEST_NARROW: usize = 64;
+const LONGEST_VALUED: usize = 4;
+const HIGHEST_VALUE: u8 = 32;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Run {
+    pub value: u8,
+    pub len: usize,
+    /// Whether it takes two bytes.
+    pub is_wide: bool,
+}
+
+impl Run {
+    #[inline(always)]
+    fn read(bytes: &[u8], at: usize) -> Option<Self> {
+        let head = *bytes.get(at)?;
+        if is_wide(head) {
+            // Redis reads the NUL that ends its strings if the second byte is missing.
+            let low = bytes.get(at + 1).copied().unwrap_or(0);
+            let len = usize::from(u16::from_be_bytes([head - WIDE, low])) + 1;
+            return Some(Self { value: 0, len, is_wide: true });
+        }
+        let value = (head >> 7) * ((head >> 2 & 31) + 1);
+        Some(Self { value, len: narrow_len(head).into(), is_wide: false })
+    }
+
+    #[inline(always)]
+    fn size(self) -> usize {
+        1 + usize::from(self.is_wide)
+    }
+}
+
+#[inline(always)]
+fn is_wide(head: u8) -> bool {
+    head & (VALUED | WIDE) == WIDE
+}
+
+#[inline(always)]
+fn narrow_len(head: u8) -> u8 {
+    (head & if head < VALUED { 63 } else { 3 }) + 1
+}
+
+#[inline]
+fn valued(value: u8, len: usize) -> u8 {
+    VALUED | (value - 1) << 2 | (len - 1) as u8
+}
+
+#[inline]
+pub fn runs(body: &[u8]) -> impl Iterator<Item = Run> {
+    let mut at = 0;
+    std::iter::from_fn(move || Run::read(body, at).inspect(|run| at += run.size()))
+}
+
+pub fn histogram(body: &[u8]) -> Result<Histogram, Corrupt> {
+    let (mut histogram, mut total) = ([0; 64], 0);
+    for run in runs(body) {
+        total += run.len;
+        if total > REGISTERS {
+            return Err(Corrupt);
+        }
+        histogram[usize::from(run.value)] += run.len as u32;
+    }
+    if total == REGISTERS { Ok(histogram) } else { Err(Corrupt) }
+}
+
+/// The run that holds a register.
+struct Place {
+    run: Run,
+    at: usize,
+    /// Where the run before it starts, if there is one, and otherwise `at`.
+    previous: usize,
+    /// How many of the run's registers come before that one.
+    offset: usize,
+}
+
+#[inline]
+fn locate(bytes: &[u8], mut offset: usize) -> Option<Place> {
+    const BLOCK: usize = 16;
+    let (mut at, mut previous) = (HEADER, HEADER);
+    loop {
+        // A block without wide runs is summed at once.
+        while let Some(block) = bytes.get(at..)?.first_chunk::<BLOCK>() {
+            let has_wide = block.iter().fold(false, |found, &head| found | is_wide(head));
+            let len: u16 = block.iter().map(|&head| u16::from(narrow_len(head))).sum();
+            if has_wide || usize::from(len) > offset {
+                break;
+            }
+            (previous, at, offset) = (at + BLOCK - 1, at + BLOCK, offset - usize::from(len));
+        }
+        let end = at + BLOCK;
+        while at < end {
+            let run = Run::read(bytes, at)?;
+            if offset < run.len {
+                return (at + run.size() <= bytes.len()).then_some(Place {
+                    run,
+                    at,
+                    previous,
+                    offset,
+                });
+            }
+            (previous, at, offset) = (at, at + run.size(), offset - run.len);
+        }
+    }
+}
+
+/// Says whether the register was below `value`, unless only the dense layout can take it.
+/// `bytes` include the header, and do not grow beyond `limit`.
+pub fn raise(
+    bytes: &mut Vec<u8>,
+    index: usize,
+    value: u8,
+    limit: usize,
+) -> Result<Option<bool>, Corrupt> {
+    if value > HIGHEST_VALUE {
+        return Ok(None);
+    }
+    let Place { run, at, previous, offset } = locate(bytes, index).ok_or(Corrupt)?;
+    if run.value >= value {
+        return Ok(Some(false));
+    }
+    let mut split = SmallVec::<[u8; 8]>::new();
+    for (value, len) in [(run.value, offset), (value, 1), (run.value, run.len - offset - 1)] {
+        match (value, len) {
+            (_, 0) => {}
+            (0, ..=LONGEST_NARROW) => split.push((len - 1) as u8),
+            (0, _) => split.extend([WIDE | ((len - 1) >> 8) as u8, (len - 1) as u8]),
+            _ => split.push(valued(value, len)),
+        }
+    }
+    let growth = split.len().saturating_sub(run.size());
+    if growth > 0 && bytes.len() + growth > limit {
+        return Ok(None);
+    }
+    reserve_snugly(bytes, growth);
+    bytes.splice(at..at + run.size(), split);
+    join_runs(bytes, previous);
+    Ok(Some(true))
+}
+
+/// Joins neighbours of equal value. Looking as far as Redis does keeps the bytes the same.
+fn join_runs(bytes: &mut Vec<u8>, mut at: usize) {
+    const STEPS: usize = 5;
+    for _ in 0..STEPS {
+        let Some(run) = Run::read(bytes, at) else { return };
+        let fits = |next: &Run| {
+            run.value > 0 && next.value == run.value && run.len + next.len <= LONGEST_VALUED
+        };
+        match Run::read(bytes, at + run.size()).filter(fits) {
+            Some(next) => {
+                bytes[at] = valued(run.value, run.len + next.len);
+                bytes.remove(at + 1);
+            }
+            None => at += run.size(),
+        }
+    }
+}
