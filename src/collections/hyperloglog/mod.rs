@@ -68,7 +68,7 @@ impl<'a> Sketch<'a> {
             union.include(self)?;
             return Ok(union.estimate());
         }
-        Ok(estimate::of(&sparse::histogram(self.body())?))
+        sparse::estimate(self.body())
     }
 
     /// The runs, if it is sparse.

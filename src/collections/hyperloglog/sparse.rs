@@ -6,9 +6,10 @@
 //! | `01llllll llllllll` | up to 16,384 zeros |
 //! | `1vvvvvll` | up to 4 registers with a value of up to 32 |
 
+use multiversion::multiversion;
 use smallvec::SmallVec;
 
-use super::{Corrupt, HEADER, Histogram, REGISTERS};
+use super::{Corrupt, HEADER, REGISTERS, estimate};
 use crate::collections::memory::reserve_snugly;
 
 pub const EMPTY: [u8; 2] = [0x7f, 0xff];
@@ -17,6 +18,8 @@ const VALUED: u8 = 0x80;
 const LONGEST_NARROW: usize = 64;
 const LONGEST_VALUED: usize = 4;
 const HIGHEST_VALUE: u8 = 32;
+/// How many bytes are looked at together.
+const BLOCK: usize = 16;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Run {
@@ -36,8 +39,7 @@ impl Run {
             let len = usize::from(u16::from_be_bytes([head - WIDE, low])) + 1;
             return Some(Self { value: 0, len, is_wide: true });
         }
-        let value = (head >> 7) * ((head >> 2 & 31) + 1);
-        Some(Self { value, len: narrow_len(head).into(), is_wide: false })
+        Some(Self { value: value_of(head), len: narrow_len(head).into(), is_wide: false })
     }
 
     #[inline(always)]
@@ -49,6 +51,11 @@ impl Run {
 #[inline(always)]
 fn is_wide(head: u8) -> bool {
     head & (VALUED | WIDE) == WIDE
+}
+
+#[inline(always)]
+fn value_of(head: u8) -> u8 {
+    (head >> 7) * ((head >> 2 & 31) + 1)
 }
 
 #[inline(always)]
@@ -67,16 +74,53 @@ pub fn runs(body: &[u8]) -> impl Iterator<Item = Run> {
     std::iter::from_fn(move || Run::read(body, at).inspect(|run| at += run.size()))
 }
 
-pub fn histogram(body: &[u8]) -> Result<Histogram, Corrupt> {
-    let (mut histogram, mut total) = ([0; 64], 0);
-    for run in runs(body) {
-        total += run.len;
-        if total > REGISTERS {
-            return Err(Corrupt);
+pub fn estimate(body: &[u8]) -> Result<i64, Corrupt> {
+    let (mut total, mut zeros, mut weights) = tally_as_narrow(body);
+    // Wide runs are few, so their bytes are taken back afterwards.
+    let mut at = 0;
+    while let Some(skipped) = find_wide(body, at) {
+        at += skipped;
+        let run = Run::read(body, at).expect("it was just found");
+        for &byte in body[at..].iter().take(2) {
+            let (len, its_zeros, weight) = tally_narrow(byte);
+            (total, zeros) = (total - len, zeros - its_zeros);
+            weights = weights.wrapping_sub(weight);
         }
-        histogram[usize::from(run.value)] += run.len as u32;
+        (at, total, zeros) = (at + 2, total + run.len as u64, zeros + run.len as u64);
+        weights = weights.wrapping_add(run.len as u64 * estimate::weight(0));
     }
-    if total == REGISTERS { Ok(histogram) } else { Err(Corrupt) }
+    if total != REGISTERS as u64 {
+        return Err(Corrupt);
+    }
+    Ok(estimate::of_weights(weights, zeros as u32))
+}
+
+/// The registers of a one-byte run, how many are zero, and their weight.
+#[inline(always)]
+fn tally_narrow(head: u8) -> (u64, u64, u64) {
+    let (value, len) = (value_of(head), u64::from(narrow_len(head)));
+    (len, if value == 0 { len } else { 0 }, len << (estimate::HIGHEST_EXACT - value))
+}
+
+/// Reads every byte as a run of its own.
+#[multiversion(targets("x86_64+avx512f+avx512bw", "x86_64+avx2"))]
+fn tally_as_narrow(body: &[u8]) -> (u64, u64, u64) {
+    body.iter()
+        .map(|&head| tally_narrow(head))
+        .fold((0, 0, 0), |sums, run| (sums.0 + run.0, sums.1 + run.1, sums.2.wrapping_add(run.2)))
+}
+
+/// How far past `from`, where a run starts, the next wide one is.
+#[inline]
+fn find_wide(body: &[u8], from: usize) -> Option<usize> {
+    let rest = body.get(from..)?;
+    let skipped = BLOCK * rest.as_chunks().0.iter().take_while(|block| !has_wide(block)).count();
+    Some(skipped + rest[skipped..].iter().position(|&head| is_wide(head))?)
+}
+
+#[inline(always)]
+fn has_wide(block: &[u8; BLOCK]) -> bool {
+    block.iter().fold(false, |found, &head| found | is_wide(head))
 }
 
 /// The run that holds a register.
@@ -91,14 +135,12 @@ struct Place {
 
 #[inline]
 fn locate(bytes: &[u8], mut offset: usize) -> Option<Place> {
-    const BLOCK: usize = 16;
     let (mut at, mut previous) = (HEADER, HEADER);
     loop {
         // A block without wide runs is summed at once.
         while let Some(block) = bytes.get(at..)?.first_chunk::<BLOCK>() {
-            let has_wide = block.iter().fold(false, |found, &head| found | is_wide(head));
             let len: u16 = block.iter().map(|&head| u16::from(narrow_len(head))).sum();
-            if has_wide || usize::from(len) > offset {
+            if has_wide(block) || usize::from(len) > offset {
                 break;
             }
             (previous, at, offset) = (at + BLOCK - 1, at + BLOCK, offset - usize::from(len));

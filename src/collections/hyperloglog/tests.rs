@@ -11,7 +11,7 @@ fn union_of(bytes: &[u8]) -> Result<Union, Corrupt> {
 #[test]
 fn registers_follow_a_model_in_both_layouts() {
     let mut rng = SmallRng::seed_from_u64(1);
-    for (reach, highest, limit) in [(300, 3, 3000), (REGISTERS, 32, 3000), (REGISTERS, 51, 9000)] {
+    for (reach, highest, limit) in [(300, 3, 3000), (REGISTERS, 38, 3000), (REGISTERS, 51, 9000)] {
         let (mut bytes, mut model) = (Vec::new(), vec![0; REGISTERS]);
         for step in 0..3000 {
             let (index, value) = (rng.random_range(0..reach), rng.random_range(1..=highest));

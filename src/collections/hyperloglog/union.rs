@@ -3,7 +3,7 @@
 use multiversion::multiversion;
 
 use super::dense::{self, GROUPS, Planes};
-use super::{Corrupt, Histogram, REGISTERS, Sketch, estimate, sparse};
+use super::{Corrupt, REGISTERS, Sketch, estimate, sparse};
 
 #[repr(C, align(64))]
 pub struct Union {
@@ -43,7 +43,14 @@ impl Union {
     }
 
     pub fn estimate(&self) -> i64 {
-        estimate::of(&histogram(&self.planes))
+        let registers = self.planes.as_flattened();
+        let (highest, zeros, weights) = tally(registers);
+        if highest <= estimate::HIGHEST_EXACT {
+            return estimate::of_weights(weights, zeros.into());
+        }
+        let mut histogram = [0; 64];
+        registers.iter().for_each(|&value| histogram[usize::from(value)] += 1);
+        estimate::of(&histogram)
     }
 
     pub fn registers(&self) -> impl ExactSizeIterator<Item = u8> {
@@ -59,25 +66,12 @@ impl Union {
     }
 }
 
-/// Registers crowd into a few values, so a vector pass for each value beats counting one by one.
+/// The highest register, how many are zero, and the sum of their weights.
 #[multiversion(targets("x86_64+avx512f+avx512bw", "x86_64+avx2"))]
-fn histogram(planes: &Planes) -> Histogram {
-    const LANES: usize = 64;
-    const { assert!(GROUPS / LANES <= u8::MAX as usize) };
-    let mut histogram = [0; 64];
-    for plane in planes {
-        let (mut value, mut left) = (plane.iter().copied().fold(u8::MAX, u8::min), GROUPS as u32);
-        while left > 0 {
-            let mut counts = [0_u8; LANES];
-            for block in plane.as_chunks::<LANES>().0 {
-                for lane in 0..LANES {
-                    counts[lane] += u8::from(block[lane] == value);
-                }
-            }
-            let count: u32 = counts.iter().map(|&count| u32::from(count)).sum();
-            histogram[usize::from(value)] += count;
-            (value, left) = (value + 1, left - count);
-        }
-    }
-    histogram
+fn tally(registers: &[u8]) -> (u8, u16, u64) {
+    (
+        registers.iter().copied().fold(0, u8::max),
+        registers.iter().map(|&value| u16::from(value == 0)).sum(),
+        registers.iter().map(|&value| estimate::weight(value)).sum(),
+    )
 }
