@@ -16,6 +16,7 @@ mod services;
 mod set;
 mod sort;
 mod sorted_set;
+mod stream;
 mod string;
 mod transaction;
 
@@ -51,6 +52,7 @@ pub static TABLE: LazyLock<CommandTable<Services>> = LazyLock::new(|| {
         list::FAMILIES,
         set::FAMILIES,
         sorted_set::FAMILIES,
+        stream::FAMILIES,
         key::FAMILIES,
         sort::FAMILIES,
         transaction::FAMILIES,

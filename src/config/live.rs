@@ -155,9 +155,9 @@ config! {
         "client-output-buffer-limit", Mutable, LimitsByClass;
 
     /// Which events are published: `K` on a channel for each key, `E` on one for each event. The
-    /// classes are `g` generic, `$` string, `l` list, `s` set, `h` hash, `z` sorted set and `x`
-    /// expired, or `A` for all of those, and `n` new key, `o` overwritten, `c` type changed and
-    /// `m` miss. No event has the classes `e`, `t`, `d` and `a`.
+    /// classes are `g` generic, `$` string, `l` list, `s` set, `h` hash, `z` sorted set, `t` stream and
+    /// `x` expired, or `A` for all of those, and `n` new key, `o` overwritten, `c` type changed and
+    /// `m` miss. No event has the classes `e`, `d` and `a`.
     notify_keyspace_events: Notify = Notify::empty(),
         "notify-keyspace-events", Mutable, NotifyLetters;
     /// How many keys are remembered for client-side caching; 0 means no limit. Past it, keys are
@@ -190,6 +190,15 @@ config! {
         "zset-max-listpack-value zset-max-ziplist-value", Mutable, Size(0, i64::MAX);
     /// The most bytes in a sparse HyperLogLog. A dense one takes 12,304.
     hll_sparse_max_bytes: usize = 3000, "hll-sparse-max-bytes", Mutable, Size(0, i64::MAX);
+    /// The most entries in a page of a stream, which is what approximate trimming removes at a
+    /// time. 0, or anything more than 4,096, means 4,096.
+    stream_node_max_entries: usize = 100, "stream-node-max-entries", Mutable, Integer(0, i64::MAX);
+    /// The size at which a page of a stream ends. 0, or anything more than 64 KiB, means 64 KiB.
+    stream_node_max_bytes: usize = 4096, "stream-node-max-bytes", Mutable, Size(0, i64::MAX);
+    /// For how many seconds a new stream remembers an idempotent message.
+    stream_idmp_duration: u64 = 100, "stream-idmp-duration", Mutable, Integer(1, 86_400);
+    /// How many idempotent messages a new stream remembers for each producer.
+    stream_idmp_maxsize: u64 = 100, "stream-idmp-maxsize", Mutable, Integer(1, 10_000);
     /// The milliseconds that a script runs before other clients are answered BUSY and may kill it.
     /// With 0 they wait for as long as it takes.
     busy_reply_threshold: i64 = 5000,

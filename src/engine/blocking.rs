@@ -1,13 +1,14 @@
 //! Commands that wait for a key to have something for them.
 //!
 //! A blocked command is kept whole, and runs again once one of its keys holds its type. That
-//! happens right after the unit that made it so, for the longest waiter first.
+//! happens right after the unit that made it so, for the longest waiter first. A stream can
+//! exist and have nothing for a command, which then waits on in its place.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ops::Range;
 
 use super::key_map::KeyMap;
-use super::{Args, ClientSlot, CmdError, Engine, Registered, ReplyMode, Suspension};
+use super::{Args, ClientSlot, CmdError, Engine, Gate, Registered, ReplyMode, Suspension};
 use crate::collections::table::Key;
 use crate::keyspace::AnyView;
 use crate::resp::Stored;
@@ -17,6 +18,9 @@ use crate::resp::Stored;
 pub enum Awaited {
     List,
     SortedSet,
+    Stream,
+    /// A stream's consumer group. Its reader also runs, and fails, when the stream goes.
+    Group,
 }
 
 /// What a handler that found nothing asks to wait for. It also writes the reply for where it
@@ -28,6 +32,21 @@ pub struct Block {
     pub awaited: Awaited,
     /// In Unix milliseconds.
     pub deadline: Option<i64>,
+    /// When to run the command again though no key has changed.
+    pub retry_at: Option<i64>,
+    /// Words whose meaning depends on the moment, by rising index, with what they mean now.
+    pub pinned: Vec<(usize, Box<[u8]>)>,
+}
+
+impl Block {
+    pub fn new(keys: Range<usize>, awaited: Awaited, deadline: Option<i64>) -> Self {
+        Self { keys, awaited, deadline, retry_at: None, pinned: Vec::new() }
+    }
+
+    /// The last millisecond in which it needs no attention.
+    fn alarm(&self) -> Option<i64> {
+        self.deadline.into_iter().chain(self.retry_at.map(|at| at - 1)).min()
+    }
 }
 
 #[derive(Debug)]
@@ -100,7 +119,7 @@ impl<S> Engine<S> {
         slot: ClientSlot,
         command: &Registered<S>,
         args: &Args<'_>,
-        block: Block,
+        mut block: Block,
     ) {
         let (client, blocking) = (&mut self.clients[slot], &mut self.blocking);
         blocking.last_ticket += 1;
@@ -109,12 +128,17 @@ impl<S> Engine<S> {
             let queue = blocking.queues.get_or_default(client.db, args.word(index));
             queue.waiters.insert((block.awaited, ticket), slot);
         }
-        if let Some(deadline) = block.deadline {
-            // The server sleeps until the earliest deadline that it knows of.
-            self.service_requested |= blocking.next_deadline().is_none_or(|next| deadline < next);
-            blocking.deadlines.insert((deadline, slot));
+        if block.pinned.is_empty() {
+            request.push(args);
+        } else {
+            let mut pinned = std::mem::take(&mut block.pinned).into_iter().peekable();
+            for (index, word) in args.words_from(0).enumerate() {
+                let meaning = pinned.next_if(|(at, _)| *at == index);
+                request.push_word(meaning.as_ref().map_or(word, |(_, meaning)| meaning));
+            }
+            request.end_request();
         }
-        request.push(args);
+        let alarm = block.alarm();
         let is_answered = client.reply_mode == ReplyMode::On;
         client.blocked = Some(Box::new(Blocked {
             block,
@@ -124,7 +148,27 @@ impl<S> Engine<S> {
             is_answered,
         }));
         client.suspension = Some(Suspension::Blocked);
+        self.set_alarm(slot, alarm);
         self.refresh_observers();
+    }
+
+    fn set_alarm(&mut self, slot: ClientSlot, alarm: Option<i64>) {
+        if let Some(alarm) = alarm {
+            // The server sleeps until the earliest deadline that it knows of.
+            self.service_requested |= self.blocking.next_deadline().is_none_or(|next| alarm < next);
+            self.blocking.deadlines.insert((alarm, slot));
+        }
+    }
+
+    fn set_retry(&mut self, slot: ClientSlot, retry_at: Option<i64>) {
+        let block = &mut self.clients[slot].blocked.as_mut().expect("it is in a queue").block;
+        let old = block.alarm();
+        block.retry_at = retry_at;
+        let new = block.alarm();
+        if new != old {
+            old.inspect(|&old| _ = self.blocking.deadlines.remove(&(old, slot)));
+            self.set_alarm(slot, new);
+        }
     }
 
     /// Takes the client out of its queues, and has it woken.
@@ -138,7 +182,7 @@ impl<S> Engine<S> {
                 queue.waiters.is_empty()
             });
         }
-        if let Some(deadline) = blocked.block.deadline {
+        if let Some(deadline) = blocked.block.alarm() {
             self.blocking.deadlines.remove(&(deadline, slot));
         }
         (client.suspension, client.last_active) = (None, self.keyspace.now());
@@ -156,34 +200,47 @@ impl<S> Engine<S> {
                 queue.is_ready = false;
             }
             self.keyspace.select(db);
-            while let Some(slot) = self.first_served_by(db, &key) {
+            let mut passed = 0;
+            while let Some((ticket, slot)) = self.next_served_by(db, &key, passed) {
+                passed = ticket;
                 self.serve(slot);
             }
         }
         self.keyspace.select(home);
     }
 
-    fn first_served_by(&mut self, db: usize, key: &[u8]) -> Option<ClientSlot> {
+    /// The ticket and slot of the first client after the ticket `passed` that the key concerns.
+    fn next_served_by(&mut self, db: usize, key: &[u8], passed: u64) -> Option<(u64, ClientSlot)> {
         let queue = self.blocking.queues.get_mut(db, key)?;
-        let held = match self.keyspace.peek(Key::new(key))?.value() {
-            AnyView::List(_) => Awaited::List,
-            AnyView::SortedSet(_) => Awaited::SortedSet,
-            _ => return None,
+        let held = match self.keyspace.peek(Key::new(key)).map(|item| item.value()) {
+            Some(AnyView::List(_)) => Some(Awaited::List),
+            Some(AnyView::SortedSet(_)) => Some(Awaited::SortedSet),
+            Some(AnyView::Stream(_)) => Some(Awaited::Stream),
+            _ => None,
         };
-        queue.waiters.range((held, 0)..=(held, u64::MAX)).next().map(|(_, slot)| *slot)
+        (held.into_iter().chain([Awaited::Group]))
+            .filter_map(|kind| queue.waiters.range((kind, passed + 1)..=(kind, u64::MAX)).next())
+            .map(|(&(_, ticket), &slot)| (ticket, slot))
+            .min()
     }
 
     /// Runs a blocked command again, as a unit of its own.
     fn serve(&mut self, slot: ClientSlot) {
-        let blocked = self.dequeue(slot).expect("it was in a queue");
+        let blocked = self.clients[slot].blocked.take().expect("it is in a queue");
         let command = self.commands.by_number(blocked.command);
         let mut reply = self.take_output(slot);
         let start = reply.mark();
         self.perform(slot, command, &Args(blocked.request.batch().request(0)), &mut reply);
-        debug_assert!(self.block_request.is_none(), "a key of its type is never empty");
+        let again = self.block_request.take();
+        let is_answered = blocked.is_answered && again.is_none();
+        self.clients[slot].blocked = Some(blocked);
+        match again {
+            Some(block) => self.set_retry(slot, block.retry_at),
+            None => drop(self.dequeue(slot)),
+        }
         // It was counted when it blocked.
         self.stats.commands -= 1;
-        if !blocked.is_answered {
+        if !is_answered {
             reply.rewind(start);
         }
         self.acknowledge(slot, start, &reply);
@@ -210,7 +267,25 @@ impl<S> Engine<S> {
         while let Some(&(deadline, slot)) = self.blocking.deadlines.first()
             && deadline < self.now_us / 1000
         {
-            self.unblock(slot, None);
+            let blocked = self.clients[slot].blocked.as_ref().expect("it has an alarm");
+            if blocked.block.deadline == Some(deadline) {
+                self.unblock(slot, None);
+            } else {
+                self.retry(slot);
+            }
+        }
+    }
+
+    /// Runs a command whose time to try again has come, or puts that off while no write can run.
+    fn retry(&mut self, slot: ClientSlot) {
+        const POSTPONEMENT_MS: i64 = 100;
+        self.set_retry(slot, Some(self.now_us / 1000 + POSTPONEMENT_MS));
+        if !self.is_atomic() && !self.is_paused() && self.gate == Gate::Open {
+            let home = self.keyspace.selected();
+            self.keyspace.select(self.clients[slot].db);
+            self.serve(slot);
+            self.keyspace.select(home);
+            self.request_service();
         }
     }
 }

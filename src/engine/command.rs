@@ -57,15 +57,16 @@ bitflags::bitflags! {
         const BITMAP = 1 << 8;
         const HYPERLOGLOG = 1 << 9;
         const GEO = 1 << 10;
-        const PUBSUB = 1 << 11;
-        const ADMIN = 1 << 12;
-        const FAST = 1 << 13;
-        const SLOW = 1 << 14;
-        const BLOCKING = 1 << 15;
-        const DANGEROUS = 1 << 16;
-        const CONNECTION = 1 << 17;
-        const TRANSACTION = 1 << 18;
-        const SCRIPTING = 1 << 19;
+        const STREAM = 1 << 11;
+        const PUBSUB = 1 << 12;
+        const ADMIN = 1 << 13;
+        const FAST = 1 << 14;
+        const SLOW = 1 << 15;
+        const BLOCKING = 1 << 16;
+        const DANGEROUS = 1 << 17;
+        const CONNECTION = 1 << 18;
+        const TRANSACTION = 1 << 19;
+        const SCRIPTING = 1 << 20;
     }
 }
 
@@ -79,6 +80,7 @@ pub struct Docs {
     ///
     /// - A word in capitals stands for itself. Any other names a value, which is a string unless
     ///   it is called `key` or ends in `:key`, `:int`, `:float`, `:time` or `:pattern`.
+    /// - A sign in single quotes stands for itself.
     /// - `TOKEN=x` is a value or group that a word introduces.
     /// - `(a b)` is a group, `(a | b)` a choice, and brackets make either optional.
     /// - `x...` repeats. In `[TOKEN=x...]` only the value repeats; in `[TOKEN=x]...` both do.
@@ -141,6 +143,11 @@ impl<S> Command<S> {
 
     pub const fn read(name: &'static str, arity: Arity, handler: ReadHandler) -> Self {
         Self::new(name, arity, Flags::READONLY, Handler::Read(handler))
+    }
+
+    /// A read that may ask to wait, which takes the context of a write.
+    pub const fn waiting_read(name: &'static str, arity: Arity, handler: WriteHandler<()>) -> Self {
+        Self::new(name, arity, Flags::READONLY.union(Flags::BLOCKING), Handler::Write(handler))
     }
 
     /// A write that does the same whenever it is run again on the same data.

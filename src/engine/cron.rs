@@ -32,6 +32,9 @@ impl<S> Engine<S> {
                 | self.keyspace.expire_some_fields()
                 | self.tidy_tracking();
             self.apply_effects(None);
+            if self.blocking.has_ready() {
+                self.serve_blocked();
+            }
             if !more || clock.now_us() >= self.now_us + TURN_US {
                 break more;
             }

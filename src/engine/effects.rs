@@ -56,6 +56,7 @@ impl<S> Engine<S> {
     #[inline]
     fn apply(&mut self, effect: Effect<'_>, cause: Option<ClientSlot>) {
         match effect {
+            Effect::Key { db, key, event: Event::Stirred } => self.blocking.note_change(db, key),
             Effect::Key { db, key, event } if event.is_remark() => self.notify(db, key, event),
             Effect::Key { db, key, event } => {
                 if event == Event::Expired {
@@ -73,7 +74,10 @@ impl<S> Engine<S> {
             Effect::FieldsExpired { db, names } => {
                 self.propagate_expiry(db, b"HDEL", Items::of_run(names))
             }
-            Effect::Flushed { db } => self.trip_watches_in(db),
+            Effect::Flushed { db } => {
+                self.trip_watches_in(db);
+                self.blocking.note_swap(db);
+            }
             Effect::Swapped { dbs: [one, other] } if one != other => {
                 for db in [one, other] {
                     self.trip_watches_in(db);

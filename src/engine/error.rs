@@ -485,6 +485,10 @@ pub enum CmdError {
     #[error("ERR timeout is out of range")]
     TimeoutOutOfRange,
 
+    // Streams.
+    #[error(transparent)]
+    Stream(#[from] super::StreamError),
+
     // Connection and server commands.
     #[error("NOPROTO unsupported protocol version")]
     NoProto,

@@ -60,6 +60,8 @@ pub enum Find {
         last: isize,
         step: usize,
     },
+    /// The first half of the words that are left.
+    Half,
     /// The word at the beginning says how many keys follow it.
     Counted {
         step: usize,
@@ -94,6 +96,11 @@ impl KeySpec {
         Self { flags, begin: Begin::Index(index), find: Find::Counted { step } }
     }
 
+    /// A keyword at or past word `from`, then keys, then as many other words.
+    pub const fn half_after(keyword: &'static str, from: usize, flags: KeyFlags) -> Self {
+        Self { flags, begin: Begin::Keyword { word: keyword, from }, find: Find::Half }
+    }
+
     /// Keys that only the command's own finder can place.
     pub const fn unknown(flags: KeyFlags) -> Self {
         Self { flags, begin: Begin::Unknown, find: Find::Unknown }
@@ -113,6 +120,7 @@ impl KeySpec {
         let (first, last, step) = match self.find {
             Find::Range { last: last @ 0.., step } => (begin, begin + last as usize, step),
             Find::Range { last, step } => (begin, args.len().checked_add_signed(last)?, step),
+            Find::Half => (begin, begin + (args.len() - begin) / 2 - 1, 1),
             Find::Counted { step } => {
                 let count = usize::try_from(integer::parse(args.get(begin)?)?).ok()?;
                 let after_first = count.checked_sub(1)?.checked_mul(step)?;

@@ -101,5 +101,15 @@ fn describe(event: Event) -> (Notify, &'static str) {
         Event::ZUnionStore => (Notify::SORTED_SET, "zunionstore"),
         Event::ZDiffStore => (Notify::SORTED_SET, "zdiffstore"),
         Event::ZRangeStore => (Notify::SORTED_SET, "zrangestore"),
+        Event::XAdd => (Notify::STREAM, "xadd"),
+        Event::XDel => (Notify::STREAM, "xdel"),
+        Event::XTrim => (Notify::STREAM, "xtrim"),
+        Event::XSetId => (Notify::STREAM, "xsetid"),
+        Event::XGroupCreate | Event::XGroupCreateWithKey => (Notify::STREAM, "xgroup-create"),
+        Event::XGroupSetId => (Notify::STREAM, "xgroup-setid"),
+        Event::XGroupDestroy => (Notify::STREAM, "xgroup-destroy"),
+        Event::XGroupCreateConsumer => (Notify::STREAM, "xgroup-createconsumer"),
+        Event::XGroupDelConsumer => (Notify::STREAM, "xgroup-delconsumer"),
+        Event::Stirred => unreachable!("it is not announced"),
     }
 }

@@ -3,7 +3,7 @@
 use super::{Args, Engine};
 use crate::resp::Output;
 
-/// How to replay a command that changed something. Only [`Replayer`] makes one that differs.
+/// How to replay a command that changed something. A [`Replayer`] holds any replacement.
 #[derive(Debug)]
 #[must_use]
 pub struct Replay {
@@ -13,14 +13,19 @@ pub struct Replay {
 impl Replay {
     /// This time the command depended on neither time nor chance, or changed nothing.
     pub const VERBATIM: Self = Self { replaced: false };
+    /// The commands given to [`Replayer::also`] take its place.
+    pub const LISTED: Self = Self { replaced: true };
 }
 
-/// Takes down the command that is propagated in place of the running one.
+/// Takes down the commands that are propagated in place of the running one.
 #[derive(Debug, Default)]
 pub struct Replayer {
     wanted: bool,
     words: Output,
     count: usize,
+    /// Whole commands, for a replacement that is several.
+    listed: Output,
+    listed_count: usize,
 }
 
 impl Replayer {
@@ -37,6 +42,18 @@ impl Replayer {
             write(self);
         }
         Replay { replaced: true }
+    }
+
+    /// Adds one of several commands, which are propagated as a transaction.
+    #[inline]
+    pub fn also(&mut self, write: impl FnOnce(&mut Self) -> &mut Self) {
+        if self.wanted {
+            write(self);
+            self.listed.array(std::mem::take(&mut self.count));
+            self.words.pieces().for_each(|piece| self.listed.copy(piece));
+            self.words.advance(self.words.len());
+            self.listed_count += 1;
+        }
     }
 
     pub fn word(&mut self, word: &[u8]) -> &mut Self {
@@ -92,6 +109,13 @@ impl Propagation {
 
     #[inline]
     fn begin(&mut self, db: usize, is_atomic: bool, words: usize) -> &mut Output {
+        self.prepare(db, is_atomic);
+        self.stream.array(words);
+        &mut self.stream
+    }
+
+    #[inline]
+    fn prepare(&mut self, db: usize, is_atomic: bool) {
         if self.db.replace(db) != Some(db) {
             self.stream.array(2);
             self.stream.bulk(b"SELECT");
@@ -100,8 +124,6 @@ impl Propagation {
         if is_atomic && !std::mem::replace(&mut self.is_in_transaction, true) {
             self.stream.copy(b"*1\r\n$5\r\nMULTI\r\n");
         }
-        self.stream.array(words);
-        &mut self.stream
     }
 }
 
@@ -119,6 +141,9 @@ impl<S> Engine<S> {
 
     #[inline]
     pub(super) fn propagate_command(&mut self, args: &Args<'_>, changed: bool, replay: Replay) {
+        if self.replayer.listed_count > 0 {
+            return self.propagate_listed();
+        }
         let Replayer { words, count, .. } = &mut self.replayer;
         let (db, is_atomic) = (self.keyspace.selected(), self.unit.is_atomic);
         if changed && replay.replaced {
@@ -135,6 +160,17 @@ impl<S> Engine<S> {
         }
         if std::mem::take(count) > 0 {
             words.advance(words.len());
+        }
+    }
+
+    fn propagate_listed(&mut self) {
+        let Replayer { listed, listed_count, .. } = &mut self.replayer;
+        let is_several = std::mem::take(listed_count) > 1;
+        self.propagation.prepare(self.keyspace.selected(), self.unit.is_atomic || is_several);
+        listed.pieces().for_each(|piece| self.propagation.stream.copy(piece));
+        listed.advance(listed.len());
+        if !self.unit.is_atomic {
+            self.propagation.end_atomic();
         }
     }
 

@@ -132,7 +132,8 @@ impl<S> Engine<S> {
             TrackingMode::Broadcast => false,
         };
         // A read-only script is tracked by the commands that it calls.
-        if !is_cached || !command.flags.contains(Flags::READONLY) || command.needs_care {
+        let is_script = command.needs_care && !command.flags.contains(Flags::BLOCKING);
+        if !is_cached || !command.flags.contains(Flags::READONLY) || is_script {
             return;
         }
         let session = tracker.session;

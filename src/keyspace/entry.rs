@@ -6,8 +6,9 @@
 
 use std::marker::PhantomData;
 
-use super::{Change, Event, Item, Keyspace, Object, Type, WrongType};
+use super::{Change, Changes, Event, Item, Keyspace, Object, Type, WrongType};
 use crate::collections::memory::size_class;
+use crate::collections::stream::Stream;
 use crate::collections::string::{Str, StrView};
 use crate::collections::table::{Key, Position, Value};
 use crate::collections::value::View;
@@ -313,5 +314,32 @@ impl<T: Type> Entry<'_, T> {
         if let Some(buffer) = unpacked.as_mut().and_then(T::run_buffer) {
             self.space.scratch = std::mem::take(buffer);
         }
+    }
+}
+
+/// A value to edit where it lies, and where to record each change to it.
+pub type Opened<'a, T> = (&'a mut T, Changes<'a>);
+
+/// A stream always lies beside its entry and outlives its contents, and one command can do several
+/// things to it, so its commands record their changes as they go.
+impl<'a> Entry<'a, Stream> {
+    #[inline]
+    pub fn open(self) -> Option<Opened<'a, Stream>> {
+        let (at, Keyspace { dbs, selected, stamp, journal, .. }) = (self.at?, self.space);
+        let db = &mut dbs[*selected];
+        db.set_meta(at, *stamp);
+        let stream = db.object_mut(at).and_then(Stream::of_mut).expect("the type was checked");
+        Some((stream, Changes { journal, db: *selected, key: self.key.bytes }))
+    }
+
+    /// If the key is new, the caller must go on to record a change.
+    #[inline]
+    pub fn open_or(mut self, create: impl FnOnce() -> Stream) -> Opened<'a, Stream> {
+        if !self.exists() {
+            self.remark_replacement(Stream::NAME);
+            self.write_beside(create().into_object(), None);
+            self.at = self.space.db().find(self.key).map(|(at, _)| at);
+        }
+        self.open().expect("the key exists")
     }
 }

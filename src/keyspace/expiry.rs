@@ -24,6 +24,12 @@ impl Keyspace {
             .is_some_and(|deadline| deadline < self.now && self.expiry_mode != ExpiryMode::Ignore)
     }
 
+    /// Whether the commands come from a log rather than from a client.
+    #[inline]
+    pub fn is_replaying(&self) -> bool {
+        self.expiry_mode == ExpiryMode::Ignore
+    }
+
     /// Whether giving a key this deadline deletes it.
     #[inline]
     pub fn is_due_on_arrival(&self, deadline: i64) -> bool {

@@ -76,15 +76,40 @@ pub enum Event {
     ZUnionStore,
     ZDiffStore,
     ZRangeStore,
+
+    XAdd,
+    XDel,
+    XTrim,
+    XSetId,
+    XGroupCreate,
+    /// The stream was made for the group.
+    XGroupCreateWithKey,
+    XGroupSetId,
+    XGroupDestroy,
+    XGroupCreateConsumer,
+    XGroupDelConsumer,
+    /// Something that concerns only the clients that are blocked on the key.
+    Stirred,
 }
 
 impl Event {
-    /// Whether it only adds to another event, or reports a read or a change of layout.
+    /// Whether it only adds to another event, or reports a read, a change of layout, or a change
+    /// to a stream that leaves its entries alone.
     #[inline]
     pub fn is_remark(self) -> bool {
         matches!(
             self,
-            Self::New | Self::Overwritten | Self::TypeChanged | Self::KeyMiss | Self::PfDebug
+            Self::New
+                | Self::Overwritten
+                | Self::TypeChanged
+                | Self::KeyMiss
+                | Self::PfDebug
+                | Self::XSetId
+                | Self::XGroupCreate
+                | Self::XGroupSetId
+                | Self::XGroupDestroy
+                | Self::XGroupCreateConsumer
+                | Self::XGroupDelConsumer
         )
     }
 }
@@ -168,6 +193,27 @@ impl Effects {
         self.listed.shrink_to(LARGEST_KEPT);
         self.keys.clear();
         self.keys.shrink_to(LARGEST_KEPT);
+    }
+}
+
+/// Takes down what an edit in several steps does to one key.
+pub struct Changes<'a> {
+    pub(super) journal: &'a mut Journal,
+    pub(super) db: usize,
+    pub(super) key: &'a [u8],
+}
+
+impl Changes<'_> {
+    /// The event is listed even if the count is zero.
+    #[inline]
+    pub fn record(&mut self, change: Change) {
+        self.journal.record(self.db, self.key, change);
+    }
+
+    /// Counts changes that are saved and propagated, but that no client hears of.
+    #[inline]
+    pub fn count_quietly(&mut self, count: usize) {
+        self.journal.changes += count as u64;
     }
 }
 

@@ -20,10 +20,10 @@ mod transfer;
 
 use std::cell::{Cell, RefCell};
 
-pub use self::entry::{Entry, Ttl};
+pub use self::entry::{Entry, Opened, Ttl};
 pub use self::expiry::ExpiryMode;
 use self::field_expiry::TimedHashes;
-pub use self::journal::{Change, Effect, Event, Garbage, Journal};
+pub use self::journal::{Change, Changes, Effect, Event, Garbage, Journal};
 pub use self::libraries::Libraries;
 pub use self::object::{AnyView, Object, Type};
 pub use self::prefetch::Probe;

@@ -5,14 +5,14 @@ use crate::harness::{Harness, START_MS};
 
 /// A new client, blocked in the last of `commands`.
 #[track_caller]
-fn waiting(h: &mut Harness, commands: &str) -> ClientSlot {
+pub fn waiting(h: &mut Harness, commands: &str) -> ClientSlot {
     let client = h.connect();
     h.say(client, commands);
     assert!(h.engine.clients[client].is_waiting(), "{commands}");
     client
 }
 
-fn pass(h: &mut Harness, millis: i64) {
+pub fn pass(h: &mut Harness, millis: i64) {
     h.advance_ms(millis);
     h.engine.read_clock(&h.clock);
     h.engine.check_waits();

@@ -24,6 +24,7 @@ mod server;
 mod set;
 mod sort;
 mod sorted_set;
+mod stream;
 mod string;
 mod tracking;
 mod transaction;

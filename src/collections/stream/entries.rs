@@ -33,7 +33,7 @@ pub enum Threshold {
 #[derive(Clone, Copy, Debug)]
 pub struct Trim {
     pub threshold: Threshold,
-    /// If set, only whole pages go, and no more entries than this.
+    /// If set, no more entries than this go, and only whole pages unless each entry is looked at.
     pub approximate: Option<usize>,
 }
 
@@ -195,7 +195,8 @@ impl Entries {
                 Threshold::MaxLen(len) => (self.len - len, None, self.len - held >= len),
                 Threshold::MinId(id) => (usize::MAX, Some(id), top < id),
             };
-            if trim.approximate.is_some_and(|most| !is_whole || before - self.len + held > most) {
+            let stays = !is_whole && may_go.is_none();
+            if trim.approximate.is_some_and(|most| stays || before - self.len + held > most) {
                 break;
             }
             if is_whole && may_go.is_none() {

@@ -72,6 +72,18 @@ impl Group {
         self.by_delivery().take_while(|&(at, _)| at == RELEASED).map(|(_, id)| id)
     }
 
+    /// A consumer's pending entries, from `start` on.
+    pub fn pending_of<'a>(
+        &'a self,
+        consumer: &'a Consumer,
+        start: Id,
+    ) -> impl Iterator<Item = (Id, &'a Pending)> {
+        let ids = consumer.pending.iter_after(move |id| *id < start);
+        ids.map(|(id, ())| {
+            (*id, self.pending.get(id).expect("the group lists what its consumers do"))
+        })
+    }
+
     pub fn consumer_mut(&mut self, name: &[u8]) -> Option<&mut Consumer> {
         self.consumers.get_mut(name)
     }

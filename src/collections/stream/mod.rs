@@ -157,7 +157,7 @@ impl Parts {
     /// Says how many entries went.
     pub fn trim(&mut self, trim: Trim, references: References) -> usize {
         let Self { entries, groups, .. } = self;
-        if references == References::Keep || groups.is_empty() {
+        if references == References::Keep {
             return entries.trim(trim, None);
         }
         let mut may_go = |id| {

@@ -36,7 +36,7 @@ impl Timeout {
     /// Asks to run again when one of the words `keys` holds the type. The handler still writes
     /// the reply for where it cannot wait.
     pub fn block(self, cx: &mut WriteCx<'_>, keys: Range<usize>, awaited: Awaited) -> Replay {
-        *cx.block = Some(Block { keys, awaited, deadline: self.deadline });
+        *cx.block = Some(Block::new(keys, awaited, self.deadline));
         Replay::VERBATIM
     }
 }

@@ -137,6 +137,11 @@ impl Parser {
 
     /// A value, or a token with anything that it introduces.
     fn word(&mut self) -> Option<Argument> {
+        if self.eat("'") {
+            let (token, rest) = self.rest.split_once('\'')?;
+            self.rest = rest;
+            return Some(Argument::new(Some(token), Shape::Token));
+        }
         let end = self.rest.find(|next| " \n()[]|=.".contains(next)).unwrap_or(self.rest.len());
         let (word, rest) = self.rest.split_at(end);
         self.rest = rest;

@@ -79,6 +79,9 @@ fn write_key_spec(reply: &mut Output, spec: &KeySpec) {
             let fields = [("lastkey", last as i64), ("keystep", step as i64), ("limit", 0)];
             write_search(reply, "range", &fields);
         }
+        Find::Half => {
+            write_search(reply, "range", &[("lastkey", -1), ("keystep", 1), ("limit", 2)])
+        }
         Find::Counted { step } => {
             let fields = [("keynumidx", 0), ("firstkey", 1), ("keystep", step as i64)];
             write_search(reply, "keynum", &fields);
