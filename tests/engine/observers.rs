@@ -8,8 +8,8 @@ use ruddle::engine::{Client, ClientSlot, Flags};
 
 use crate::harness::{Harness, read_all};
 use crate::pubsub::client_after;
-use crate::support::contents::{Data, all_data};
-use crate::support::generator::{FAMILIES, Generator, Request, TINY_LIMITS, command_name, request};
+use crate::support::contents::{Contents, Data, all_data};
+use crate::support::generator::{FAMILIES, Generator, Request, TINY_LIMITS, full_name, request};
 use crate::support::wire::{Reply, show};
 
 type Place = (usize, Vec<u8>);
@@ -61,15 +61,21 @@ fn every_change_trips_watches_invalidates_and_is_logged() {
                     && let Some(&observer) = observers.get(place)
                 {
                     let client = &h.engine.clients[observer];
+                    let is_exempt =
+                        without_progress(&before, place) == without_progress(&after, place);
                     assert_eq!(
-                        (client.watch.is_tripped(), is_invalidated(client, &place.1), logged),
+                        (
+                            is_exempt || client.watch.is_tripped(),
+                            is_exempt || is_invalidated(client, &place.1),
+                            logged
+                        ),
                         (true, true, true),
                         "{} changed {} in database {}",
                         show(&sent),
                         place.1.escape_ascii(),
                         place.0
                     );
-                    unproven.remove(&command_name(&sent));
+                    unproven.remove(&full_name(&sent));
                 }
             }
             for (place, observer) in &mut observers {
@@ -88,6 +94,16 @@ fn every_change_trips_watches_invalidates_and_is_logged() {
             std::mem::take(&mut observers).into_values().for_each(|old| h.engine.disconnect(old));
         }
     }
+}
+
+/// As in Redis, a change to a stream's groups or to its record of the past is only logged.
+fn without_progress(data: &Data, place: &Place) -> Option<(Option<i64>, Contents)> {
+    let mut held = data.get(place).cloned();
+    if let Some((_, Contents::Stream(stream))) = &mut held {
+        (stream.groups, stream.last_id, stream.max_deleted_id, stream.entries_added) =
+            Default::default();
+    }
+    held
 }
 
 fn is_invalidated(client: &Client, key: &[u8]) -> bool {

@@ -8,7 +8,7 @@ use ruddle::keyspace::ExpiryMode;
 
 use crate::harness::Harness;
 use crate::support::contents::{all_data, assert_same_data};
-use crate::support::generator::{FAMILIES, Generator, TINY_LIMITS, command_name};
+use crate::support::generator::{FAMILIES, Generator, TINY_LIMITS, full_name};
 use crate::support::wire::{Reply, show};
 
 #[test]
@@ -30,7 +30,7 @@ fn replaying_the_propagated_stream_later_reproduces_the_keyspace() {
                 let changes = origin.engine.keyspace.journal.changes;
                 origin.request(&request);
                 if origin.engine.keyspace.journal.changes != changes {
-                    propagating.insert(command_name(&request).to_lowercase());
+                    propagating.insert(full_name(&request));
                 }
                 let stream = origin.engine.propagation.stream.take_bytes();
                 assert!(!copy.send(&stream).iter().any(Reply::is_error), "{}", show(&request));

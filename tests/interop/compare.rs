@@ -105,6 +105,11 @@ pub fn check(sent: &Request, replies: &Pair<Reply>, context: &Context) -> Result
             let values = values.map(|value| value.clone().map(Contents::sorted));
             ensure(values.redis.is_some() && values.agrees(), "the payloads hold different values")
         }
+        "xadd" | "xinfo" | "xpending" | "xreadgroup"
+            if crate::streams::agree_but_for_times(sent, replies) =>
+        {
+            Ok(())
+        }
         "ttl" | "httl" => check_time_left(replies, context.skew.as_secs() + 1),
         "pttl" | "hpttl" => check_time_left(replies, context.skew.as_millis() as u64 + 2),
         _ => Err(first_difference(replies)),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::support::generator::{Request, command_name};
+use crate::support::generator::{Request, command_name, full_name};
 use crate::support::wire::{Connection, Reply};
 
 /// Groups that the scripted tests cover. Any other group holds data commands.
@@ -19,12 +19,9 @@ pub struct Coverage(BTreeMap<String, bool>);
 impl Coverage {
     pub fn record(&mut self, request: &Request, reply: &Reply) {
         let succeeded = !reply.is_error() && !reply.is_null();
-        let name = command_name(request);
-        if name == "object" && request.len() > 1 {
-            let subcommand = format!("{name}|{}", command_name(&request[1..]));
-            *self.0.entry(subcommand).or_default() |= succeeded;
+        for name in [command_name(request), full_name(request)] {
+            *self.0.entry(name).or_default() |= succeeded;
         }
-        *self.0.entry(name).or_default() |= succeeded;
     }
 
     /// The data commands in the server's table that were missed. The connection speaks RESP3.

@@ -118,11 +118,12 @@ impl Lockstep {
                     Some("list") => "LRANGE 0 -1",
                     Some("set") => "SMEMBERS",
                     Some("zset") => "ZRANGE 0 -1 WITHSCORES",
+                    Some("stream") => "XINFO STREAM FULL COUNT 0",
                     other => panic!("cannot read a value of type {other:?}"),
                 },
                 [],
             );
-            read.insert(1, key.clone());
+            read.insert(1 + usize::from(read[0] == b"XINFO"), key.clone());
             reads.extend([(step, read), (step, request("PEXPIRETIME", [key]))]);
         }
         self.exchange(reads)

@@ -40,6 +40,7 @@ mod rdb_files;
 mod saving;
 mod scores;
 mod scripting;
+mod streams;
 mod tools;
 mod transcript;
 mod turns;

@@ -32,6 +32,8 @@ fn valkey_lacks(sent: &Request) -> bool {
         "bitop" => has(&["DIFF", "DIFF1", "ANDOR", "ONE"]),
         "zunionstore" | "zinterstore" => has(&["COUNT"]),
         "zadd" | "zincrby" => has(&["0x10"]),
+        "xackdel" | "xcfgset" | "xdelex" | "xidmprecord" | "xnack" => true,
+        "xadd" | "xtrim" => has(&["KEEPREF", "DELREF", "ACKED", "IDMP", "IDMPAUTO"]),
         _ => false,
     }
 }

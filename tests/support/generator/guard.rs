@@ -31,6 +31,7 @@ pub fn is_comparable(request: &Request) -> bool {
         Expiry::At(deadline) => !PRESENT_ERA.contains(deadline),
     });
     is_timeless
+        && super::stream::is_timeless(request)
         && match name.as_str() {
             // Redis answers twice if it finds the digest malformed after it has served GET.
             "set" if has("GET") => request.windows(2).all(|option| {

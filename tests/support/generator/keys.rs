@@ -33,6 +33,7 @@ pub enum Kind {
     List,
     Set,
     SortedSet,
+    Stream,
     /// A sorted set whose scores are all equal. Ranges by name are unspecified in any other.
     Lexical,
     /// A string that is short enough for LCS, whose cost is quadratic.
@@ -40,7 +41,7 @@ pub enum Kind {
 }
 
 impl Kind {
-    pub const ALL: [Kind; 9] = [
+    pub const ALL: [Kind; 10] = [
         Kind::String,
         Kind::Counter,
         Kind::Bitmap,
@@ -48,6 +49,7 @@ impl Kind {
         Kind::List,
         Kind::Set,
         Kind::SortedSet,
+        Kind::Stream,
         Kind::Lexical,
         Kind::Short,
     ];
@@ -62,6 +64,7 @@ impl Kind {
             Kind::List => "list:",
             Kind::Set => "set:",
             Kind::SortedSet => "zset:",
+            Kind::Stream => "stream:",
             Kind::Lexical => "lexical:",
             Kind::Short => "short:",
         }
@@ -128,6 +131,7 @@ impl Slot {
             Kind::Hash => ("HGETALL", ""),
             Kind::List => ("LRANGE", "0 -1"),
             Kind::Set => ("SMEMBERS", ""),
+            Kind::Stream => ("XINFO STREAM", "FULL COUNT 0"),
             Kind::SortedSet | Kind::Lexical => ("ZRANGE", "0 -1 WITHSCORES"),
         };
         self.command(command, range.split_whitespace().map(Vec::from))
@@ -300,6 +304,9 @@ impl Generator {
         let slot = self.keys.subject_mut();
         (slot.size, slot.style) = (size, style);
         let slot = slot.clone();
+        if slot.kind == Kind::Stream {
+            return super::stream::fill(self, size);
+        }
 
         // Servers choose a representation from the number of arguments, too.
         let per_command = size.div_ceil(self.dice.pick(&[1, 1, 2, 7]));

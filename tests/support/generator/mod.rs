@@ -21,6 +21,7 @@ mod placeholders;
 mod set;
 mod sort;
 mod sorted_set;
+mod stream;
 mod string;
 
 use std::rc::Rc;
@@ -44,7 +45,7 @@ pub const TINY_LIMITS: [[&str; 2]; 8] = [
     ["--list-max-listpack-size", "4"],
 ];
 
-pub const FAMILIES: [&Family; 13] = [
+pub const FAMILIES: [&Family; 14] = [
     &string::FAMILY,
     &bitmap::FAMILY,
     &hyperloglog::FAMILY,
@@ -53,6 +54,7 @@ pub const FAMILIES: [&Family; 13] = [
     &list::FAMILY,
     &set::FAMILY,
     &sorted_set::FAMILY,
+    &stream::FAMILY,
     &blocking::FAMILY,
     &key::FAMILY,
     &key::ENCODING,
@@ -222,6 +224,15 @@ pub fn is_keyword(word: &[u8], keyword: &str) -> bool {
 /// The command's name in lower case.
 pub fn command_name(request: &[Vec<u8>]) -> String {
     String::from_utf8_lossy(&request[0]).to_ascii_lowercase()
+}
+
+/// The command's name and its subcommand's, as in `xgroup|create`, for those that have them.
+pub fn full_name(request: &[Vec<u8>]) -> String {
+    let name = command_name(request);
+    if request.len() > 1 && ["object", "xgroup", "xinfo"].contains(&name.as_str()) {
+        return format!("{name}|{}", command_name(&request[1..]));
+    }
+    name
 }
 
 /// A request from words that are separated by spaces, followed by any other arguments.

@@ -44,8 +44,12 @@ impl Generator {
     /// A step whose commands each go through `redis.call` or `redis.pcall`.
     pub fn next_scripted_step(&mut self) -> Vec<Request> {
         let relay = text(self.dice.pick(&RELAYS));
+        let speaks_resp3 = relay.starts_with(b"redis.setresp(3)");
         let wrap = |sent: Request| {
-            if sent.len() > MOST_RELAYED_WORDS || NOT_RELAYED.contains(&&*command_name(&sent)) {
+            let name = command_name(&sent);
+            // A map loses its order in Lua.
+            let is_map = ["xinfo", "xread", "xreadgroup"].contains(&&*name) && speaks_resp3;
+            if sent.len() > MOST_RELAYED_WORDS || NOT_RELAYED.contains(&&*name) || is_map {
                 return sent;
             }
             request("EVAL", [relay.clone(), text(0)].into_iter().chain(sent))
@@ -63,7 +67,8 @@ impl Generator {
     /// When `BITFIELD ... OVERFLOW FAIL` only lengthens a string, Redis counts that as no change.
     fn watchable_step(&mut self) -> Vec<Request> {
         let mut step = self.unattended_step();
-        step.retain(|sent| !sent.iter().any(|word| is_keyword(word, "FAIL")));
+        let may_fail = |sent: &Request| sent.iter().any(|word| is_keyword(word, "FAIL"));
+        step.retain(|sent| command_name(sent) != "bitfield" || !may_fail(sent));
         step
     }
 

@@ -15,6 +15,9 @@ impl Generator {
         if let Some(kind) = name.strip_prefix("to-").and_then(Kind::named) {
             return self.destination_key(kind);
         }
+        if let Some(word) = super::stream::placeholder(self, name) {
+            return word;
+        }
         let size = self.keys.subject().size as i64;
         let dice = &mut self.dice;
         match name {
