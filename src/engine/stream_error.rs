@@ -14,6 +14,9 @@ impl GroupPath {
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum StreamError {
+    #[error("ERR Elements are too large to be stored")]
+    EntryTooLarge,
+
     // Ids.
     #[error("ERR Invalid stream ID specified as stream command argument")]
     BadId,

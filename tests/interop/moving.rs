@@ -29,6 +29,8 @@ fn valkey_lacks(sent: &Request) -> bool {
     match command_name(sent).as_str() {
         // Valkey does not read the RDB version that field deadlines need.
         "hexpire" | "hpexpire" | "hexpireat" | "hpexpireat" | "hgetex" | "hsetex" => true,
+        // Valkey takes any word in place of the keyword, and logs it.
+        "hgetdel" => sent.get(2).is_some_and(|word| !is_keyword(word, "FIELDS")),
         "bitop" => has(&["DIFF", "DIFF1", "ANDOR", "ONE"]),
         "zunionstore" | "zinterstore" => has(&["COUNT"]),
         "zadd" | "zincrby" => has(&["0x10"]),
@@ -109,7 +111,8 @@ fn the_peers_load_and_accept_ruddles_files() {
                 assert_accepted(peer, format, &copy.path().join(checked));
                 let loaded = Server::start_in(peer.server(), copy.path(), arguments);
                 // A peer only complains of a logged command that fails.
-                assert!(!loaded.log().contains("CRITICAL"), "{peer:?} cannot run a command");
+                let log = loaded.log();
+                assert_eq!(log.lines().find(|line| line.contains("CRITICAL")), None, "{peer:?}");
                 assert_holds(&loaded, &data, &format!("{peer:?}, {name}, round {round}"));
             }
         }
@@ -156,6 +159,12 @@ fn one_directory_passes_from_a_peer_to_ruddle_and_back() {
                 writer.write(&server, false);
                 data = data_of(&server);
                 stop(server);
+                if program != ruddle() {
+                    // A peer does not log every consumer or delivery.
+                    let server = Server::start_in(&program, folder.path(), arguments);
+                    data = data_of(&server);
+                    stop(server);
+                }
             }
         }
     }

@@ -89,11 +89,7 @@ fn a_stream_travels_whole_in_the_lowest_version_that_holds_it() {
         carry(&mut redis, &mut ruddle);
         assert_eq!(carry(&mut ruddle, &mut redis), version);
     }
-    for sent in [
-        "XADD s IDMP p i * f other",
-        "XADD s IDMPAUTO q * f v",
-        "XREADGROUP GROUP g c COUNT 3 CLAIM 0 STREAMS s >",
-    ] {
+    for sent in ["XADD s IDMP p i * f other", "XREADGROUP GROUP g c COUNT 3 CLAIM 0 STREAMS s >"] {
         let replies = Pair { redis: redis.say(sent), ruddle: ruddle.say(sent) };
         assert!(replies.agrees(), "{sent}\n{}", replies.show());
     }

@@ -18,6 +18,10 @@ pub const COMMANDS: &[Command] = &[fast(Command::replayed("xadd", AtLeast(5), xa
         "Add an entry to a stream, and trim the stream if asked to.",
     )];
 
+/// An entry must fit a listpack in an RDB file, where a string costs up to `FRAMING` more bytes.
+const LARGEST_ENTRY: usize = 1 << 30;
+const FRAMING: usize = 10;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Wanted {
     Any,
@@ -124,6 +128,10 @@ fn xadd(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> {
         return Err(StreamError::ZeroId.into());
     }
     let pairs = fields.step_by(2).map(|at| (args.word(at), args.word(at + 1)));
+    let size: usize = args.words_from(request.first_field).map(|word| word.len() + FRAMING).sum();
+    if size > LARGEST_ENTRY {
+        return Err(StreamError::EntryTooLarge.into());
+    }
 
     let entry = cx.db.entry::<Stream>(args.key(1))?;
     if !request.may_create && !entry.exists() {
@@ -142,11 +150,10 @@ fn xadd(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> {
     });
     if let Some((producer, message)) = idempotence.filter(|_| request.id == Wanted::Any) {
         let earlier = stream.producers.find(producer, message, stream.producers.horizon(now));
-        // In a log, only a repeat is left without an id.
-        if earlier.is_some() || is_replaying {
+        // A repeat is not logged: a peer that did not recognise it would add the entry again.
+        if let Some(earlier) = earlier {
             stream.producers.duplicates = stream.producers.duplicates.saturating_add(1);
-            changes.count_quietly(1);
-            ids::write(cx.reply, earlier.unwrap_or_default());
+            ids::write(cx.reply, earlier);
             return Ok(Replay::VERBATIM);
         }
     }
