@@ -31,6 +31,9 @@ fn valkey_lacks(sent: &Request) -> bool {
         "hexpire" | "hpexpire" | "hexpireat" | "hpexpireat" | "hgetex" | "hsetex" => true,
         // Valkey takes any word in place of the keyword, and logs it.
         "hgetdel" => sent.get(2).is_some_and(|word| !is_keyword(word, "FIELDS")),
+        "zrangestore" | "zremrangebyscore" => {
+            sent[2.min(sent.len())..].iter().any(|word| is_odd_bound(word))
+        }
         "bitop" => has(&["DIFF", "DIFF1", "ANDOR", "ONE"]),
         "zunionstore" | "zinterstore" => has(&["COUNT"]),
         "zadd" | "zincrby" => has(&["0x10"]),
@@ -38,6 +41,12 @@ fn valkey_lacks(sent: &Request) -> bool {
         "xadd" | "xtrim" => has(&["KEEPREF", "DELREF", "ACKED", "IDMP", "IDMPAUTO"]),
         _ => false,
     }
+}
+
+/// A bound on scores that Redis reads and Valkey may not.
+fn is_odd_bound(word: &[u8]) -> bool {
+    let number = word.strip_prefix(b"(").unwrap_or(word);
+    matches!(number, b"" | b" 1" | b"0x10" | b"1e309" | b"-1e309" | b"1e-400" | b"1e5000")
 }
 
 /// Sends generated commands of every family.
