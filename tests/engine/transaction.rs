@@ -106,6 +106,7 @@ fn only_the_changes_are_propagated_and_between_multi_and_exec() {
 fn generated_transactions_replay_to_the_same_data() {
     let (mut origin, mut copy) = (Harness::new(), Harness::new());
     origin.engine.set_propagating(true);
+    copy.engine.keyspace.set_expiry_mode(ruddle::keyspace::ExpiryMode::Ignore);
     let mut generator = Generator::new(3, &FAMILIES);
     for _ in 0..500 {
         generator.next_transaction().iter().for_each(|request| _ = origin.request(request));

@@ -32,6 +32,8 @@ const DIFFERENCES: &[(&str, Difference)] = &[
     ("*", Difference::OwnQuote("ERR Unsupported option ")),
     ("*", Difference::OwnQuote("ERR unknown argument: ")),
     ("*", Difference::OwnQuote("ERR unknown subcommand '")),
+    ("*", Difference::OwnQuote("NOGROUP No such key '")),
+    ("*", Difference::OwnQuote("NOGROUP No such consumer group '")),
     // The reply would take gigabytes, however little data there is.
     ("SRANDMEMBER set -2000000000", Difference::Refused),
     ("HRANDFIELD hash -2000000000", Difference::Refused),

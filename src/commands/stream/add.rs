@@ -120,7 +120,7 @@ fn xadd(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> {
     if request.idempotence.is_some() && request.id != Wanted::Any && !is_replaying {
         return Err(StreamError::IdempotentWithId.into());
     }
-    let trimming = request.trim.finish(cx)?;
+    let trimming = request.trim.finish(cx, false)?;
     let fields = request.first_field..args.len();
     if fields.is_empty() || !fields.len().is_multiple_of(2) {
         return Err(CmdError::Arity("xadd"));

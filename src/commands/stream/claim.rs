@@ -2,7 +2,7 @@
 
 use super::deliver::{Delivery, has_idled, once_more};
 use super::ids::{self, Ids};
-use super::{EDITS, TRIMS, VARIES, fast, open_with_group, write_entry};
+use super::{EDITS, TRIMS, VARIES, fast, open_as_read, with_group, write_entry};
 use crate::collections::stream::{Entry, Id, Parts};
 use crate::commands::prelude::*;
 use crate::engine::{StreamError, check_reply_size, quoted};
@@ -72,7 +72,7 @@ fn counted(deliveries: u64, just_ids: bool) -> u64 {
 
 fn xclaim(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> {
     let (now, is_replaying) = (cx.db.now(), cx.db.is_replaying());
-    let (stream, changes) = open_with_group(cx.db, args)?;
+    let (stream, changes) = with_group(open_as_read(cx.db, args)?, args)?;
     let claim = Claim::parse(args, now)?;
     let at = claim.at.filter(|&at| at >= 0 && (at <= now || is_replaying)).unwrap_or(now);
     let Parts { entries, groups, .. } = &mut **stream;
@@ -133,7 +133,7 @@ fn xautoclaim(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> {
         }
     }
     let now = cx.db.now();
-    let (stream, changes) = open_with_group(cx.db, args)?;
+    let (stream, changes) = with_group(open_as_read(cx.db, args)?, args)?;
     let Parts { entries, groups, .. } = &mut **stream;
     let group = groups.get_mut(&args[2]).expect("it was checked");
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::trim::{TrimOptions, references_named};
-use super::{TRIMS, VARIES, fast, ids, open};
+use super::{TRIMS, VARIES, fast, ids, open, open_as_read};
 use crate::collections::stream::References;
 use crate::commands::prelude::*;
 use crate::engine::StreamError;
@@ -53,7 +53,7 @@ fn xtrim(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> {
             return Err(CmdError::Syntax);
         }
     }
-    let trimming = trim.finish(cx)?.ok_or(StreamError::NoThreshold)?;
+    let trimming = trim.finish(cx, true)?.ok_or(StreamError::NoThreshold)?;
     let Some((stream, mut changes)) = open(cx.db, args, 1)? else {
         cx.reply.count(0);
         return Ok(Replay::VERBATIM);
@@ -98,8 +98,9 @@ fn delete(cx: &mut WriteCx<'_>, args: &Args<'_>, group: Option<&[u8]>) -> CmdRes
     const STILL_REFERENCED: i64 = 2;
     let (references, words) = parse_deletion(args, 2 + usize::from(group.is_some()))?;
     cx.reply.array(words.len());
-    let Some((stream, mut changes)) = open(cx.db, args, 1)?
-        .filter(|(stream, _)| group.is_none_or(|name| stream.groups.get(name).is_some()))
+    let opened = if group.is_some() { open_as_read(cx.db, args) } else { open(cx.db, args, 1) };
+    let Some((stream, mut changes)) =
+        opened?.filter(|(stream, _)| group.is_none_or(|name| stream.groups.get(name).is_some()))
     else {
         words.for_each(|_| cx.reply.int(ABSENT));
         return Ok(());

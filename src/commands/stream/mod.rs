@@ -49,9 +49,23 @@ fn open<'a>(
     Ok(db.entry::<Stream>(args.key(key))?.open())
 }
 
-/// The stream that word 1 names, which must have the group that word 2 names.
-fn open_with_group<'a>(db: &'a mut Keyspace, args: &Args<'a>) -> CmdResult<Opened<'a, Stream>> {
-    let stream = open(db, args, 1)?.filter(|(stream, _)| stream.groups.get(&args[2]).is_some());
+/// Like [`open`] for word 1, but it counts as a hit or a miss.
+#[inline]
+fn open_as_read<'a>(
+    db: &'a mut Keyspace,
+    args: &Args<'a>,
+) -> CmdResult<Option<Opened<'a, Stream>>> {
+    let mut entry = db.any_entry(args.key(1));
+    entry.note_read();
+    Ok(entry.typed::<Stream>()?.open())
+}
+
+/// Insists on a stream with the group that word 2 names.
+fn with_group<'a>(
+    stream: Option<Opened<'a, Stream>>,
+    args: &Args<'_>,
+) -> CmdResult<Opened<'a, Stream>> {
+    let stream = stream.filter(|(stream, _)| stream.groups.get(&args[2]).is_some());
     stream.ok_or_else(|| no_key_or_group(args))
 }
 

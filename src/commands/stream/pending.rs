@@ -2,7 +2,7 @@
 
 use super::deliver::{MOST_DELIVERIES, has_idled};
 use super::{
-    EDITS, READS, VARIES, fast, ids, no_key_or_group, open, open_with_group, write_counted,
+    EDITS, READS, VARIES, fast, ids, no_key_or_group, open, open_as_read, with_group, write_counted,
 };
 use crate::collections::stream::{Group, Id, Parts, Pending, Stream};
 use crate::commands::prelude::*;
@@ -28,7 +28,7 @@ pub const COMMANDS: &[Command] = &[
 
 fn xack(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult {
     let mut acknowledged = 0;
-    if let Some((stream, mut changes)) = open(cx.db, args, 1)?
+    if let Some((stream, mut changes)) = open_as_read(cx.db, args)?
         && let Some(group) = stream.groups.get_mut(&args[2])
     {
         let ids = ids::parse_all(args.words_from(3))?;
@@ -40,7 +40,7 @@ fn xack(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult {
 }
 
 fn xnack(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult {
-    let (stream, mut changes) = open_with_group(cx.db, args)?;
+    let (stream, mut changes) = with_group(open(cx.db, args, 1)?, args)?;
     let recount: fn(u64) -> u64 = match &*args.keyword(3) {
         b"SILENT" => |deliveries| deliveries.saturating_sub(1),
         b"FAIL" => |deliveries| deliveries,

@@ -26,7 +26,6 @@ pub const COMMANDS: &[Command] = &[
         .flags(&[Flags::BLOCKING])
         .acl(Acl::STREAM)
         .keys(&[KeySpec::half_after("STREAMS", 4, KeyFlags::READ)])
-        .key_finder(group_keys)
         .docs(
             "5.0.0",
             "GROUP=(group consumer) [COUNT=count:int] [BLOCK=milliseconds:int] \
@@ -34,12 +33,6 @@ pub const COMMANDS: &[Command] = &[
             "Give a consumer entries that are new to its group, or wait to, or repeat its own.",
         ),
 ];
-
-/// A group or consumer may itself be called `STREAMS`.
-fn group_keys(args: &Args<'_>) -> Vec<(usize, KeyFlags)> {
-    let keys = Request::parse(args, true, 0).map(|request| request.keys).unwrap_or_default();
-    keys.map(|index| (index, KeyFlags::READ)).collect()
-}
 
 #[derive(Default)]
 struct Request<'a> {
@@ -144,6 +137,11 @@ fn xread(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult {
             served += write_stream(cx.reply, &args[key], |reply| write_entries(reply, entries) > 0);
             check_reply_size(cx.reply)?;
         }
+    }
+    // Redis announces each missing key a second time.
+    if cx.db.journal.lists_misses {
+        let missing = request.keys.clone().map(|key| args.key(key));
+        missing.filter(|&key| cx.db.peek(key).is_none()).for_each(|key| _ = cx.db.lookup(key));
     }
     if request.conclude(cx.reply, start, served) {
         let block = Block::new(request.keys, Awaited::Stream, request.deadline);

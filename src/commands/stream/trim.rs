@@ -56,10 +56,11 @@ impl TrimOptions {
     }
 
     #[inline]
-    pub fn finish(&self, cx: &WriteCx<'_>) -> CmdResult<Option<Trimming>> {
+    pub fn finish(&self, cx: &WriteCx<'_>, needs_threshold: bool) -> CmdResult<Option<Trimming>> {
         let Some(threshold) = self.threshold else {
             return match self.limit {
                 Some(1..) => Err(StreamError::LimitWithoutThreshold.into()),
+                Some(_) if !needs_threshold => Err(StreamError::LimitWhenExact.into()),
                 _ => Ok(None),
             };
         };
