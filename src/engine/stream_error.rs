@@ -151,6 +151,8 @@ pub enum StreamError {
     BadAutoClaimIdle,
     #[error("ERR COUNT must be > 0")]
     BadAutoClaimCount,
+    #[error("ERR Insufficient memory, failed allocating transient memory, COUNT too high.")]
+    AutoClaimCountTooHigh,
     #[error("ERR mode must be SILENT, FAIL, or FATAL")]
     BadReleaseMode,
     #[error("ERR Unrecognized XNACK option '{0}'")]

@@ -151,7 +151,8 @@ fn xadd(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> {
     if let Some((producer, message)) = idempotence.filter(|_| request.id == Wanted::Any) {
         let earlier = stream.producers.find(producer, message, stream.producers.horizon(now));
         // A repeat is not logged: a peer that did not recognise it would add the entry again.
-        if let Some(earlier) = earlier {
+        // Redis does log one, without an id, and it may have lapsed by the time it is replayed.
+        if let Some(earlier) = earlier.or(is_replaying.then_some(Id::ZERO)) {
             stream.producers.duplicates = stream.producers.duplicates.saturating_add(1);
             ids::write(cx.reply, earlier);
             return Ok(Replay::VERBATIM);

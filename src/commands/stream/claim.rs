@@ -119,6 +119,10 @@ fn xclaim(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> {
 
 fn xautoclaim(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> {
     const LOOKS_PER_CLAIM: usize = 10;
+    // Redis cannot address the room that it sets aside for this many ids.
+    const TOO_MANY: usize = 1 << 43;
+    let now = cx.db.now();
+    let stream = open_as_read(cx.db, args)?;
     let min_idle = args.int(4).or(Err(StreamError::BadAutoClaimIdle))?;
     let start = ids::parse_start(&args[5])?;
     let (mut count, mut just_ids, mut options) = (100, false, args.options(6));
@@ -132,8 +136,10 @@ fn xautoclaim(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> {
             _ => return Err(CmdError::Syntax),
         }
     }
-    let now = cx.db.now();
-    let (stream, changes) = with_group(open_as_read(cx.db, args)?, args)?;
+    let (stream, changes) = with_group(stream, args)?;
+    if count >= TOO_MANY {
+        return Err(StreamError::AutoClaimCountTooHigh.into());
+    }
     let Parts { entries, groups, .. } = &mut **stream;
     let group = groups.get_mut(&args[2]).expect("it was checked");
 

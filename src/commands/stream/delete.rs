@@ -96,11 +96,11 @@ fn delete(cx: &mut WriteCx<'_>, args: &Args<'_>, group: Option<&[u8]>) -> CmdRes
     const ABSENT: i64 = -1;
     const DELETED: i64 = 1;
     const STILL_REFERENCED: i64 = 2;
+    let opened = if group.is_some() { open_as_read(cx.db, args)? } else { open(cx.db, args, 1)? };
     let (references, words) = parse_deletion(args, 2 + usize::from(group.is_some()))?;
     cx.reply.array(words.len());
-    let opened = if group.is_some() { open_as_read(cx.db, args) } else { open(cx.db, args, 1) };
     let Some((stream, mut changes)) =
-        opened?.filter(|(stream, _)| group.is_none_or(|name| stream.groups.get(name).is_some()))
+        opened.filter(|(stream, _)| group.is_none_or(|name| stream.groups.get(name).is_some()))
     else {
         words.for_each(|_| cx.reply.int(ABSENT));
         return Ok(());

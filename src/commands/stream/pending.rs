@@ -57,7 +57,8 @@ fn xnack(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult {
                 deliveries = Some(count.or(Err(StreamError::NegativeRetryCount))?);
             }
             (b"IDS", 1..) => {
-                let count = options.int().ok().filter(|&count| count > 0);
+                let count =
+                    options.int().ok().filter(|count| (1..=i32::MAX.into()).contains(count));
                 let count = count.ok_or(StreamError::BadReleaseCount)? as usize;
                 if count > options.remaining() {
                     return Err(StreamError::TooFewToRelease.into());

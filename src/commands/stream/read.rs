@@ -152,7 +152,7 @@ fn xread(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult {
 
 fn xreadgroup(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> {
     let now = cx.db.now();
-    let request = Request::parse(args, true, now)?;
+    let mut request = Request::parse(args, true, now)?;
     let [group, consumer] = request.reader.ok_or(StreamError::GroupNotNamed)?;
     // The greatest id stands for the entries that are new to the group.
     let mut positions = SmallVec::<[Id; 4]>::new();
@@ -176,6 +176,8 @@ fn xreadgroup(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> {
         if served > 0 && cx.reply.owned_size() > MAX_AMPLIFIED_REPLY {
             break;
         }
+        // As in Redis, reading a history turns claiming off for the keys that follow.
+        request.min_idle = request.min_idle.filter(|_| after == Id::MAX);
         let (stream, changes) = open(cx.db, args, key)?.expect("it was checked");
         let history = stream.history();
         let Parts { entries, groups, .. } = &mut **stream;
