@@ -9,7 +9,9 @@ use ruddle::engine::{Client, ClientSlot, Flags};
 use crate::harness::{Harness, read_all};
 use crate::pubsub::client_after;
 use crate::support::contents::{Contents, Data, all_data};
-use crate::support::generator::{FAMILIES, Generator, Request, TINY_LIMITS, full_name, request};
+use crate::support::generator::{
+    FAMILIES, Family, Generator, Request, TINY_LIMITS, full_name, request,
+};
 use crate::support::wire::{Reply, show};
 
 type Place = (usize, Vec<u8>);
@@ -36,6 +38,8 @@ fn run(h: &mut Harness, sent: &Request) {
 fn every_change_trips_watches_invalidates_and_is_logged() {
     let writes = TABLE.all().iter().filter(|command| command.flags.contains(Flags::WRITE));
     let mut unproven: BTreeSet<_> = writes.map(|command| command.full_name.clone()).collect();
+    // What a stream remembers of its producers is not among the data that is compared.
+    unproven.retain(|name| !["xcfgset", "xidmprecord"].contains(&name.as_str()));
     let mut h = Harness::configured(&TINY_LIMITS.concat().join(" "));
     h.engine.set_propagating(true);
     let mut generator = Generator::new(1, &FAMILIES);
@@ -46,6 +50,14 @@ fn every_change_trips_watches_invalidates_and_is_logged() {
             break;
         }
         assert!(step < 30_000, "never changed any data: {unproven:?}");
+        // Among all the families, some commands seldom find the data that they need.
+        if step > 1_000 && step % 100 == 1 {
+            let mut wanted =
+                TABLE.all().iter().filter(|command| unproven.contains(&command.full_name));
+            let family = wanted.find_map(|command| Family::named(command.group));
+            generator =
+                Generator::new(step, family.as_ref().map_or(&FAMILIES[..], std::slice::from_ref));
+        }
         let mut requests = generator.next_step();
         // Little data keeps the comparison quick.
         if step % 100 == 0 {
@@ -61,8 +73,9 @@ fn every_change_trips_watches_invalidates_and_is_logged() {
                     && let Some(&observer) = observers.get(place)
                 {
                     let client = &h.engine.clients[observer];
-                    let is_exempt =
-                        without_progress(&before, place) == without_progress(&after, place);
+                    // A change of a HyperLogLog's layout is not announced.
+                    let is_exempt = sent[0].eq_ignore_ascii_case(b"PFDEBUG")
+                        || without_progress(&before, place) == without_progress(&after, place);
                     assert_eq!(
                         (
                             is_exempt || client.watch.is_tripped(),

@@ -14,7 +14,14 @@ use crate::support::wire::{Reply, show};
 #[test]
 fn replaying_the_propagated_stream_later_reproduces_the_keyspace() {
     let mut propagating = BTreeSet::new();
-    for (seed, settings) in [(1, String::new()), (2, TINY_LIMITS.concat().join(" "))] {
+    let writes = TABLE.with_subcommands().filter(|command| command.flags.contains(Flags::WRITE));
+    let writes: BTreeSet<_> = writes.map(|command| command.full_name.clone()).collect();
+    for seed in 1..=8 {
+        // Some commands seldom change anything, so further seeds run until each has.
+        if seed > 2 && propagating.is_superset(&writes) {
+            break;
+        }
+        let settings = if seed % 2 == 0 { TINY_LIMITS.concat().join(" ") } else { String::new() };
         let (mut origin, mut copy) =
             (Harness::configured(&settings), Harness::configured(&settings));
         origin.engine.set_propagating(true);
@@ -48,6 +55,5 @@ fn replaying_the_propagated_stream_later_reproduces_the_keyspace() {
         }
     }
     assert!(propagating.remove("pfcount"), "it saves its estimate, though it is no write");
-    let writes = TABLE.all().iter().filter(|command| command.flags.contains(Flags::WRITE));
-    assert_eq!(propagating, writes.map(|command| command.full_name.clone()).collect());
+    assert_eq!(propagating, writes);
 }
