@@ -122,7 +122,8 @@ fn xautoclaim(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> {
     // Redis cannot address the room that it sets aside for this many ids.
     const TOO_MANY: usize = 1 << 43;
     let now = cx.db.now();
-    let stream = open_as_read(cx.db, args)?;
+    // The lookup counts even if the arguments are bad, but their errors come first.
+    let stream = open_as_read(cx.db, args);
     let min_idle = args.int(4).or(Err(StreamError::BadAutoClaimIdle))?;
     let start = ids::parse_start(&args[5])?;
     let (mut count, mut just_ids, mut options) = (100, false, args.options(6));
@@ -136,7 +137,7 @@ fn xautoclaim(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> {
             _ => return Err(CmdError::Syntax),
         }
     }
-    let (stream, changes) = with_group(stream, args)?;
+    let (stream, changes) = with_group(stream?, args)?;
     if count >= TOO_MANY {
         return Err(StreamError::AutoClaimCountTooHigh.into());
     }
