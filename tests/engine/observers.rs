@@ -50,13 +50,11 @@ fn every_change_trips_watches_invalidates_and_is_logged() {
             break;
         }
         assert!(step < 30_000, "never changed any data: {unproven:?}");
-        // Among all the families, some commands seldom find the data that they need.
+        // Among all the families, the geo commands seldom find the data that they need.
+        let geo_is_left = unproven.iter().any(|name| name.starts_with("geo"));
         if step > 1_000 && step % 100 == 1 {
-            let mut wanted =
-                TABLE.all().iter().filter(|command| unproven.contains(&command.full_name));
-            let family = wanted.find_map(|command| Family::named(command.group));
-            generator =
-                Generator::new(step, family.as_ref().map_or(&FAMILIES[..], std::slice::from_ref));
+            let geo = [Family::named("geo").unwrap()];
+            generator = Generator::new(step, if geo_is_left { &geo } else { &FAMILIES });
         }
         let mut requests = generator.next_step();
         // Little data keeps the comparison quick.

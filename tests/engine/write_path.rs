@@ -15,6 +15,8 @@ use crate::support::wire::{Reply, show};
 fn replaying_the_propagated_stream_later_reproduces_the_keyspace() {
     let mut propagating = BTreeSet::new();
     let writes = TABLE.with_subcommands().filter(|command| command.flags.contains(Flags::WRITE));
+    // Libraries are not keys.
+    let writes = writes.filter(|command| command.group != "scripting");
     let writes: BTreeSet<_> = writes.map(|command| command.full_name.clone()).collect();
     for seed in 1..=8 {
         // Some commands seldom change anything, so further seeds run until each has.
