@@ -58,6 +58,11 @@ fn celery_works_across_a_crash() {
 }
 
 #[test]
+fn bullmq_works_across_a_crash() {
+    drive(&mut node("bullmq_jobs.js"), 1);
+}
+
+#[test]
 fn redis_py_works_with_its_defaults() {
     drive(python().arg(client_file("redis_py_defaults.py")), 0);
 }

@@ -37,6 +37,7 @@ mod pair;
 mod protocol;
 mod pushes;
 mod rdb_files;
+mod redis_py_suite;
 mod saving;
 mod scores;
 mod scripting;

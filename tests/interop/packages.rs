@@ -49,6 +49,20 @@ pub fn python() -> Command {
     python
 }
 
+/// The unpacked source distribution of the pinned redis-py.
+pub fn redis_py_source() -> PathBuf {
+    let pin = REQUIREMENTS.lines().find(|line| line.starts_with("redis==")).unwrap();
+    installed("redis-py", pin, |folder| {
+        let mut pip = Command::new(python().get_program());
+        pip.args(["-m", "pip", "download", "--no-deps", "--no-binary", "redis", pin]);
+        succeed(pip.current_dir(folder), LIMIT);
+        let archive = format!("{}.tar.gz", pin.replace("==", "-"));
+        let mut tar = Command::new("tar");
+        tar.args(["--strip-components=1", "--no-same-owner", "-xf", &archive]);
+        succeed(tar.current_dir(folder), LIMIT);
+    })
+}
+
 /// Node, about to run a driver.
 pub fn node(driver: &str) -> Command {
     let folder = installed("node", NODE_LOCK, |folder| {

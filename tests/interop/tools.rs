@@ -21,8 +21,9 @@ const SESSION: &str = "FLUSHALL\nSET s \"two words\"\nGET s\nGET nothing\nINCR s
     HGETALL h\nRPUSH l a b\nLRANGE l 0 -1\nSADD t m\nSMEMBERS t\nZADD z 1.5 m\n\
     ZRANGE z 0 -1 WITHSCORES\nSELECT 1\nDBSIZE\nNOPE\n";
 
+/// The default run.
 const BENCHMARKS: &str = "PING_INLINE,PING_MBULK,SET,GET,INCR,LPUSH,RPUSH,LPOP,RPOP,SADD,HSET,SPOP,\
-    ZADD,ZPOPMIN,LRANGE_100,MSET";
+    ZADD,ZPOPMIN,LRANGE_100,LRANGE_300,LRANGE_500,LRANGE_600,MSET,XADD";
 
 fn options_for(server: &Server, arguments: &str) -> Vec<String> {
     let options = format!("-h 127.0.0.1 -p {} {arguments}", server.port());
@@ -158,7 +159,7 @@ fn benchmark_runs_without_warnings() {
     let server = Server::start(process::ruddle(), &[]);
     for peer in Peer::ALL {
         for options in ["", "-P 16 -r 1000 -3"] {
-            let arguments = format!("--csv -n 320 -c 5 -t {BENCHMARKS} {options}");
+            let arguments = format!("--csv -n 320 -c 5 {options}");
             let output = run(&peer.benchmark(), &server, &arguments, b"");
             assert!(output.lines().all(|line| line.starts_with('"')), "{output}");
             for title in BENCHMARKS.split(',') {
