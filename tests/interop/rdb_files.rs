@@ -45,11 +45,10 @@ fn libraries_of(server: &Server) -> Vec<[Vec<u8>; 2]> {
 fn peer_has(peer: &mut Connection, key: &[u8], what: &Unsupported) -> bool {
     (0..DATABASES).any(|db| {
         peer.call(&["SELECT", &db.to_string()]);
-        match (what, peer.call(&[b"TYPE", key]).text().unwrap()) {
-            (Unsupported::Array, "array") => true,
-            (Unsupported::VectorSet, "vectorset") => true,
-            _ => false,
-        }
+        matches!(
+            (what, peer.call(&[b"TYPE", key]).text().unwrap()),
+            (Unsupported::Array, "array") | (Unsupported::VectorSet, "vectorset")
+        )
     })
 }
 
