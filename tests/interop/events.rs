@@ -39,11 +39,14 @@ impl Listeners {
     pub fn compare<'a>(
         &mut self,
         requests: impl Iterator<Item = &'a Request>,
+        mut replies: impl Iterator<Item = &'a Reply>,
     ) -> Result<(), (Vec<Vec<u8>>, String)> {
         let exempt: Vec<_> = requests.filter(|sent| differs_on_purpose(sent)).flatten().collect();
+        let compares_misses = !replies.any(has_bad_weight);
         let mut events = self.take();
         events.map_mut(|events| {
             events.retain(|(name, key)| !name.ends_with("expired") && !exempt.contains(&key));
+            events.retain(|(name, _)| compares_misses || !name.ends_with("keymiss"));
             // SORT looks keys up in the order of a set's members, which is each server's own.
             let both_miss = |a: &Event, b: &Event| a.0 == b.0 && a.0.ends_with("keymiss");
             events.chunk_by_mut(both_miss).for_each(<[_]>::sort);
@@ -59,6 +62,15 @@ impl Listeners {
         let first = events.redis.get(same).into_iter().chain(events.ruddle.get(same));
         let keys = first.map(|(_, key)| key.clone()).collect();
         Err((keys, format!("the notifications differ:\n{}", around.show())))
+    }
+}
+
+/// Ruddle's SORT stops at a weight that is no number, so which keys it missed by then depends on
+/// the order of a set's members. Redis looks them all up first.
+fn has_bad_weight(reply: &Reply) -> bool {
+    match reply {
+        Reply::Error(text) => text.starts_with(b"ERR One or more scores"),
+        _ => reply.items().is_some_and(|items| items.iter().any(has_bad_weight)),
     }
 }
 

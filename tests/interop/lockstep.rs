@@ -145,7 +145,8 @@ impl Lockstep {
         }
         let Some(listeners) = &mut self.listeners else { return Ok(()) };
         let sent = self.history.range(first..).map(|exchange| &exchange.request);
-        let Err((keys, complaint)) = listeners.compare(sent) else { return Ok(()) };
+        let replies = self.history.range(first..).map(|exchange| &exchange.replies.redis);
+        let Err((keys, complaint)) = listeners.compare(sent, replies) else { return Ok(()) };
         let is_suspect = |sent: &Exchange| sent.request.iter().any(|word| keys.contains(word));
         if let Some(last) = self.history.range(first..).rposition(is_suspect) {
             self.history.truncate(first + last + 1);
