@@ -1,0 +1,32 @@
+//! The Stats section.
+
+use super::Report;
+use crate::commands::Engine;
+use crate::engine::TopicKind;
+
+pub fn stats(engine: &Engine, out: &mut Report) {
+    let (stats, keys) = (&engine.stats, &engine.keyspace.stats);
+    let [commands, bytes_in, bytes_out] = stats.rates();
+    out.field("total_connections_received", stats.connections_received);
+    out.field("total_commands_processed", stats.commands);
+    out.field("instantaneous_ops_per_sec", commands.round());
+    out.field("total_net_input_bytes", stats.bytes_in);
+    out.field("total_net_output_bytes", stats.bytes_out);
+    out.field("instantaneous_input_kbps", format_args!("{:.2}", bytes_in / 1024.0));
+    out.field("instantaneous_output_kbps", format_args!("{:.2}", bytes_out / 1024.0));
+    out.field("rejected_connections", stats.rejected_connections);
+    out.field("expired_subkeys", keys.expired_fields);
+    out.field("expired_keys", keys.expired);
+    out.field("evicted_keys", 0);
+    out.field("keyspace_hits", keys.hits.get());
+    out.field("keyspace_misses", keys.misses.get());
+    out.field("pubsub_channels", engine.pubsub.topics(TopicKind::Channel).len());
+    out.field("pubsub_patterns", engine.pubsub.topics(TopicKind::Pattern).len());
+    out.field("pubsubshard_channels", engine.pubsub.topics(TopicKind::Shard).len());
+    out.field("tracking_total_keys", engine.tracking.keys());
+    out.field("tracking_total_items", engine.tracking.entries());
+    out.field("tracking_total_prefixes", engine.tracking.prefixes());
+    out.field("total_error_replies", stats.error_replies);
+    out.field("client_query_buffer_limit_disconnections", stats.query_limit_disconnections);
+    out.field("client_output_buffer_limit_disconnections", stats.output_limit_disconnections);
+}
