@@ -23,6 +23,11 @@ impl Config {
             .map(|(name, parameter)| (name, parameter.get(self)))
     }
 
+    /// Whether `name` is that of a parameter that holds a password or the like.
+    pub fn is_secret(name: &[u8]) -> bool {
+        Parameter::find(name).is_some_and(|(_, parameter)| parameter.is_secret())
+    }
+
     /// Applies pairs of name and value to a copy, all or nothing.
     ///
     /// Also returns the parameters whose value is now different, under their main names.

@@ -2,13 +2,14 @@
 
 use std::path::PathBuf;
 
+use super::monitoring::{AUDIENCES, Audience, Percentiles};
 use super::network::{Addresses, BindAddress, BufferLimits, Host, LimitsByClass};
 use super::notify::{Notify, NotifyLetters};
 use super::parameter::{Access, Field, Parameter, Remembered, Role};
 use super::persistence::{FSYNC_POLICIES, Fsync, ShutdownOptions, ShutdownWords};
 use super::syntax::{
     Choice, Directory, FileName, Flag, INT_MAX, Integer, MB, OptionalPath, Permissions, SavePoints,
-    Size, Syntax, Text,
+    Secret, Size, Syntax, Text,
 };
 
 /// Turns rows of `field: type = default, "name alias...", access, syntax;` into the struct, its
@@ -39,6 +40,7 @@ macro_rules! config {
             role: Role::Live(Field {
                 summary: concat!($($doc),+),
                 arity: super::syntax::arity::<$type, _>(&$syntax),
+                is_secret: super::syntax::is_secret::<$type, _>(&$syntax),
                 describe: || Syntax::<$type>::describe(&$syntax),
                 get: |config| $syntax.print(&config.$field),
                 set: |config, text| {
@@ -99,7 +101,7 @@ config! {
     /// While there is no password, serve only loopback and Unix socket clients.
     protected_mode: bool = true, "protected-mode", Mutable, Flag;
     /// The password that clients must give; empty for none.
-    requirepass: Vec<u8> = Vec::new(), "requirepass", Mutable, Text;
+    requirepass: Vec<u8> = Vec::new(), "requirepass", Mutable, Secret(Text);
 
     /// The least important kind of message that is logged.
     loglevel: LogLevel = LogLevel::Notice, "loglevel", Mutable, LOG_LEVELS;
@@ -164,6 +166,28 @@ config! {
     /// invalidated at random.
     tracking_table_max_keys: usize = 1_000_000,
         "tracking-table-max-keys", Mutable, Integer(0, i64::MAX);
+
+    /// The microseconds from which a command is put in the slow log; -1 turns the log off. Below
+    /// 1,000, every command is timed by itself, which slows pipelines.
+    slowlog_log_slower_than: i64 = 10_000,
+        "slowlog-log-slower-than commandlog-execution-slower-than", Mutable, Integer(-1, i64::MAX);
+    /// How many entries the slow log keeps.
+    slowlog_max_len: usize = 128,
+        "slowlog-max-len commandlog-slow-execution-max-len", Mutable, Integer(0, i64::MAX);
+    /// How many words of a request the slow log keeps.
+    slowlog_entry_max_argc: usize = 32, "slowlog-entry-max-argc", Mutable, Integer(2, INT_MAX);
+    /// How many bytes of each word the slow log keeps.
+    slowlog_entry_max_string_len: usize = 128,
+        "slowlog-entry-max-string-len", Mutable, Integer(1, i64::MAX);
+    /// The milliseconds from which a delay is recorded for `LATENCY`; 0 turns that off.
+    latency_monitor_threshold: u64 = 0, "latency-monitor-threshold", Mutable, Integer(0, i64::MAX);
+    /// Keep a histogram of each command's times.
+    latency_tracking: bool = true, "latency-tracking", Mutable, Flag;
+    /// The percentiles that `INFO latencystats` gives.
+    latency_tracking_info_percentiles: Vec<f64> = vec![50.0, 99.0, 99.9],
+        "latency-tracking-info-percentiles", Mutable, Percentiles;
+    /// Who may run `DEBUG`. `local` means loopback and Unix socket clients.
+    enable_debug_command: Audience = Audience::Nobody, "enable-debug-command", StartUp, AUDIENCES;
 
     /// The most fields in a packed hash.
     hash_max_listpack_entries: usize = 512,

@@ -41,6 +41,7 @@ pub enum Role {
 pub struct Field {
     pub summary: &'static str,
     pub arity: Arity,
+    pub is_secret: bool,
     pub describe: fn() -> String,
     pub get: fn(&Config) -> Vec<u8>,
     pub set: fn(&mut Config, &[u8]) -> Result<(), String>,
@@ -55,6 +56,8 @@ pub enum Kind {
     /// Words separated by spaces, of which one is chosen.
     Choice(&'static str),
     Text,
+    /// Text that the slow log must not show.
+    Secret,
     Words,
 }
 
@@ -72,7 +75,7 @@ impl Kind {
                 let words = words.split(' ').map(|word| (word, word));
                 syntax::choose(words, text).map(Vec::from)
             }
-            Self::Text | Self::Words => Ok(text.to_vec()),
+            Self::Text | Self::Secret | Self::Words => Ok(text.to_vec()),
         }
     }
 }
@@ -102,6 +105,15 @@ impl Parameter {
 
     pub const fn access(self, access: Access) -> Self {
         Self { access, ..self }
+    }
+
+    pub fn is_secret(&self) -> bool {
+        match &self.role {
+            Role::Live(field) => field.is_secret,
+            Role::WithoutEffect { kind, .. } | Role::Unsupported { kind, .. } => {
+                matches!(kind, Kind::Secret)
+            }
+        }
     }
 
     pub fn arity(&self) -> Arity {

@@ -24,6 +24,7 @@ pub enum Arity {
 /// A way to read and print values of type `T`.
 pub trait Syntax<T> {
     const ARITY: Arity = Arity::One;
+    const IS_SECRET: bool = false;
 
     /// Reads `text`. Only a syntax that amends a value looks at the `current` one.
     ///
@@ -40,6 +41,30 @@ pub trait Syntax<T> {
 /// The arity of a syntax that is given as an expression.
 pub const fn arity<T, S: Syntax<T>>(_: &S) -> Arity {
     S::ARITY
+}
+
+pub const fn is_secret<T, S: Syntax<T>>(_: &S) -> bool {
+    S::IS_SECRET
+}
+
+/// Another syntax, for a value that the slow log must not show.
+pub struct Secret<S>(pub S);
+
+impl<T, S: Syntax<T>> Syntax<T> for Secret<S> {
+    const ARITY: Arity = S::ARITY;
+    const IS_SECRET: bool = true;
+
+    fn parse(&self, text: &[u8], current: &T) -> Result<T, String> {
+        self.0.parse(text, current)
+    }
+
+    fn print(&self, value: &T) -> Vec<u8> {
+        self.0.print(value)
+    }
+
+    fn describe(&self) -> String {
+        self.0.describe()
+    }
 }
 
 /// `yes` or `no`.

@@ -3,7 +3,7 @@
 //! The defaults are Redis's, or Valkey's for the parameters that only it has.
 
 use super::parameter::Access::{Hidden, Mutable, Protected, StartUp};
-use super::parameter::Kind::{self, Choice, Flag, Integer, Size, Text, Words};
+use super::parameter::Kind::{self, Choice, Flag, Integer, Secret, Size, Text, Words};
 use super::parameter::{Parameter, Role};
 use super::syntax::INT_MAX;
 
@@ -84,7 +84,6 @@ pub const PARAMETERS: &[Parameter] = &[
     row("dual-channel-replication-enabled", Flag, "no"),
     row("dynamic-hz", Flag, "yes"),
     row("enable-debug-assert", Flag, "no").access(StartUp),
-    row("enable-debug-command", Choice("no yes local"), "no").access(StartUp),
     row("enable-module-command", Choice("no yes local"), "no").access(StartUp),
     row("enable-protected-configs", Choice("no yes local"), "no").access(StartUp),
     row("extended-redis-compatibility", Flag, "no"),
@@ -94,9 +93,6 @@ pub const PARAMETERS: &[Parameter] = &[
     row("jemalloc-bg-thread", Flag, "yes"),
     row("key-load-delay", Integer(-INT_MAX - 1, INT_MAX), "0"),
     row("key-memory-histograms", Flag, "no"),
-    row("latency-monitor-threshold", Integer(0, i64::MAX), "0"),
-    row("latency-tracking", Flag, "yes"),
-    row("latency-tracking-info-percentiles", Words, "50 99 99.9"),
     row("lazyexpire-nested-arbitrary-keys", Flag, "yes"),
     row("lazyfree-lazy-eviction", Flag, "no"),
     row("lazyfree-lazy-expire", Flag, "no"),
@@ -110,8 +106,8 @@ pub const PARAMETERS: &[Parameter] = &[
     row("lookahead", Integer(1, INT_MAX), "16"),
     row("lua-enable-deprecated-api", Flag, "no").access(StartUp),
     row("lua-enable-insecure-api", Flag, "no").access(Protected),
-    row("masterauth primaryauth", Text, ""),
-    row("masteruser primaryuser", Text, ""),
+    row("masterauth primaryauth", Secret, ""),
+    row("masteruser primaryuser", Secret, ""),
     row("max-new-connections-per-cycle", Integer(1, 1000), "10"),
     row("max-new-tls-connections-per-cycle", Integer(1, 1000), "1"),
     row("maxmemory-eviction-tenacity", Integer(0, 100), "10"),
@@ -159,10 +155,6 @@ pub const PARAMETERS: &[Parameter] = &[
     row("set-proc-title", Flag, "yes").access(StartUp),
     row("shutdown-timeout", Integer(0, INT_MAX), "10"),
     row("slot-migration-max-failover-repl-bytes", Text, "0"),
-    row("slowlog-entry-max-argc", Integer(2, INT_MAX), "32"),
-    row("slowlog-entry-max-string-len", Integer(1, i64::MAX), "128"),
-    row("slowlog-log-slower-than commandlog-execution-slower-than", Integer(-1, i64::MAX), "10000"),
-    row("slowlog-max-len commandlog-slow-execution-max-len", Integer(0, i64::MAX), "128"),
     row("syslog-facility", Text, "local0").access(StartUp),
     row("syslog-ident", Text, "redis").access(StartUp),
     row("tls-auth-clients", Choice("no yes optional"), "yes"),
@@ -175,11 +167,11 @@ pub const PARAMETERS: &[Parameter] = &[
     row("tls-ciphersuites", Text, ""),
     row("tls-client-cert-file", Text, ""),
     row("tls-client-key-file", Text, ""),
-    row("tls-client-key-file-pass", Text, ""),
+    row("tls-client-key-file-pass", Secret, ""),
     row("tls-cluster", Flag, "no"),
     row("tls-dh-params-file", Text, ""),
     row("tls-key-file", Text, ""),
-    row("tls-key-file-pass", Text, ""),
+    row("tls-key-file-pass", Secret, ""),
     row("tls-prefer-server-ciphers", Flag, "no"),
     row("tls-protocols", Text, ""),
     row("tls-replication", Flag, "no"),

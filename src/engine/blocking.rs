@@ -230,7 +230,7 @@ impl<S> Engine<S> {
         let command = self.commands.by_number(blocked.command);
         let mut reply = self.take_output(slot);
         let start = reply.mark();
-        self.perform(slot, command, &Args(blocked.request.batch().request(0)), &mut reply);
+        self.perform_again(slot, command, &Args(blocked.request.batch().request(0)), &mut reply);
         let again = self.block_request.take();
         let is_answered = blocked.is_answered && again.is_none();
         self.clients[slot].blocked = Some(blocked);
@@ -252,6 +252,8 @@ impl<S> Engine<S> {
     /// This can happen amid another client's transaction, so it leaves the running unit alone.
     pub fn unblock(&mut self, slot: ClientSlot, error: Option<CmdError>) -> bool {
         let Some(blocked) = self.dequeue(slot) else { return self.interrupt_wait(slot, error) };
+        self.stats.of(self.commands.by_number(blocked.command)).failed +=
+            u64::from(error.is_some());
         if blocked.is_answered {
             let mut reply = self.take_output(slot);
             match error {
@@ -280,7 +282,11 @@ impl<S> Engine<S> {
     fn retry(&mut self, slot: ClientSlot) {
         const POSTPONEMENT_MS: i64 = 100;
         self.set_retry(slot, Some(self.now_us / 1000 + POSTPONEMENT_MS));
-        if !self.is_atomic() && !self.is_paused() && self.gate == Gate::Open {
+        if !self.is_atomic()
+            && !self.is_paused()
+            && self.gate == Gate::Open
+            && !self.are_writes_paused()
+        {
             let home = self.keyspace.selected();
             self.keyspace.select(self.clients[slot].db);
             self.serve(slot);

@@ -55,6 +55,8 @@ pub struct Client {
     /// Present while it has any.
     pub(super) subscriptions: Option<Box<Subscriptions>>,
     pub tracker: Option<Box<Tracker>>,
+    /// Set by [`super::Engine::set_monitor`].
+    pub is_monitor: bool,
     pub fate: Fate,
     pub hold: Hold,
     pub suspension: Option<Suspension>,
@@ -149,6 +151,7 @@ impl Clients {
             blocked: None,
             tracker: None,
             subscriptions: None,
+            is_monitor: false,
             fate: Fate::Alive,
             hold: Hold::default(),
             suspension: None,

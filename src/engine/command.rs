@@ -1,6 +1,8 @@
 //! The row that declares a command. Dispatch, `COMMAND` and the reference all read it.
 
-use super::{Args, CmdResult, KeyFlags, KeySpec, ReadCx, Replay, ServerCx, WriteCx};
+use super::{
+    Args, CmdResult, Engine, KeyFlags, KeySpec, ReadCx, Replay, Secrets, ServerCx, WriteCx,
+};
 
 /// A number of words, the command's name included.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -90,6 +92,7 @@ pub struct Docs {
 type ReadHandler = fn(&mut ReadCx<'_>, &Args<'_>) -> CmdResult;
 type WriteHandler<R> = fn(&mut WriteCx<'_>, &Args<'_>) -> CmdResult<R>;
 type ServerHandler<S> = fn(&mut ServerCx<'_, S>, &Args<'_>) -> CmdResult;
+type RequestTest<S> = fn(&mut Engine<S>, &Args<'_>) -> bool;
 /// Lists the index and the flags of each key.
 type KeyFinder = fn(&Args<'_>) -> Vec<(usize, KeyFlags)>;
 
@@ -119,6 +122,9 @@ pub struct Command<S: 'static> {
     pub(super) brief: bool,
     pub(super) is_never_queued: bool,
     pub(super) may_write: bool,
+    pub(super) only_reads: Option<RequestTest<S>>,
+    pub(super) publishes: bool,
+    pub(super) secrets: Secrets,
 }
 
 impl<S> Command<S> {
@@ -138,6 +144,9 @@ impl<S> Command<S> {
             brief: false,
             is_never_queued: false,
             may_write: false,
+            only_reads: None,
+            publishes: false,
+            secrets: Secrets::None,
         }
     }
 
@@ -232,6 +241,24 @@ impl<S> Command<S> {
     /// Though not flagged as a write, it can run writes, so it waits when they do.
     pub const fn may_write(mut self) -> Self {
         self.may_write = true;
+        self
+    }
+
+    /// Tells the requests that cannot write after all, and so may run while writes are paused.
+    pub const fn only_reads_if(mut self, test: RequestTest<S>) -> Self {
+        self.only_reads = Some(test);
+        self
+    }
+
+    /// It sends a message that replicas pass on, so it is paused when writes are.
+    pub const fn publishes(mut self) -> Self {
+        self.publishes = true;
+        self
+    }
+
+    /// The words that the slow log and `MONITOR` must not show.
+    pub const fn secrets(mut self, secrets: Secrets) -> Self {
+        self.secrets = secrets;
         self
     }
 

@@ -11,6 +11,8 @@ impl<S> Engine<S> {
     /// The quick part of a cron tick.
     pub fn tick(&mut self, clock: &impl Clock) {
         self.read_clock(clock);
+        self.adopt_counter(clock);
+        self.end_due_pauses();
         self.stats.sample(self.keyspace.now());
         self.close_overdue_clients();
         for _ in 0..SWEEP_STEPS {
@@ -27,9 +29,10 @@ impl<S> Engine<S> {
         if self.is_paused() {
             return false;
         }
-        loop {
-            let more = self.keyspace.expire_some()
-                | self.keyspace.expire_some_fields()
+        let stopwatch = self.stopwatch();
+        let more = loop {
+            let more = (self.expires_actively
+                && (self.keyspace.expire_some() | self.keyspace.expire_some_fields()))
                 | self.tidy_tracking();
             self.apply_effects(None);
             if self.blocking.has_ready() {
@@ -38,12 +41,16 @@ impl<S> Engine<S> {
             if !more || clock.now_us() >= self.now_us + TURN_US {
                 break more;
             }
-        }
+        };
+        self.stats.expire_cycle_ns += self.report_latency("expire-cycle", stopwatch);
+        self.stats.expire_slices_cut_short += u64::from(more);
+        more
     }
 
     fn close_overdue_clients(&mut self) {
         let (timeout, limits) = (self.config.timeout, self.config.client_output_buffer_limit);
-        if timeout == 0 && limits.normal.soft == 0 && self.pubsub.is_idle() {
+        if timeout == 0 && limits.normal.soft == 0 && self.pubsub.is_idle() && !self.has_monitors()
+        {
             return;
         }
         let now = self.keyspace.now();
@@ -51,7 +58,7 @@ impl<S> Engine<S> {
         for slot in self.clients.iter().map(|(slot, _)| slot).collect::<Vec<_>>() {
             let limit = self.output_limit(slot);
             let client = &mut self.clients[slot];
-            let may_idle = client.is_waiting() || client.is_subscriber();
+            let may_idle = client.is_waiting() || client.is_subscriber() || client.is_monitor;
             let over = limit.soft > 0 && client.unsent() >= limit.soft;
             client.over_soft_limit_since =
                 over.then(|| client.over_soft_limit_since.unwrap_or(now));

@@ -79,7 +79,7 @@ impl<S> Engine<S> {
             match input.batch(limits) {
                 Ok(batch) if batch.is_empty() => return Turn::NeedsInput,
                 Ok(batch) => {
-                    let executed = self.run_batch(slot, batch, reply, clock, deadline);
+                    let executed = self.run_batch(slot, batch, reply, deadline);
                     input.consume(executed);
                     if !input.is_idle() {
                         self.read_clock(clock);
@@ -105,18 +105,33 @@ impl<S> Engine<S> {
         slot: ClientSlot,
         batch: Batch<'_>,
         reply: &mut Output,
-        clock: &impl Clock,
         deadline: i64,
     ) -> usize {
         let mut commands = [None; BATCH];
         self.prepare(batch, &mut commands);
-        let (mut executed, mut guarded) = (0, self.is_guarded(slot));
+        self.monitoring.start_batch(self.now_us);
+        let (mut executed, mut run_start, mut guarded) = (0, 0, self.is_guarded(slot));
         for &command in &commands[..batch.len()] {
             let args = Args(batch.request(executed));
             executed += 1;
             match command {
                 Some(command) if !guarded && !command.needs_care => {
                     self.call_plain(slot, command, &args, reply);
+                    let next = commands.get(executed).copied().flatten();
+                    if next.is_some_and(|next| std::ptr::eq(next, command))
+                        && !command.may_be_slow
+                        && reply.len() < OUTPUT_THRESHOLD
+                    {
+                        continue;
+                    }
+                    self.end_run(slot, command, &batch, run_start..executed);
+                }
+                Some(command)
+                    if self.are_writes_paused() && self.is_held_by_pause(slot, command, &args) =>
+                {
+                    self.clients[slot].suspension = Some(Suspension::Paused);
+                    executed -= 1;
+                    break;
                 }
                 Some(command) if self.must_wait(slot, command) => {
                     self.clients[slot].suspension = Some(Suspension::Gated);
@@ -138,12 +153,14 @@ impl<S> Engine<S> {
                     }
                 }
             }
+            run_start = executed;
             // After a slow command the time is stale, and a deadline set from it would be early.
             if executed < batch.len() && command.is_some_and(|command| command.may_be_slow) {
-                self.read_clock(clock);
-                if self.now_us >= deadline {
+                let now_us = self.monitoring.lap_us();
+                if now_us >= deadline {
                     break;
                 }
+                self.set_time(now_us);
             }
             if reply.len() >= OUTPUT_THRESHOLD {
                 break;

@@ -531,6 +531,8 @@ pub enum CmdError {
     ClusterDisabled,
     #[error("ERR {0}")]
     Config(#[from] Box<crate::config::SetError>),
+    #[error("ERR Replica can't interact with the keyspace")]
+    Monitoring,
     #[error("ERR No shutdown in progress.")]
     NoShutdown,
     #[error("ERR Errors trying to SHUTDOWN. Check logs.")]

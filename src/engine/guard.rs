@@ -1,5 +1,6 @@
 //! The careful way to run a request: for clients in a special state, and for special commands.
 
+use super::monitoring::Origin;
 use super::plan::Resolved;
 use super::{Args, ClientSlot, CmdError, Engine, Flags, Gate, Registered, ReplyMode};
 use crate::resp::{Mark, Output};
@@ -19,6 +20,8 @@ impl<S> Engine<S> {
             || client.reply_mode != ReplyMode::On
             || client.is_subscriber()
             || !matches!(self.gate, Gate::Open)
+            || self.monitoring.is_exact
+            || self.are_writes_paused()
             || self.is_paused()
             || self.needs_auth(slot)
     }
@@ -59,6 +62,7 @@ impl<S> Engine<S> {
             }
             Gate::Loading if !flags.contains(Flags::LOADING) => CmdError::Loading,
             _ if self.is_paused() && !flags.contains(Flags::ALLOW_BUSY) => self.busy_error.clone(),
+            _ if self.clients[slot].is_monitor && touches_data(command) => CmdError::Monitoring,
             _ => return None,
         })
     }
@@ -96,7 +100,11 @@ impl<S> Engine<S> {
             }
             Some(command) => {
                 self.clients[slot].last_command = Some(&command.full_name);
-                self.perform(slot, command, args, reply);
+                if self.clients[slot].transaction.is_open() {
+                    // What was queued before it is not timed.
+                    self.monitoring.start_lap();
+                }
+                self.perform_timed(slot, command, args, reply, Origin::Client);
                 if let Some(block) = self.block_request.take() {
                     reply.rewind(start);
                     self.block(slot, command, args, block);
@@ -136,8 +144,13 @@ impl<S> Engine<S> {
             let text = error.to_string();
             error = CmdError::ExecRefused(text.strip_prefix("ERR ").unwrap_or(&text).into());
         }
-        self.reply_error(reply, &error);
+        self.reject(command, &error, reply);
+        self.monitoring.start_lap();
     }
+}
+
+fn touches_data<S>(command: &Registered<S>) -> bool {
+    command.may_write || command.row.publishes || command.flags.contains(Flags::READONLY)
 }
 
 fn suits_listener<S>(command: &Registered<S>) -> bool {

@@ -15,8 +15,10 @@ mod error;
 mod guard;
 mod key_map;
 mod key_spec;
+mod monitoring;
 mod notify;
 mod outputs;
+mod pause;
 mod plan;
 mod propagation;
 mod pubsub;
@@ -43,6 +45,12 @@ pub use self::context::{MAX_AMPLIFIED_REPLY, ReadCx, ServerCx, WriteCx, check_re
 pub use self::dispatch::Turn;
 pub use self::error::{CmdError, CmdResult, quoted};
 pub use self::key_spec::{Begin, Find, KeyFlags, KeySpec};
+pub use self::monitoring::{
+    CommandStats, Counter, ErrorCounts, Histogram, LatencyEvent, LatencySample, Monitoring,
+    Secrets, SlowEntry, SlowLog, SlowTotals, Stopwatch,
+};
+use self::pause::Pauses;
+pub use self::pause::{PausePurpose, PauseScope};
 pub use self::propagation::{Propagation, Replay, Replayer};
 pub use self::pubsub::{PubSub, TopicKind, channel_matches};
 pub use self::replay::ReplayError;
@@ -62,6 +70,8 @@ use crate::resp::Spares;
 pub trait Clock {
     /// Unix time in microseconds.
     fn now_us(&self) -> i64;
+    /// What commands are timed with. The engine keeps it.
+    fn counter(&self) -> Counter;
 }
 
 /// What the engine needs done outside.
@@ -80,6 +90,7 @@ pub struct Engine<S: 'static> {
     pub clients: Clients,
     pub commands: &'static CommandTable<S>,
     pub stats: Stats,
+    pub monitoring: Monitoring,
     pub propagation: Propagation,
     pub pubsub: PubSub,
     pub tracking: Tracking,
@@ -101,10 +112,13 @@ pub struct Engine<S: 'static> {
     block_request: Option<Block>,
     news: News,
     gate: Gate,
+    pauses: Pauses,
     /// How much of the propagated stream is logged, as far as replies are concerned.
     logged: u64,
     /// Whether every reply waits for the log, and not only those to writes.
     pub holds_reads: bool,
+    /// Whether the cron removes expired keys that nobody touches.
+    pub expires_actively: bool,
     held: Vec<ClientSlot>,
     gated: Vec<ClientSlot>,
     waits: Vec<Wait<S>>,
@@ -122,11 +136,12 @@ pub struct Core<'a> {
 
 impl<S> Engine<S> {
     pub fn new(config: Config, commands: &'static CommandTable<S>, services: S, seed: u64) -> Self {
-        Self {
+        let mut engine = Self {
             keyspace: Keyspace::new(config.databases),
             clients: Clients::default(),
             commands,
             stats: Stats::default(),
+            monitoring: Monitoring::default(),
             propagation: Propagation::default(),
             pubsub: PubSub::default(),
             tracking: Tracking::default(),
@@ -145,13 +160,17 @@ impl<S> Engine<S> {
             block_request: None,
             news: News::default(),
             gate: Gate::Open,
+            pauses: Pauses::default(),
             logged: 0,
             holds_reads: false,
+            expires_actively: true,
             held: Vec::new(),
             gated: Vec::new(),
             waits: Vec::new(),
             service_requested: false,
-        }
+        };
+        engine.refresh_monitoring();
+        engine
     }
 
     #[inline]
@@ -186,6 +205,7 @@ impl<S> Engine<S> {
         self.limits = limits_of(&config);
         self.config = config;
         self.refresh_observers();
+        self.refresh_monitoring();
         self.news.changed_parameters.extend(changed);
         self.request_service();
     }
@@ -198,7 +218,12 @@ impl<S> Engine<S> {
 
     #[inline]
     pub fn read_clock(&mut self, clock: &impl Clock) {
-        self.now_us = clock.now_us();
+        self.set_time(clock.now_us());
+    }
+
+    #[inline]
+    fn set_time(&mut self, now_us: i64) {
+        self.now_us = now_us;
         if !self.is_paused() {
             self.keyspace.set_now(self.now_us / 1000);
         }
@@ -207,6 +232,7 @@ impl<S> Engine<S> {
     /// Admits a client, or gives the error that it is turned away with.
     pub fn connect(&mut self, peer: Peer, clock: &impl Clock) -> Result<ClientSlot, CmdError> {
         self.read_clock(clock);
+        self.adopt_counter(clock);
         let open = self.config.requirepass.is_empty();
         let refusal = if self.clients.len() >= self.config.maxclients {
             CmdError::TooManyClients
@@ -231,6 +257,7 @@ impl<S> Engine<S> {
         self.discard(slot);
         self.unsubscribe_from_all(slot);
         self.stop_tracking(slot);
+        self.set_monitor(slot, false);
         self.clients.remove(slot);
     }
 
@@ -253,6 +280,7 @@ impl<S> Engine<S> {
     pub fn note_received(&mut self, slot: ClientSlot, count: usize) {
         self.clients[slot].bytes_in += count as u64;
         self.stats.bytes_in += count as u64;
+        self.stats.reads += 1;
     }
 
     pub fn request_shutdown(&mut self) {

@@ -105,12 +105,17 @@ impl<S> Engine<S> {
         client.bytes_out += count as u64;
         client.last_active = self.keyspace.now();
         self.stats.bytes_out += count as u64;
+        self.stats.writes += 1;
     }
 
     #[inline]
     pub(super) fn output_limit(&self, slot: ClientSlot) -> BufferLimit {
         let limits = &self.config.client_output_buffer_limit;
-        if self.clients[slot].is_subscriber() { limits.pubsub } else { limits.normal }
+        let client = &self.clients[slot];
+        // A monitor's output grows whatever it does, so it needs a limit as a subscriber's does.
+        let only_receives = client.is_subscriber()
+            || (client.is_monitor && limits.normal.hard == 0 && limits.normal.soft == 0);
+        if only_receives { limits.pubsub } else { limits.normal }
     }
 
     #[inline]

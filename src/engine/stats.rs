@@ -1,16 +1,28 @@
 //! Counters for `INFO`.
 
+use super::{CommandStats, ErrorCounts, SlowTotals};
+
 /// How many cron ticks a rate is averaged over.
 const RATE_WINDOW: usize = 16;
 
 #[derive(Debug, Default)]
 pub struct Stats {
     pub commands: u64,
+    /// By the commands' indexes, as far as any has been used.
+    pub(super) by_command: Vec<CommandStats>,
+    pub slow: SlowTotals,
+    /// [`Self::count_errors`] keeps this and the next in step.
     pub error_replies: u64,
+    pub errors: ErrorCounts,
     pub connections_received: u64,
     pub rejected_connections: u64,
     pub bytes_in: u64,
     pub bytes_out: u64,
+    pub reads: u64,
+    pub writes: u64,
+    pub expire_cycle_ns: u64,
+    /// How many slices of expiry ended with more to do.
+    pub expire_slices_cut_short: u64,
     pub query_limit_disconnections: u64,
     pub output_limit_disconnections: u64,
     /// The oldest is first.

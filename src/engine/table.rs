@@ -32,6 +32,8 @@ pub struct Registered<S: 'static> {
     pub(super) is_exec: bool,
     /// For [`CommandTable::by_number`].
     pub(super) number: u16,
+    /// Its place in [`CommandTable::with_subcommands`].
+    pub index: usize,
     /// Whether the first word of a request is enough to find it.
     pub(super) is_plain: bool,
 }
@@ -42,6 +44,7 @@ impl<S> Registered<S> {
         group: &'static str,
         container: Option<&str>,
         number: u16,
+        index: usize,
     ) -> Self {
         let mut flags = row.flags;
         let movable = row.key_specs.iter().any(|spec| {
@@ -80,7 +83,15 @@ impl<S> Registered<S> {
                 .subcommands
                 .iter()
                 .zip(1..)
-                .map(|(sub, place)| Self::new(sub, group, Some(row.name), number | place))
+                .map(|(sub, place)| {
+                    Self::new(
+                        sub,
+                        group,
+                        Some(row.name),
+                        number | place,
+                        index + usize::from(place),
+                    )
+                })
                 .collect(),
             only_key,
             needs_care: matches!(row.handler, Handler::Server(_))
@@ -88,6 +99,7 @@ impl<S> Registered<S> {
             may_write: row.may_write || flags.contains(Flags::WRITE),
             is_exec: container.is_none() && row.name == "exec",
             number,
+            index,
             is_plain: container.is_none() && row.subcommands.is_empty(),
             may_be_slow: !row.brief && !flags.contains(Flags::FAST),
         }
@@ -134,11 +146,14 @@ impl<S> CommandTable<S> {
                     bucket = (bucket + 1) % BUCKETS;
                 }
                 table.buckets[bucket] = table.commands.len() as u16;
+                let index =
+                    table.commands.last().map_or(0, |last| last.index + 1 + last.subcommands.len());
                 table.commands.push(Registered::new(
                     row,
                     family.group,
                     None,
                     (table.commands.len() as u16) << SUBCOMMAND_BITS,
+                    index,
                 ));
             }
         }

@@ -32,6 +32,10 @@ impl Transaction {
         self.requests.size()
     }
 
+    pub(super) fn command_numbers(&self) -> &[u16] {
+        &self.commands
+    }
+
     pub(super) fn may_write(&self) -> bool {
         self.may_write
     }

@@ -5,6 +5,7 @@
 //! served after it. A long script may *pause* its unit, so that the server can answer BUSY.
 
 use super::command::Handler;
+use super::monitoring::Origin;
 use super::{
     Args, ClientSlot, CmdError, CmdResult, Engine, Flags, ReadCx, Registered, Replay, ServerCx,
     WriteCx,
@@ -64,7 +65,7 @@ impl<S> Engine<S> {
         !self.unit.continuations.is_empty()
     }
 
-    /// Runs a command of a transaction or script. It never blocks.
+    /// Runs a command of a transaction, right after the one before. It never blocks.
     #[inline]
     pub fn call_nested(
         &mut self,
@@ -73,7 +74,32 @@ impl<S> Engine<S> {
         args: &Args<'_>,
         reply: &mut Output,
     ) {
-        self.perform(slot, command, args, reply);
+        self.call_for(Origin::Client, slot, command, args, reply);
+    }
+
+    /// Like [`Self::call_nested`], for a script's command.
+    #[inline]
+    pub fn call_from_script(
+        &mut self,
+        slot: ClientSlot,
+        command: &Registered<S>,
+        args: &Args<'_>,
+        reply: &mut Output,
+    ) {
+        self.monitoring.start_lap();
+        self.call_for(Origin::Script, slot, command, args, reply);
+    }
+
+    #[inline]
+    fn call_for(
+        &mut self,
+        origin: Origin,
+        slot: ClientSlot,
+        command: &Registered<S>,
+        args: &Args<'_>,
+        reply: &mut Output,
+    ) {
+        self.perform_timed(slot, command, args, reply, origin);
         self.block_request = None;
         self.keyspace.select(self.clients[slot].db);
     }
@@ -120,6 +146,7 @@ impl<S> Engine<S> {
                 "a failed command wrote"
             );
             reply.rewind(start);
+            self.stats.of(command).failed += 1;
             self.reply_error(reply, &error);
             Replay::VERBATIM
         });
@@ -174,7 +201,8 @@ impl<S> Engine<S> {
         match command.row.handler {
             Handler::Read(run) => run(&mut ReadCx { db, reply, rng, limits, config }, args)?,
             Handler::Caching(run, _)
-                if matches!(self.gate, super::Gate::WritesWait | super::Gate::WritesRefused(_)) =>
+                if matches!(self.gate, super::Gate::WritesWait | super::Gate::WritesRefused(_))
+                    || self.pauses.is_active() =>
             {
                 run(&mut ReadCx { db, reply, rng, limits, config }, args)?
             }
@@ -192,8 +220,9 @@ impl<S> Engine<S> {
 
     #[cold]
     pub(super) fn reply_error(&mut self, reply: &mut Output, error: &CmdError) {
-        self.stats.error_replies += 1;
-        reply.error(&error.to_string());
+        let text = error.to_string();
+        self.stats.count_errors(&text, 1);
+        reply.error(&text);
     }
 
     /// Goes on with a paused unit, and says whether it has ended.

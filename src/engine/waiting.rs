@@ -22,6 +22,16 @@ pub enum Suspension {
     Working,
     /// Its command waits for something that may never happen, so it ends if the client leaves.
     Blocked,
+    /// Its next command waits for a pause to end, and is dropped if the client leaves.
+    Paused,
+}
+
+impl Suspension {
+    /// Whether it can last so long that the client may give up.
+    #[inline]
+    pub fn is_open_ended(self) -> bool {
+        matches!(self, Self::Blocked | Self::Paused)
+    }
 }
 
 /// What keeps a client's output from being sent.
@@ -138,7 +148,7 @@ impl<S> Engine<S> {
                 std::mem::take(&mut client.hold).acknowledgements.into_iter().rev()
             {
                 client.output.replace(start, end, |out| (0..count).for_each(|_| out.error(&text)));
-                self.stats.error_replies += count as u64;
+                self.stats.count_errors(&text, count as u64);
             }
             self.news.wake.push(slot);
         }
@@ -146,6 +156,7 @@ impl<S> Engine<S> {
 
     /// Ends the suspended commands whose event has come or whose time is up.
     pub fn check_waits(&mut self) {
+        self.end_due_pauses();
         self.time_out_blocked();
         let mut waits = std::mem::take(&mut self.waits);
         waits.retain_mut(|wait| {
@@ -197,7 +208,7 @@ impl<S> Engine<S> {
     pub fn next_timeout(&self) -> Option<i64> {
         let deadlines =
             self.waits.iter().filter_map(|wait| wait.deadline).chain(self.blocking.next_deadline());
-        deadlines.min().map(|deadline| deadline.saturating_add(1))
+        deadlines.chain(self.pauses.deadlines()).min().map(|deadline| deadline.saturating_add(1))
     }
 
     pub(super) fn stop_waiting(&mut self, slot: ClientSlot) {

@@ -18,6 +18,16 @@ impl Keyspace {
         self.expiry_mode = mode;
     }
 
+    /// While it is held, what has expired looks absent, but only a write to it removes it.
+    pub fn hold_expiry(&mut self, is_held: bool) {
+        self.is_expiry_held = is_held;
+    }
+
+    #[inline]
+    pub(super) fn removes_expired(&self) -> bool {
+        self.expiry_mode == ExpiryMode::Delete && !self.is_expiry_held
+    }
+
     #[inline(always)]
     pub(super) fn has_passed(&self, deadline: Option<i64>) -> bool {
         deadline
@@ -39,7 +49,7 @@ impl Keyspace {
     /// Removes the expired keys of one page, and returns false once there are none anywhere.
     pub fn expire_some(&mut self) -> bool {
         self.settle();
-        if self.expiry_mode != ExpiryMode::Delete {
+        if !self.removes_expired() {
             return false;
         }
         let (mut keys, mut ends) = (Vec::new(), Vec::new());

@@ -44,7 +44,7 @@ impl Keyspace {
         if !field.is_due(self.horizon()) {
             return Some(field);
         }
-        if self.expiry_mode == ExpiryMode::Delete {
+        if self.removes_expired() {
             let names = Box::new([key.bytes.into(), name.bytes.into()]);
             self.unsettled.borrow_mut().push(Unsettled::ExpiredField(names));
         }
@@ -92,7 +92,7 @@ impl Keyspace {
     /// Removes up to a page of expired fields, and returns false once there are none anywhere.
     pub fn expire_some_fields(&mut self) -> bool {
         self.settle();
-        if !self.has_timed_hashes || self.expiry_mode != ExpiryMode::Delete {
+        if !self.has_timed_hashes || !self.removes_expired() {
             return false;
         }
         let now = self.now;

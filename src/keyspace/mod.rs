@@ -71,6 +71,7 @@ pub struct Keyspace {
     now: i64,
     stamp: Stamp,
     expiry_mode: ExpiryMode,
+    is_expiry_held: bool,
     unsettled: RefCell<Vec<Unsettled>>,
     /// Where a value that lies in its entry is edited.
     scratch: Vec<u8>,
@@ -94,6 +95,7 @@ impl Keyspace {
             now: 0,
             stamp: Stamp::default(),
             expiry_mode: ExpiryMode::Delete,
+            is_expiry_held: false,
             unsettled: RefCell::default(),
             scratch: Vec::new(),
             expiry_turn: 0,
@@ -184,7 +186,7 @@ impl Keyspace {
             let record = self.db().record(at);
             if !self.has_passed(record.deadline()) {
                 self.dbs[self.selected].set_meta(at, self.stamp);
-            } else if self.expiry_mode == ExpiryMode::Delete {
+            } else if self.removes_expired() {
                 absent.push((record.key().into(), Event::Expired));
             }
         }

@@ -10,6 +10,7 @@ use corosensei::{Coroutine, Yielder};
 use super::link::{Event, Exchange, Link, Order, STACK_SIZE};
 use super::sandbox::Sandbox;
 use super::{Kind, Script, calls, libraries, raw, to_reply};
+use crate::engine::ErrorCounts;
 use crate::engine::{CmdError, CmdResult};
 use crate::resp::{LARGE, Output, Protocol, Request};
 
@@ -76,9 +77,9 @@ impl Interpreter {
         self.exchange.borrow_mut()
     }
 
-    /// Writes the reply of a script that is done, and returns how many errors to count for it.
+    /// Writes the reply of a script that is done, and if that has errors, returns those to count.
     #[inline]
-    pub fn finish(&mut self, script: &Script, reply: &mut Output) -> u64 {
+    pub fn finish(&mut self, script: &Script, reply: &mut Output) -> Option<ErrorCounts> {
         let exchange = &mut *self.exchange();
         exchange.invocation.clear();
         let new_errors = std::mem::take(&mut exchange.new_errors);
@@ -89,7 +90,11 @@ impl Interpreter {
             }
             text.push(b'.');
             to_reply::line(reply, b'-', &text);
-            return u64::from(!failure.is_counted);
+            let mut errors = ErrorCounts::default();
+            if !failure.is_counted {
+                errors.add_made_up(&text);
+            }
+            return Some(errors);
         }
         exchange.result.pieces().for_each(|piece| reply.copy(piece));
         empty(&mut exchange.result);

@@ -7,6 +7,7 @@ use corosensei::Yielder;
 
 use super::raw::{self, Native, Raised, Stack};
 use super::sandbox::Sandbox;
+use crate::engine::ErrorCounts;
 use crate::resp::{Output, Protocol, Stored};
 
 /// The hook runs once in this many instructions.
@@ -53,7 +54,8 @@ pub struct Exchange {
     pub(super) client_protocol: Protocol,
     pub(super) result: Output,
     /// The errors in the result that no command has counted yet.
-    pub(super) new_errors: u64,
+    /// Present if the result has any error, with those that no command has counted.
+    pub(super) new_errors: Option<ErrorCounts>,
     pub(super) failure: Option<Failure>,
     /// The source and line where the last error was raised.
     pub(super) location: Option<(Vec<u8>, c_int)>,

@@ -3,7 +3,7 @@
 use super::from_reply;
 use super::link::{Event, Link};
 use super::raw::{Index, Raised, Stack, Value};
-use crate::engine::check_reply_size;
+use crate::engine::{ErrorCounts, check_reply_size};
 use crate::resp::Output;
 
 const MAX_NESTING: usize = 1000;
@@ -17,7 +17,7 @@ pub(super) fn write_result(stack: &mut Stack, link: &Link<'_>, index: Index) -> 
     out.protocol = exchange.client_protocol;
     let has_booleans = exchange.reply.is_resp3();
     drop(exchange);
-    let mut writer = Writer { stack, link, out, has_booleans, values: 0, new_errors: 0 };
+    let mut writer = Writer { stack, link, out, has_booleans, values: 0, new_errors: None };
     writer.value(index, 0)?;
     let mut exchange = link.exchange.borrow_mut();
     (exchange.result, exchange.new_errors) = (writer.out, writer.new_errors);
@@ -49,7 +49,7 @@ struct Writer<'a> {
     /// Whether the script speaks RESP3, in which `false` is not a null.
     has_booleans: bool,
     values: u32,
-    new_errors: u64,
+    new_errors: Option<ErrorCounts>,
 }
 
 impl Writer<'_> {
@@ -115,7 +115,11 @@ impl Writer<'_> {
                 (Value::String(text), "err") => {
                     let end = text.iter().rposition(|byte| !is_line_break(byte));
                     line(&mut self.out, b'-', &text[..end.map_or(0, |last| last + 1)]);
-                    self.new_errors += u64::from(!from_reply::is_counted(self.stack, table));
+                    let start = text[..text.len().min(64)].to_vec();
+                    let errors = self.new_errors.get_or_insert_default();
+                    if !from_reply::is_counted(self.stack, table) {
+                        errors.add_made_up(&start);
+                    }
                 }
                 (Value::String(text), "ok") => line(&mut self.out, b'+', text),
                 (Value::Number(number), "double") => self.out.double(number),

@@ -77,7 +77,8 @@ impl<T: AsyncRead + AsyncWrite + Unpin> Connection<T> {
                 }
                 // A client that has gone must not be given an element.
                 Turn::Waiting
-                    if self.at_end_of_input && client.suspension == Some(Suspension::Blocked) =>
+                    if self.at_end_of_input
+                        && client.suspension.is_some_and(Suspension::is_open_ended) =>
                 {
                     engine.abandon_wait(self.slot);
                 }
@@ -98,7 +99,7 @@ impl<T: AsyncRead + AsyncWrite + Unpin> Connection<T> {
         engine: &mut Engine,
     ) -> io::Result<bool> {
         let client = &engine.clients[self.slot];
-        let is_blocked = client.suspension == Some(Suspension::Blocked);
+        let is_blocked = client.suspension.is_some_and(Suspension::is_open_ended);
         if self.turn == Turn::Finished || (client.is_waiting() && !is_blocked) {
             return Ok(false);
         }

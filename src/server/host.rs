@@ -11,7 +11,7 @@ use tikv_jemalloc_ctl::{epoch, stats};
 
 use super::reaper::Counters;
 use crate::commands::{CpuTime, Host, MemoryUse};
-use crate::engine::Clock;
+use crate::engine::{Clock, Counter};
 
 pub struct SystemClock;
 
@@ -19,6 +19,10 @@ impl Clock for SystemClock {
     #[inline]
     fn now_us(&self) -> i64 {
         microseconds(ClockId::Realtime)
+    }
+
+    fn counter(&self) -> Counter {
+        *super::counter::COUNTER
     }
 }
 

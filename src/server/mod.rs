@@ -5,6 +5,7 @@
 #![allow(clippy::disallowed_methods, reason = "this layer supplies time and randomness")]
 
 mod connection;
+mod counter;
 mod cron;
 mod escort;
 mod host;

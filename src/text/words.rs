@@ -62,6 +62,20 @@ fn unescape(escaped: u8, rest: &[u8]) -> (u8, &[u8]) {
     }
 }
 
+/// Appends `word` in double quotes, in printable ASCII that [`split`] reads back.
+pub fn quote(word: &[u8], line: &mut Vec<u8>) {
+    line.push(b'"');
+    for &byte in word {
+        match byte {
+            0x07 => line.extend(br"\a"),
+            0x08 => line.extend(br"\b"),
+            b'\'' => line.push(byte),
+            _ => line.extend(byte.escape_ascii()),
+        }
+    }
+    line.push(b'"');
+}
+
 /// C's `isspace`, which unlike Rust's includes the vertical tab.
 fn is_space(byte: u8) -> bool {
     byte.is_ascii_whitespace() || byte == 0x0b
@@ -69,7 +83,7 @@ fn is_space(byte: u8) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::{UnbalancedQuotes, split};
+    use super::{UnbalancedQuotes, quote, split};
 
     #[track_caller]
     fn check(line: &[u8], words: &[&[u8]]) {
@@ -98,6 +112,14 @@ mod tests {
         check(br#""\x41\xfF\x00\n\r\t\b\a\\\"""#, &[b"A\xff\0\n\r\t\x08\x07\\\""]);
         check(br#""\xZZ\X41\q\x+1\x4""#, &[b"xZZX41qx+1x4"]);
         check(br"'a\'b\n\\c'", &[br"a'b\n\\c"]);
+    }
+
+    #[test]
+    fn any_word_survives_quoting() {
+        let (word, mut line) = (Vec::from_iter(0..=255), Vec::new());
+        quote(&word, &mut line);
+        assert!(line.iter().all(|byte| (b' '..=b'~').contains(byte)));
+        check(&line, &[&word]);
     }
 
     #[test]

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::ffi::OsString;
 
 use ruddle::commands::{CpuTime, Engine, Host, MemoryUse, Services, TABLE};
-use ruddle::engine::{ClientSlot, Clock, Peer, Turn};
+use ruddle::engine::{ClientSlot, Clock, Counter, Peer, Turn};
 use ruddle::resp::Input;
 use ruddle::text::words;
 
@@ -19,9 +19,23 @@ pub struct FakeClock {
     pub step_us: i64,
 }
 
+thread_local! {
+    /// The counter, and how far each reading moves it: as far as the clock that was read last.
+    static COUNTER_NS: Cell<(u64, u64)> = const { Cell::new((0, 0)) };
+}
+
 impl Clock for FakeClock {
     fn now_us(&self) -> i64 {
+        COUNTER_NS.set((COUNTER_NS.get().0, self.step_us as u64 * 1000));
         self.now_us.replace(self.now_us.get() + self.step_us)
+    }
+
+    fn counter(&self) -> Counter {
+        Counter::of_nanoseconds(|| {
+            let (now, step) = COUNTER_NS.get();
+            COUNTER_NS.set((now + step, step));
+            now
+        })
     }
 }
 

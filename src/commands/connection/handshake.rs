@@ -5,23 +5,25 @@ use subtle::ConstantTimeEq;
 use super::client::parse_name;
 use crate::commands::prelude::*;
 use crate::commands::server::REDIS_VERSION;
-use crate::engine::{ReplyMode, quoted};
+use crate::engine::{ReplyMode, Secrets, quoted};
 use crate::resp::Protocol;
 
 /// The only user, whose password is `requirepass`.
 pub const DEFAULT_USER: &str = "default";
 
 pub const COMMANDS: &[Command] = &[
-    in_any_state(Command::server("auth", AtLeast(2), auth)).docs(
+    in_any_state(Command::server("auth", AtLeast(2), auth)).secrets(Secrets::From(1)).docs(
         "1.0.0",
         "[username] password",
         "Give the password.",
     ),
-    in_any_state(Command::server("hello", AtLeast(1), hello)).docs(
-        "6.0.0",
-        "[protover:int [AUTH=(username password)] [SETNAME=clientname]]",
-        "Choose RESP2 or RESP3, and learn what the server is.",
-    ),
+    in_any_state(Command::server("hello", AtLeast(1), hello))
+        .secrets(Secrets::After(&[("auth", 2)]))
+        .docs(
+            "6.0.0",
+            "[protover:int [AUTH=(username password)] [SETNAME=clientname]]",
+            "Choose RESP2 or RESP3, and learn what the server is.",
+        ),
     in_any_state(Command::server("reset", Exactly(1), reset).never_queued()).docs(
         "6.2.0",
         "",
@@ -115,6 +117,7 @@ fn reset(cx: &mut ServerCx<'_>, _: &Args<'_>) -> CmdResult {
     let is_open = cx.engine.config().requirepass.is_empty();
     cx.engine.discard(cx.slot);
     cx.engine.stop_tracking(cx.slot);
+    cx.engine.set_monitor(cx.slot, false);
     cx.engine.unsubscribe_from_all(cx.slot);
     let client = cx.client();
     client.db = 0;

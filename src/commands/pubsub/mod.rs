@@ -16,6 +16,7 @@ const PUBSUB: &[Flags] = &[Flags::PUBSUB, Flags::LOADING, Flags::STALE];
 
 const COMMANDS: &[Command] = &[
     Command::server("publish", Exactly(3), |cx, args| publish(cx, args, TopicKind::Channel))
+        .publishes()
         .flags(PUBSUB)
         .flags(&[Flags::FAST])
         .docs(
@@ -24,6 +25,7 @@ const COMMANDS: &[Command] = &[
             "Send a message to the subscribers of a channel and of the patterns that it fits.",
         ),
     Command::server("spublish", Exactly(3), |cx, args| publish(cx, args, TopicKind::Shard))
+        .publishes()
         .flags(PUBSUB)
         .flags(&[Flags::FAST])
         .keys(&[KeySpec::at(1, KeyFlags::NOT_KEY)])

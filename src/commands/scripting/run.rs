@@ -95,7 +95,9 @@ impl Run {
             event = self.interpreter.resume();
         }
         cx.client().db = self.callers_db;
-        cx.engine.stats.error_replies += self.interpreter.finish(&self.script, cx.reply);
+        if let Some(errors) = self.interpreter.finish(&self.script, cx.reply) {
+            cx.engine.note_written_errors(errors);
+        }
         cx.engine.services.scripting.return_interpreter(self.kind, self.interpreter);
         cx.engine.services.busy_script = None;
     }
@@ -104,8 +106,8 @@ impl Run {
     fn call(&mut self, engine: &mut Engine, slot: ClientSlot) {
         let Exchange { request, reply, skips_log, .. } = &mut *self.interpreter.exchange();
         let args = Args(request.batch().request(0));
-        let commands = engine.commands;
-        let error = match commands.resolve(&args) {
+        let resolved = engine.commands.resolve(&args);
+        let error = match resolved {
             None => CmdError::UnknownInScript,
             Some(command) if !command.row.arity.allows(args.len()) => CmdError::ArityInScript,
             Some(command) if command.flags.contains(Flags::NOSCRIPT) => CmdError::NotInScript,
@@ -127,7 +129,7 @@ impl Run {
                     if unlogged {
                         engine.set_propagating(false);
                     }
-                    engine.call_nested(slot, command, &args, reply);
+                    engine.call_from_script(slot, command, &args, reply);
                     if unlogged {
                         engine.set_propagating(true);
                     }
@@ -135,8 +137,7 @@ impl Run {
                 }
             }
         };
-        engine.stats.error_replies += 1;
-        reply.error(&error.to_string());
+        engine.reject(resolved, &error, reply);
     }
 
     fn must_pause(&mut self, engine: &Engine) -> bool {

@@ -4,7 +4,7 @@ use super::WITHOUT_DATA;
 use crate::commands::docs::help;
 use crate::commands::prelude::*;
 use crate::config::SetError;
-use crate::engine::Gate;
+use crate::engine::{Gate, Secrets};
 use crate::text::glob::Pattern;
 
 const RESTRICTED: &[Flags] = &[Flags::ADMIN, Flags::NOSCRIPT];
@@ -20,6 +20,7 @@ const SUBCOMMANDS: &[Command] = &[
         "Read the parameters that have these names or match these globs.",
     ),
     Command::server("set", AtLeast(4), set)
+        .secrets(Secrets::ParameterValues)
         .flags(RESTRICTED)
         .flags(WITHOUT_DATA)
         .tips(EVERY_NODE)
