@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::scripting::Busy;
 use super::server::REDIS_VERSION;
+use crate::config::{Config, SetError};
 use crate::persistence::Persistence;
 use crate::scripting::Scripting;
 
@@ -51,6 +52,11 @@ pub trait Host {
     fn reset_lazy_frees(&self);
     /// Makes room for `wanted` connections if the system allows, and returns how many fit.
     fn fit_clients(&self, wanted: usize) -> usize;
+    /// Brings sockets and certificates in line with `config`, all or nothing. `named` lists the
+    /// parameters that were set, even to the values that they had.
+    fn apply(&self, _config: &Config, _named: &[&'static str]) -> Result<(), SetError> {
+        Ok(())
+    }
 }
 
 /// In bytes.

@@ -28,6 +28,11 @@ impl Config {
         Parameter::find(name).is_some_and(|(_, parameter)| parameter.is_secret())
     }
 
+    /// The main name of the parameter that has this name or alias.
+    pub fn main_name(name: &[u8]) -> Option<&'static str> {
+        Parameter::find(name).map(|(_, parameter)| parameter.name())
+    }
+
     /// Applies pairs of name and value to a copy, all or nothing.
     ///
     /// Also returns the parameters whose value is now different, under their main names.

@@ -11,6 +11,7 @@ use super::syntax::{
     Choice, Directory, FileName, Flag, INT_MAX, Integer, MB, OptionalPath, Permissions, SavePoints,
     Secret, Size, Syntax, Text,
 };
+use super::tls::{CLIENT_CERTIFICATES, ClientCertificates, USER_FIELDS};
 
 /// Turns rows of `field: type = default, "name alias...", access, syntax;` into the struct, its
 /// defaults and the table. A row's comment is also its entry in the reference.
@@ -79,10 +80,10 @@ fn every_interface() -> Vec<BindAddress> {
 
 config! {
     /// The TCP port to listen on; 0 turns TCP off.
-    port: u16 = 6379, "port", StartUp, Integer(0, 65535);
+    port: u16 = 6379, "port", Mutable, Integer(0, 65535);
     /// The addresses to listen on. `*` is every IPv4 address and `::*` every IPv6 address. One
     /// with a leading `-` is skipped if the machine does not have it.
-    bind: Vec<BindAddress> = every_interface(), "bind", StartUp, Addresses;
+    bind: Vec<BindAddress> = every_interface(), "bind", Mutable, Addresses;
     /// A Unix socket to listen on.
     unixsocket: Option<PathBuf> = None, "unixsocket", StartUp, OptionalPath;
     /// The Unix socket's permissions; 0 leaves them to the umask.
@@ -102,6 +103,45 @@ config! {
     protected_mode: bool = true, "protected-mode", Mutable, Flag;
     /// The password that clients must give; empty for none.
     requirepass: Vec<u8> = Vec::new(), "requirepass", Mutable, Secret(Text);
+
+    /// The port to listen on for [TLS](tls.md), at the addresses of `bind`; 0 turns it off.
+    tls_port: u16 = 0, "tls-port", Mutable, Integer(0, 65535);
+    /// The server's certificate, followed by any intermediate ones, as PEM.
+    tls_cert_file: Option<PathBuf> = None, "tls-cert-file", Mutable, OptionalPath;
+    /// That certificate's private key, as PEM.
+    tls_key_file: Option<PathBuf> = None, "tls-key-file", Mutable, OptionalPath;
+    /// The password of `tls-key-file`, if it is encrypted.
+    tls_key_file_pass: Vec<u8> = Vec::new(), "tls-key-file-pass", Mutable, Secret(Text);
+    /// The certificate to show when connecting to another server, if not `tls-cert-file`.
+    tls_client_cert_file: Option<PathBuf> = None, "tls-client-cert-file", Mutable, OptionalPath;
+    /// The private key of `tls-client-cert-file`.
+    tls_client_key_file: Option<PathBuf> = None, "tls-client-key-file", Mutable, OptionalPath;
+    /// The password of `tls-client-key-file`, if it is encrypted.
+    tls_client_key_file_pass: Vec<u8> = Vec::new(),
+        "tls-client-key-file-pass", Mutable, Secret(Text);
+    /// The certificates of the authorities that are trusted to sign for clients and other servers.
+    tls_ca_cert_file: Option<PathBuf> = None, "tls-ca-cert-file", Mutable, OptionalPath;
+    /// A directory of more of them, indexed by `openssl rehash`.
+    tls_ca_cert_dir: Option<PathBuf> = None, "tls-ca-cert-dir", Mutable, OptionalPath;
+    /// Whether clients must show a certificate. With `optional`, one that is shown must be valid.
+    tls_auth_clients: ClientCertificates = ClientCertificates::Required,
+        "tls-auth-clients", Mutable, CLIENT_CERTIFICATES;
+    /// The versions to allow, of `TLSv1.2` and `TLSv1.3`; empty for both.
+    tls_protocols: Vec<u8> = Vec::new(), "tls-protocols", Mutable, Text;
+    /// The TLS 1.2 suites to allow, as an OpenSSL cipher list; empty for all.
+    tls_ciphers: Vec<u8> = Vec::new(), "tls-ciphers", Mutable, Text;
+    /// The TLS 1.3 suites to allow, separated by colons; empty for all.
+    tls_ciphersuites: Vec<u8> = Vec::new(), "tls-ciphersuites", Mutable, Text;
+    /// Choose a suite by the server's order of preference rather than the client's.
+    tls_prefer_server_ciphers: bool = false, "tls-prefer-server-ciphers", Mutable, Flag;
+    /// Let clients resume a session instead of making a full handshake.
+    tls_session_caching: bool = true, "tls-session-caching", Mutable, Flag;
+    /// How many sessions are kept; 0 means no limit.
+    tls_session_cache_size: usize = 20480, "tls-session-cache-size", Mutable, Integer(0, INT_MAX);
+    /// For how many seconds a session can be resumed.
+    tls_session_cache_timeout: u64 = 300, "tls-session-cache-timeout", Mutable, Integer(0, INT_MAX);
+    /// With `CN`, a client is logged in as the user that its certificate's common name names.
+    tls_common_name_is_user: bool = false, "tls-auth-clients-user", Mutable, USER_FIELDS;
 
     /// The least important kind of message that is logged.
     loglevel: LogLevel = LogLevel::Notice, "loglevel", Mutable, LOG_LEVELS;

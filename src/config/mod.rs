@@ -15,6 +15,7 @@ mod parameter;
 mod persistence;
 mod reference;
 mod syntax;
+mod tls;
 mod unsupported;
 mod without_effect;
 
@@ -27,6 +28,7 @@ pub use notify::Notify;
 pub use parameter::Remembered;
 pub use persistence::{Fsync, ShutdownOptions};
 pub use reference::reference;
+pub use tls::ClientCertificates;
 
 #[cfg(test)]
 mod tests;

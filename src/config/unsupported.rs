@@ -40,7 +40,6 @@ pub const PARAMETERS: &[Parameter] = &[
     row("rename-command", Hidden, Words, &[""], "Ruddle does not rename or hide commands"),
     row("loadmodule", Hidden, Words, &[""], "Ruddle does not load modules"),
 
-    row("tls-port", Mutable, Integer(0, 65535), &["0"], "Ruddle does not speak TLS"),
     row("rdma-port", Mutable, Integer(0, 65535), &["0"], "Ruddle does not speak RDMA"),
     row("mptcp", StartUp, Flag, &["no"], "Ruddle does not speak Multipath TCP"),
     row("gopher-enabled", Hidden, Flag, &["no"], "Ruddle does not speak Gopher"),

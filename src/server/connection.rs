@@ -25,6 +25,8 @@ struct Connection<T> {
     turn: Turn,
     /// The client has closed its side. It still gets the replies to what it sent.
     at_end_of_input: bool,
+    /// The stream holds bytes that its socket has not taken.
+    unflushed: bool,
 }
 
 enum Pause {
@@ -38,8 +40,14 @@ pub async fn serve(
     stream: impl AsyncRead + AsyncWrite + Unpin,
 ) {
     shell.set_waker(slot, poll_fn(|cx| Poll::Ready(cx.waker().clone())).await);
-    let mut connection =
-        Connection { stream, slot, input: None, turn: Turn::NeedsInput, at_end_of_input: false };
+    let mut connection = Connection {
+        stream,
+        slot,
+        input: None,
+        turn: Turn::NeedsInput,
+        at_end_of_input: false,
+        unflushed: false,
+    };
     loop {
         match poll_fn(|cx| connection.poll(cx, &shell)).await {
             // Unlike waking itself, this lets the runtime look for other ready sockets first.
@@ -51,6 +59,7 @@ pub async fn serve(
             }
         }
     }
+    connection.set_unflushed(false, &shell);
     shell.engine().disconnect(slot);
     shell.set_waker(slot, std::task::Waker::noop().clone());
 }
@@ -68,8 +77,10 @@ impl<T: AsyncRead + AsyncWrite + Unpin> Connection<T> {
             }
             let busy = self.read_and_run(cx, shell, engine)?;
             let sent = self.write(cx, engine)?;
+            let unflushed = Pin::new(&mut self.stream).poll_flush(cx)?.is_pending();
+            self.set_unflushed(unflushed, shell);
             let client = &engine.clients[self.slot];
-            let all_sent = client.unsent() == 0;
+            let all_sent = client.unsent() == 0 && !unflushed;
             match self.turn {
                 Turn::Finished if all_sent => return Poll::Ready(Ok(Pause::Close)),
                 Turn::NeedsInput if all_sent && self.at_end_of_input => {
@@ -88,6 +99,13 @@ impl<T: AsyncRead + AsyncWrite + Unpin> Connection<T> {
             }
         }
         Poll::Ready(Ok(Pause::Yield))
+    }
+
+    #[inline]
+    fn set_unflushed(&mut self, unflushed: bool, shell: &Shell) {
+        if std::mem::replace(&mut self.unflushed, unflushed) != unflushed {
+            shell.unflushed.update(|count| if unflushed { count + 1 } else { count - 1 });
+        }
     }
 
     /// Says whether any bytes came.

@@ -1,5 +1,6 @@
 //! The clock, and the measurements of this process.
 
+use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
@@ -9,8 +10,10 @@ use nix::sys::time::{TimeVal, TimeValLike};
 use rustix::time::{ClockId, clock_gettime};
 use tikv_jemalloc_ctl::{epoch, stats};
 
+use super::network::Network;
 use super::reaper::Counters;
 use crate::commands::{CpuTime, Host, MemoryUse};
+use crate::config::{Config, SetError};
 use crate::engine::{Clock, Counter};
 
 pub struct SystemClock;
@@ -34,11 +37,16 @@ fn microseconds(clock: ClockId) -> i64 {
 
 pub struct Process {
     frees: Arc<Counters>,
+    network: Rc<Network>,
 }
 
 impl Process {
     pub fn new(frees: Arc<Counters>) -> Self {
-        Self { frees }
+        Self { frees, network: Rc::default() }
+    }
+
+    pub fn serving(self, network: Rc<Network>) -> Self {
+        Self { network, ..self }
     }
 }
 
@@ -71,6 +79,10 @@ impl Host for Process {
 
     fn reset_lazy_frees(&self) {
         self.frees.freed.store(0, Relaxed);
+    }
+
+    fn apply(&self, config: &Config, named: &[&'static str]) -> Result<(), SetError> {
+        self.network.apply(config, named)
     }
 
     fn fit_clients(&self, wanted: usize) -> usize {

@@ -1,52 +1,147 @@
-//! Opening the sockets that the config names, and admitting their clients.
+//! The sockets that the config names.
 
+use std::cell::{Cell, RefCell};
 use std::io::{self, ErrorKind};
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
-use std::os::fd::{AsFd, AsRawFd};
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
 use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::path::Path;
-use std::rc::Rc;
-use std::time::Duration;
+use std::task::{Context, Poll, Waker};
 
 use rustix::io::Errno;
-use socket2::{Domain, SockAddr, SockRef, Socket, TcpKeepalive, Type};
-use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::net::{TcpListener, TcpStream, UnixListener};
+use socket2::{Domain, SockAddr, Socket, Type};
+use tokio::net::{TcpListener, TcpStream, UnixListener, UnixStream};
 
-use super::host::SystemClock;
-use super::shell::Shell;
-use super::{StartError, cannot, connection};
-use crate::config::{Config, Host};
-use crate::engine::Peer;
+use super::{StartError, cannot};
+use crate::config::{BindAddress, Config, Host};
 
-/// After a failed accept, such as for want of descriptors, trying again at once would spin.
-const ACCEPT_RETRY: Duration = Duration::from_millis(100);
-
-pub enum Listener {
-    Tcp(TcpListener),
-    Unix(UnixListener, String),
+pub enum Arrival {
+    Tcp {
+        stream: TcpStream,
+        address: SocketAddr,
+        is_tls: bool,
+    },
+    /// With the address that `CLIENT LIST` shows.
+    Unix(UnixStream, String),
 }
 
-pub fn open_all(config: &Config) -> Result<Vec<Listener>, StartError> {
-    let mut listeners = Vec::new();
-    for bind in config.bind.iter().filter(|_| config.port != 0) {
-        match open_tcp(&bind.host, config) {
-            Ok(listener) => listeners.push(listener),
-            Err(error) if bind.optional && is_unavailable(&error) => {
-                tracing::info!("not listening on {}: {error}", bind.host);
+#[derive(Default)]
+pub struct Listeners {
+    tcp: RefCell<Vec<(Endpoint, TcpListener)>>,
+    unix: RefCell<Option<(UnixListener, String)>>,
+    /// The listener to ask first, so that a busy one does not shut out the others.
+    next: Cell<usize>,
+    acceptor: Cell<Option<Waker>>,
+}
+
+#[derive(Clone, Copy)]
+struct Endpoint {
+    address: SocketAddr,
+    is_tls: bool,
+    /// It is skipped if the machine does not have the address.
+    optional: bool,
+}
+
+impl Listeners {
+    pub fn open(&self, config: &Config) -> Result<(), StartError> {
+        self.rebind(config)?;
+        if let Some(path) = &config.unixsocket {
+            let opened = open_unix(path, config).map_err(cannot(format!("listen on {path:?}")))?;
+            self.unix.replace(Some(opened));
+        } else if self.tcp.borrow().is_empty() {
+            return Err(cannot("listen")(io::Error::other(
+                "no address and port, and no unixsocket",
+            )));
+        }
+        Ok(())
+    }
+
+    /// Moves to the TCP addresses and ports of `config`, or stays on the present ones.
+    pub fn rebind(&self, config: &Config) -> Result<(), StartError> {
+        let wanted = endpoints(config)?;
+        let earlier: Vec<_> = self.tcp.borrow().iter().map(|(endpoint, _)| *endpoint).collect();
+        let outcome = self.move_to(&wanted, config);
+        if outcome.is_err()
+            && let Err(error) = self.move_to(&earlier, config)
+        {
+            tracing::error!("going back to the earlier addresses failed too: {error}");
+        }
+        self.acceptor.take().into_iter().for_each(Waker::wake);
+        outcome
+    }
+
+    fn move_to(&self, wanted: &[Endpoint], config: &Config) -> Result<(), StartError> {
+        let open = &mut *self.tcp.borrow_mut();
+        let is_wanted = |address| wanted.iter().any(|new| new.address == address);
+        let is_port_wanted = |port| wanted.iter().any(|new| new.address.port() == port);
+        // A port cannot be open on one address and on all at once. The rest close only on success.
+        open.retain(|(old, _)| is_wanted(old.address) || !is_port_wanted(old.address.port()));
+        for (index, &endpoint) in wanted.iter().enumerate() {
+            let address = endpoint.address;
+            let is_repeat = wanted[..index].iter().any(|earlier| earlier.address == address);
+            match open.iter_mut().find(|(old, _)| old.address == address && !is_repeat) {
+                Some((kept, _)) => *kept = endpoint,
+                None => match open_tcp(address, config) {
+                    Ok(listener) => {
+                        let with_tls = if endpoint.is_tls { " with TLS" } else { "" };
+                        tracing::info!("listening on {address}{with_tls}");
+                        open.push((endpoint, listener));
+                    }
+                    Err(error) => skip_if(endpoint.optional, address.ip(), address.port(), error)?,
+                },
             }
-            Err(error) => {
-                return Err(cannot(format!("listen on {} port {}", bind.host, config.port))(error));
+        }
+        open.retain(|(endpoint, _)| is_wanted(endpoint.address));
+        Ok(())
+    }
+
+    /// For one task only.
+    pub fn poll_accept(&self, cx: &mut Context<'_>) -> Poll<io::Result<Arrival>> {
+        let (tcp, unix) = (self.tcp.borrow(), self.unix.borrow());
+        let (first, count) = (self.next.get(), tcp.len() + 1);
+        for index in (first..first + count).map(|index| index % count) {
+            let arrival = match (tcp.get(index), &*unix) {
+                (Some((Endpoint { is_tls, .. }, listener)), _) => listener
+                    .poll_accept(cx)
+                    .map_ok(|(stream, address)| Arrival::Tcp { stream, address, is_tls: *is_tls }),
+                (None, Some((listener, name))) => listener
+                    .poll_accept(cx)
+                    .map_ok(|(stream, _)| Arrival::Unix(stream, name.clone())),
+                (None, None) => Poll::Pending,
+            };
+            if arrival.is_ready() {
+                self.next.set(index + 1);
+                return arrival;
+            }
+        }
+        self.acceptor.set(Some(cx.waker().clone()));
+        Poll::Pending
+    }
+}
+
+fn endpoints(config: &Config) -> Result<Vec<Endpoint>, StartError> {
+    let mut endpoints = Vec::new();
+    for (port, is_tls) in [(config.port, false), (config.tls_port, true)] {
+        for &BindAddress { ref host, optional } in config.bind.iter().filter(|_| port != 0) {
+            match resolve(host, port) {
+                Ok(address) => endpoints.push(Endpoint { address, is_tls, optional }),
+                Err(error) => skip_if(optional, host, port, error)?,
             }
         }
     }
-    if let Some(path) = &config.unixsocket {
-        listeners.push(open_unix(path, config).map_err(cannot(format!("listen on {path:?}")))?);
+    Ok(endpoints)
+}
+
+fn skip_if(
+    optional: bool,
+    host: impl std::fmt::Display,
+    port: u16,
+    error: io::Error,
+) -> Result<(), StartError> {
+    if !(optional && is_unavailable(&error)) {
+        return Err(cannot(format!("listen on {host} port {port}"))(error));
     }
-    if listeners.is_empty() {
-        return Err(cannot("listen")(io::Error::other("no address and port, and no unixsocket")));
-    }
-    Ok(listeners)
+    tracing::info!("not listening on {host}: {error}");
+    Ok(())
 }
 
 fn is_unavailable(error: &io::Error) -> bool {
@@ -54,17 +149,20 @@ fn is_unavailable(error: &io::Error) -> bool {
     Errno::from_io_error(error).is_some_and(|errno| missing.contains(&errno))
 }
 
-fn open_tcp(host: &Host, config: &Config) -> io::Result<Listener> {
-    let address = match host {
-        Host::AnyV4 => SocketAddr::from((Ipv4Addr::UNSPECIFIED, config.port)),
-        Host::AnyV6 => SocketAddr::from((Ipv6Addr::UNSPECIFIED, config.port)),
-        Host::Ip(ip) => SocketAddr::from((*ip, config.port)),
+fn resolve(host: &Host, port: u16) -> io::Result<SocketAddr> {
+    Ok(match host {
+        Host::AnyV4 => (Ipv4Addr::UNSPECIFIED, port).into(),
+        Host::AnyV6 => (Ipv6Addr::UNSPECIFIED, port).into(),
+        Host::Ip(ip) => (*ip, port).into(),
         // As in Redis, a name stands for its IPv4 address.
-        Host::Name(name) => (name.as_str(), config.port)
+        Host::Name(name) => (name.as_str(), port)
             .to_socket_addrs()?
             .min_by_key(SocketAddr::is_ipv6)
             .ok_or(ErrorKind::AddrNotAvailable)?,
-    };
+    })
+}
+
+fn open_tcp(address: SocketAddr, config: &Config) -> io::Result<TcpListener> {
     let socket = Socket::new(Domain::for_address(address), Type::STREAM, None)?;
     socket.set_reuse_address(true)?;
     if address.is_ipv6() {
@@ -72,11 +170,10 @@ fn open_tcp(host: &Host, config: &Config) -> io::Result<Listener> {
     }
     socket.bind(&address.into())?;
     listen(&socket, config)?;
-    tracing::info!("listening on {address}");
-    Ok(Listener::Tcp(TcpListener::from_std(socket.into())?))
+    TcpListener::from_std(socket.into())
 }
 
-fn open_unix(path: &Path, config: &Config) -> io::Result<Listener> {
+fn open_unix(path: &Path, config: &Config) -> io::Result<(UnixListener, String)> {
     // A crash leaves its socket behind. Only a refusal shows that: a socket that is busy, or
     // closed to this user, belongs to another server.
     let is_socket = path.symlink_metadata().is_ok_and(|file| file.file_type().is_socket());
@@ -91,7 +188,7 @@ fn open_unix(path: &Path, config: &Config) -> io::Result<Listener> {
     }
     listen(&socket, config)?;
     tracing::info!("listening on {path:?}");
-    Ok(Listener::Unix(UnixListener::from_std(socket.into())?, format!("{}:0", path.display())))
+    Ok((UnixListener::from_std(socket.into())?, format!("{}:0", path.display())))
 }
 
 fn refuses_connections(path: &Path) -> io::Result<bool> {
@@ -105,84 +202,4 @@ fn refuses_connections(path: &Path) -> io::Result<bool> {
 fn listen(socket: &Socket, config: &Config) -> io::Result<()> {
     socket.set_nonblocking(true)?;
     socket.listen(config.tcp_backlog)
-}
-
-impl Listener {
-    pub async fn accept_forever(self, shell: Rc<Shell>) {
-        let mut failing = false;
-        loop {
-            match self.accept(&shell).await {
-                Ok(()) => failing = false,
-                Err(error) if error.kind() == ErrorKind::ConnectionAborted => {}
-                Err(error) => {
-                    if !std::mem::replace(&mut failing, true) {
-                        tracing::warn!("cannot accept connections: {error}");
-                    }
-                    tokio::time::sleep(ACCEPT_RETRY).await;
-                }
-            }
-        }
-    }
-
-    async fn accept(&self, shell: &Rc<Shell>) -> io::Result<()> {
-        match self {
-            Self::Tcp(listener) => {
-                let (stream, address) = listener.accept().await?;
-                let keepalive = shell.engine().config().tcp_keepalive;
-                match prepare_tcp(&stream, address, keepalive) {
-                    Ok(peer) => admit(shell, stream, peer),
-                    Err(error) => tracing::debug!(%address, %error, "connection lost"),
-                }
-            }
-            Self::Unix(listener, name) => {
-                let (stream, _) = listener.accept().await?;
-                let peer = Peer {
-                    address: name.clone(),
-                    local_address: name.clone(),
-                    descriptor: stream.as_raw_fd(),
-                    is_unix: true,
-                    is_local: true,
-                };
-                admit(shell, stream, peer);
-            }
-        }
-        Ok(())
-    }
-}
-
-fn prepare_tcp(stream: &TcpStream, address: SocketAddr, keepalive: u64) -> io::Result<Peer> {
-    /// Linux refuses more.
-    const LONGEST_KEEPALIVE: u64 = 32767;
-    stream.set_nodelay(true)?;
-    if keepalive > 0 {
-        // Three unanswered probes find a dead peer within twice the configured time.
-        let idle = keepalive.min(LONGEST_KEEPALIVE);
-        let probes = TcpKeepalive::new()
-            .with_time(Duration::from_secs(idle))
-            .with_interval(Duration::from_secs((idle / 3).max(1)))
-            .with_retries(3);
-        SockRef::from(stream).set_tcp_keepalive(&probes)?;
-    }
-    Ok(Peer {
-        address: address.to_string(),
-        local_address: stream.local_addr()?.to_string(),
-        descriptor: stream.as_raw_fd(),
-        is_unix: false,
-        is_local: IpAddr::to_canonical(&address.ip()).is_loopback(),
-    })
-}
-
-fn admit(
-    shell: &Rc<Shell>,
-    stream: impl AsyncRead + AsyncWrite + AsFd + Unpin + 'static,
-    peer: Peer,
-) {
-    let admission = shell.engine().connect(peer, &SystemClock);
-    match admission {
-        Ok(slot) => {
-            drop(tokio::task::spawn_local(connection::serve(Rc::clone(shell), slot, stream)))
-        }
-        // A new socket has room for one line, and a client that has gone needs no explanation.
-        Err(refusal) => drop(SockRef::from(&stream).send(format!("-{refusal}\r\n").as_bytes())),
-    }
 }

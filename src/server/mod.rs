@@ -4,6 +4,7 @@
 
 #![allow(clippy::disallowed_methods, reason = "this layer supplies time and randomness")]
 
+mod admission;
 mod connection;
 mod counter;
 mod cron;
@@ -11,11 +12,13 @@ mod escort;
 mod host;
 mod listener;
 mod logging;
+mod network;
 mod process;
 mod reaper;
 mod shell;
 mod signals;
 mod storage;
+pub mod tls;
 
 use std::pin::pin;
 use std::rc::Rc;
@@ -24,6 +27,7 @@ use std::time::Duration;
 use tokio::runtime::{Builder, LocalOptions};
 
 use self::host::{Process, SystemClock};
+use self::network::Network;
 use self::reaper::Reaper;
 use self::shell::Shell;
 use crate::commands::{Engine, Services, TABLE};
@@ -38,6 +42,8 @@ const QUICK_LOAD: Duration = Duration::from_millis(200);
 pub enum StartError {
     #[error("cannot {action}: {cause}")]
     System { action: String, cause: std::io::Error },
+    #[error("cannot set up TLS: {0}")]
+    Tls(String),
     #[error("cannot load the data: {0}")]
     Recovery(#[from] RecoveryError),
 }
@@ -69,13 +75,14 @@ pub fn run(Loaded { mut config, file, without_effect }: Loaded) -> Result<(), St
 
     let has_log_file = config.logfile.is_some();
     let reaper = Reaper::start().map_err(cannot("start a thread"))?;
-    let host = Box::new(Process::new(reaper.counters()));
+    let network = Rc::<Network>::default();
+    let host = Box::new(Process::new(reaper.counters()).serving(Rc::clone(&network)));
     let services = Services {
         config_file: file,
         ..Services::new(host, SystemClock.now_us() / 1000, rand::random())
     };
-    let shell =
-        Rc::new(Shell::new(Engine::new(config, &TABLE, services, rand::random()), reaper, log));
+    let engine = Engine::new(config, &TABLE, services, rand::random());
+    let shell = Rc::new(Shell::new(engine, reaper, log, network));
     let runtime = Builder::new_current_thread().enable_all().build_local(LocalOptions::default());
     let result = runtime.map_err(cannot("start the event loop"))?.block_on(serve(&shell));
     // The system takes the keyspace back at once; dropping it key by key would only delay the exit.
@@ -88,16 +95,14 @@ async fn serve(shell: &Rc<Shell>) -> Result<(), StartError> {
     let stop_signals = signals::handle(Rc::clone(shell))?;
     tokio::task::spawn_local(stop_signals);
     let config = shell.engine().config().clone();
-    let listeners = listener::open_all(&config)?;
+    shell.network.open(&config)?;
     let _socket_file = config.unixsocket.map(process::OwnedFile);
 
     let mut loading = pin!(storage::load(shell));
     // Clients of a quick start wait in the backlog rather than see LOADING.
     let quickly_loaded = tokio::time::timeout(QUICK_LOAD, &mut loading).await.ok().transpose()?;
     let _pid_file = config.pidfile.and_then(process::write_pid_file);
-    for listener in listeners {
-        tokio::task::spawn_local(listener.accept_forever(Rc::clone(shell)));
-    }
+    tokio::task::spawn_local(admission::accept_forever(Rc::clone(shell)));
     let workers = match quickly_loaded {
         Some(workers) => workers,
         None => tokio::select! {

@@ -1,6 +1,7 @@
 //! What the tasks share: the engine, and the means to act on its news.
 
-use std::cell::{RefCell, RefMut};
+use std::cell::{Cell, RefCell, RefMut};
+use std::rc::Rc;
 use std::sync::Arc;
 use std::task::Waker;
 use std::time::Duration;
@@ -8,6 +9,7 @@ use std::time::Duration;
 use tokio::sync::Notify;
 
 use super::logging::LogControl;
+use super::network::Network;
 use super::reaper::Reaper;
 use crate::commands::Engine;
 use crate::engine::{ClientSlot, Fate, News};
@@ -29,10 +31,13 @@ pub struct Shell {
     doorbell: Arc<Notify>,
     reaper: Reaper,
     log: LogControl,
+    pub network: Rc<Network>,
+    /// How many connections have replies that TLS has taken and the socket has not.
+    pub unflushed: Cell<usize>,
 }
 
 impl Shell {
-    pub fn new(engine: Engine, reaper: Reaper, log: LogControl) -> Self {
+    pub fn new(engine: Engine, reaper: Reaper, log: LogControl, network: Rc<Network>) -> Self {
         Self {
             engine: RefCell::new(engine),
             wakers: RefCell::default(),
@@ -41,6 +46,8 @@ impl Shell {
             doorbell: Arc::default(),
             reaper,
             log,
+            network,
+            unflushed: Cell::new(0),
         }
     }
 
@@ -123,7 +130,9 @@ impl Shell {
             self.wake(slot);
         }
         let all_sent = async {
-            while self.engine().clients.iter().any(|(_, client)| !client.output.is_empty()) {
+            while self.unflushed.get() > 0
+                || self.engine().clients.iter().any(|(_, client)| !client.output.is_empty())
+            {
                 tokio::time::sleep(Duration::from_millis(1)).await;
             }
         };

@@ -42,6 +42,7 @@ mod saving;
 mod scores;
 mod scripting;
 mod streams;
+mod tls;
 mod tools;
 mod transcript;
 mod turns;

@@ -12,9 +12,11 @@ mod files;
 #[cfg(target_os = "linux")]
 mod full_disk;
 mod lifecycle;
+mod listeners;
 mod saving;
 mod sockets;
 mod start_up;
+mod tls;
 
 use redis::{Connection, FromRedisValue};
 use support::process::{Server, ruddle};

@@ -269,7 +269,7 @@ pub fn files_in(folder: &Path) -> Vec<PathBuf> {
     paths.map(|path| path.expect("list a folder")).filter(|path| path.is_file()).collect()
 }
 
-fn free_port() -> u16 {
+pub fn free_port() -> u16 {
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).expect("bind a loopback port");
     listener.local_addr().expect("read the listener's address").port()
 }

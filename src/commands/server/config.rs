@@ -3,7 +3,7 @@
 use super::WITHOUT_DATA;
 use crate::commands::docs::help;
 use crate::commands::prelude::*;
-use crate::config::SetError;
+use crate::config::{Config, SetError};
 use crate::engine::{Gate, Secrets};
 use crate::text::glob::Pattern;
 
@@ -74,6 +74,9 @@ fn set(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
         );
         return Err(Box::new(SetError::Refused { name: "maxclients".into(), reason }).into());
     }
+    // This acts at once, so nothing after it may fail.
+    let named: Vec<_> = pairs.iter().filter_map(|(name, _)| Config::main_name(name)).collect();
+    cx.engine.services.host.apply(&config, &named).map_err(Box::new)?;
     cx.engine.reconfigure(config, changed);
     let (mut core, services) = cx.engine.split();
     services.persistence.follow_config(&mut core);

@@ -17,7 +17,8 @@ pub fn server(engine: &Engine, out: &mut Report) {
     out.field("arch_bits", usize::BITS);
     out.field("process_id", std::process::id());
     out.field("run_id", services.run_id.map(|byte| format!("{byte:02x}")).concat());
-    out.field("tcp_port", engine.config().port);
+    let config = engine.config();
+    out.field("tcp_port", if config.port == 0 { config.tls_port } else { config.port });
     out.field("server_time_usec", engine.now_us());
     out.field("uptime_in_seconds", uptime);
     out.field("uptime_in_days", uptime / (24 * 60 * 60));

@@ -1,0 +1,161 @@
+//! Turning new sockets into clients.
+
+use std::cell::Cell;
+use std::future::poll_fn;
+use std::io::{self, ErrorKind};
+use std::net::{IpAddr, SocketAddr};
+use std::os::fd::{AsFd, AsRawFd};
+use std::rc::Rc;
+use std::task::Poll;
+use std::time::{Duration, Instant};
+
+use socket2::{SockRef, TcpKeepalive};
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
+use tokio::net::TcpStream;
+use tokio::sync::Semaphore;
+use tokio::task::spawn_local;
+
+use super::connection;
+use super::host::SystemClock;
+use super::listener::Arrival;
+use super::shell::Shell;
+use crate::engine::{ClientSlot, CmdError, Fate, Peer};
+
+/// After a failed accept, such as for want of descriptors, trying again at once would spin.
+const ACCEPT_RETRY: Duration = Duration::from_millis(100);
+/// Failed handshakes that come closer together than this are logged only as `verbose`.
+const WARNING_GAP: Duration = Duration::from_secs(1);
+
+/// Telling a TLS client why it is refused takes a handshake. Past this many, it is just closed.
+static EXPLANATIONS: Semaphore = Semaphore::const_new(4);
+
+thread_local!(static LAST_WARNING: Cell<Option<Instant>> = const { Cell::new(None) });
+
+pub async fn accept_forever(shell: Rc<Shell>) {
+    let mut failing = false;
+    loop {
+        match poll_fn(|cx| shell.network.listeners.poll_accept(cx)).await {
+            Ok(arrival) => {
+                failing = false;
+                receive(&shell, arrival);
+            }
+            Err(error) if error.kind() == ErrorKind::ConnectionAborted => {}
+            Err(error) => {
+                if !std::mem::replace(&mut failing, true) {
+                    tracing::warn!("cannot accept connections: {error}");
+                }
+                tokio::time::sleep(ACCEPT_RETRY).await;
+            }
+        }
+    }
+}
+
+fn receive(shell: &Rc<Shell>, arrival: Arrival) {
+    match arrival {
+        Arrival::Tcp { stream, address, is_tls } => {
+            let keepalive = shell.engine().config().tcp_keepalive;
+            match prepare_tcp(&stream, address, keepalive) {
+                Ok(peer) if is_tls => admit_tls(shell, stream, peer),
+                Ok(peer) => admit(shell, stream, peer),
+                Err(error) => tracing::debug!(%address, %error, "connection lost"),
+            }
+        }
+        Arrival::Unix(stream, name) => {
+            let peer = Peer {
+                address: name.clone(),
+                local_address: name,
+                descriptor: stream.as_raw_fd(),
+                is_unix: true,
+                is_local: true,
+            };
+            admit(shell, stream, peer);
+        }
+    }
+}
+
+fn prepare_tcp(stream: &TcpStream, address: SocketAddr, keepalive: u64) -> io::Result<Peer> {
+    /// Linux refuses more.
+    const LONGEST_KEEPALIVE: u64 = 32767;
+    stream.set_nodelay(true)?;
+    if keepalive > 0 {
+        // Three unanswered probes find a dead peer within twice the configured time.
+        let idle = keepalive.min(LONGEST_KEEPALIVE);
+        let probes = TcpKeepalive::new()
+            .with_time(Duration::from_secs(idle))
+            .with_interval(Duration::from_secs((idle / 3).max(1)))
+            .with_retries(3);
+        SockRef::from(stream).set_tcp_keepalive(&probes)?;
+    }
+    Ok(Peer {
+        address: address.to_string(),
+        local_address: stream.local_addr()?.to_string(),
+        descriptor: stream.as_raw_fd(),
+        is_unix: false,
+        is_local: IpAddr::to_canonical(&address.ip()).is_loopback(),
+    })
+}
+
+fn admit(
+    shell: &Rc<Shell>,
+    stream: impl AsyncRead + AsyncWrite + AsFd + Unpin + 'static,
+    peer: Peer,
+) {
+    let admission = shell.engine().connect(peer, &SystemClock);
+    match admission {
+        Ok(slot) => drop(spawn_local(connection::serve(Rc::clone(shell), slot, stream))),
+        // A new socket has room for one line, and a client that has gone needs no explanation.
+        Err(refusal) => drop(SockRef::from(&stream).send(format!("-{refusal}\r\n").as_bytes())),
+    }
+}
+
+/// It is a client before its handshake, so it counts against `maxclients` and can be killed.
+fn admit_tls(shell: &Rc<Shell>, socket: TcpStream, peer: Peer) {
+    let admission = shell.engine().connect(peer, &SystemClock);
+    match admission {
+        Ok(slot) => drop(spawn_local(shake_hands(Rc::clone(shell), slot, socket))),
+        Err(refusal) => explain(Rc::clone(shell), socket, refusal),
+    }
+}
+
+async fn shake_hands(shell: Rc<Shell>, slot: ClientSlot, socket: TcpStream) {
+    let killed = poll_fn(|cx| {
+        shell.set_waker(slot, cx.waker().clone());
+        let is_alive = shell.engine().clients[slot].fate == Fate::Alive;
+        if is_alive { Poll::Pending } else { Poll::Ready(()) }
+    });
+    let outcome = tokio::select! {
+        outcome = shell.network.tls.accept(socket) => outcome,
+        () = killed => Err(ErrorKind::ConnectionAborted.into()),
+    };
+    match outcome {
+        Ok(stream) => {
+            // A task of its own is smaller than this one, for as long as the client stays.
+            spawn_local(connection::serve(shell, slot, stream));
+        }
+        Err(error) => {
+            report_failure(&shell.engine().clients[slot].peer.address, &error);
+            shell.engine().disconnect(slot);
+            shell.set_waker(slot, std::task::Waker::noop().clone());
+        }
+    }
+}
+
+fn report_failure(client: &str, error: &io::Error) {
+    // Health checks connect and leave.
+    let is_notable = matches!(error.kind(), ErrorKind::InvalidData | ErrorKind::TimedOut);
+    if is_notable && LAST_WARNING.get().is_none_or(|last| last.elapsed() >= WARNING_GAP) {
+        LAST_WARNING.set(Some(Instant::now()));
+        tracing::warn!(client, "TLS handshake failed: {error}");
+    } else {
+        tracing::debug!(client, "TLS handshake failed: {error}");
+    }
+}
+
+fn explain(shell: Rc<Shell>, socket: TcpStream, refusal: CmdError) {
+    let Ok(permit) = EXPLANATIONS.try_acquire() else { return };
+    spawn_local(async move {
+        let _permit = permit;
+        let mut stream = shell.network.tls.accept(socket).await?;
+        stream.write_all(format!("-{refusal}\r\n").as_bytes()).await
+    });
+}
