@@ -44,6 +44,10 @@ impl AsMut<Persistence> for Services {
 pub trait Host {
     fn memory(&self) -> MemoryUse;
     fn cpu(&self) -> CpuTime;
+    /// The calling thread's share, if the system tells.
+    fn thread_cpu(&self) -> Option<CpuTime> {
+        None
+    }
     /// Microseconds on a clock that is never set, and that goes on during a command.
     fn steady_us(&self) -> i64;
     /// How many values wait to be freed off the executor, and how many have been.

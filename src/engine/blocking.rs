@@ -85,6 +85,10 @@ impl Blocking {
         !self.ready.is_empty()
     }
 
+    pub fn alarms(&self) -> usize {
+        self.deadlines.len()
+    }
+
     pub fn next_deadline(&self) -> Option<i64> {
         self.deadlines.first().map(|(deadline, _)| *deadline)
     }

@@ -3,6 +3,8 @@
 use super::dispatch::TURN_US;
 use super::{Clock, Engine};
 
+/// How often [`Engine::tick`] is to be called.
+pub const TICK_MS: u64 = 100;
 /// How many pages of each database one tick looks at for garbage, in steps between clock reads.
 const SWEEP_STEPS: usize = 16;
 const SWEEP_PAGES: usize = 4;

@@ -533,6 +533,29 @@ pub enum CmdError {
     Config(#[from] Box<crate::config::SetError>),
     #[error("ERR Replica can't interact with the keyspace")]
     Monitoring,
+    #[error("ERR MONITOR isn't allowed for DENY BLOCKING client")]
+    MonitorInTransaction,
+    #[error("ERR count should be greater than or equal to -1")]
+    BadSlowlogCount,
+    #[error("ERR No samples available for event '{0}'")]
+    NoLatencySamples(Box<str>),
+    #[error("ERR CLIENT PAUSE mode must be WRITE or ALL")]
+    BadPauseMode,
+    #[error(
+        "ERR DEBUG command not allowed. If the enable-debug-command option is set to \"local\", \
+         you can run it from a local connection, otherwise you need to set this option in the \
+         configuration file, and then restart the server."
+    )]
+    DebugNotAllowed,
+    #[error("ERR RESP2 is not supported by this command")]
+    NeedsResp3,
+    #[error(
+        "ERR Wrong protocol type name. Please use one of the following: \
+         string|integer|double|bignum|null|array|set|map|attrib|push|verbatim|true|false"
+    )]
+    UnknownProtocolType,
+    #[error("ERR MODULE command not allowed. Ruddle does not load modules.")]
+    NoModules,
     #[error("ERR No shutdown in progress.")]
     NoShutdown,
     #[error("ERR Errors trying to SHUTDOWN. Check logs.")]

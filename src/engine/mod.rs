@@ -42,6 +42,7 @@ pub use self::blocking::{Awaited, Block};
 pub use self::client::{Client, ClientSlot, Clients, Fate, Peer, ReplyMode};
 pub use self::command::{Acl, Arity, Command, Docs, Flags};
 pub use self::context::{MAX_AMPLIFIED_REPLY, ReadCx, ServerCx, WriteCx, check_reply_size};
+pub use self::cron::TICK_MS;
 pub use self::dispatch::Turn;
 pub use self::error::{CmdError, CmdResult, quoted};
 pub use self::key_spec::{Begin, Find, KeyFlags, KeySpec};

@@ -211,6 +211,11 @@ impl<S> Engine<S> {
         deadlines.chain(self.pauses.deadlines()).min().map(|deadline| deadline.saturating_add(1))
     }
 
+    /// How many clients are blocked with a time at which something happens.
+    pub fn clients_with_timeouts(&self) -> usize {
+        self.waits.iter().filter(|wait| wait.deadline.is_some()).count() + self.blocking.alarms()
+    }
+
     pub(super) fn stop_waiting(&mut self, slot: ClientSlot) {
         if self.clients[slot].is_waiting() {
             self.held.retain(|&other| other != slot);

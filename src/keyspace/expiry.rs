@@ -13,6 +13,10 @@ pub enum ExpiryMode {
 }
 
 impl Keyspace {
+    pub fn expiry_mode(&self) -> ExpiryMode {
+        self.expiry_mode
+    }
+
     pub fn set_expiry_mode(&mut self, mode: ExpiryMode) {
         self.settle();
         self.expiry_mode = mode;

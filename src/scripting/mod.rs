@@ -19,7 +19,7 @@ use bytes::Bytes;
 
 pub use self::cache::{Cache, Digest};
 pub use self::catalog::{Catalog, Library};
-pub use self::header::{ScriptFlags, of_library as library_header};
+pub use self::header::{ScriptFlags, of_library as library_header, of_script as script_header};
 pub use self::interpreter::Interpreter;
 pub use self::link::{Event, Exchange};
 use crate::engine::{CmdError, CmdResult};

@@ -8,7 +8,7 @@ use tokio::time::{Instant, MissedTickBehavior};
 use super::host::SystemClock;
 use super::shell::Shell;
 
-const TICK: Duration = Duration::from_millis(100);
+const TICK: Duration = Duration::from_millis(crate::engine::TICK_MS);
 
 pub async fn run(shell: Rc<Shell>) {
     let mut ticks = tokio::time::interval(TICK);

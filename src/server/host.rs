@@ -35,6 +35,12 @@ fn microseconds(clock: ClockId) -> i64 {
     now.tv_sec * 1_000_000 + now.tv_nsec / 1000
 }
 
+fn cpu_of(who: UsageWho) -> CpuTime {
+    let usage = getrusage(who).expect("a process may ask about itself");
+    let duration = |time: TimeVal| Duration::from_micros(time.num_microseconds() as u64);
+    CpuTime { user: duration(usage.user_time()), system: duration(usage.system_time()) }
+}
+
 pub struct Process {
     frees: Arc<Counters>,
     network: Rc<Network>,
@@ -64,9 +70,12 @@ impl Host for Process {
     }
 
     fn cpu(&self) -> CpuTime {
-        let usage = getrusage(UsageWho::RUSAGE_SELF).expect("a process may ask about itself");
-        let duration = |time: TimeVal| Duration::from_micros(time.num_microseconds() as u64);
-        CpuTime { user: duration(usage.user_time()), system: duration(usage.system_time()) }
+        cpu_of(UsageWho::RUSAGE_SELF)
+    }
+
+    #[cfg(target_os = "linux")]
+    fn thread_cpu(&self) -> Option<CpuTime> {
+        Some(cpu_of(UsageWho::RUSAGE_THREAD))
     }
 
     fn steady_us(&self) -> i64 {

@@ -42,8 +42,14 @@ fn info_gives_the_named_sections_once_and_in_its_own_order() {
     let mut h = Harness::new();
     let both = "# Cluster\r\ncluster_enabled:0\r\n\r\n# Keyspace\r\n";
     h.check(&[("INFO KEYSPACE nope cluster keyspace", both), ("INFO nope", "")]);
-    for line in ["INFO", "INFO default", "INFO all", "INFO cpu everything"] {
-        assert_eq!(render(&h.call(line)).matches("# ").count(), 9, "{line}");
+    for (line, count) in [
+        ("INFO", 11),
+        ("INFO default", 11),
+        ("INFO default commandstats", 12),
+        ("INFO all", 13),
+        ("INFO cpu everything", 13),
+    ] {
+        assert_eq!(render(&h.call(line)).matches("# ").count(), count, "{line}");
     }
 }
 

@@ -37,6 +37,8 @@ const SUBCOMMANDS: &[Command] = &[
     tracking::GETREDIR,
     tracking::TRACKINGINFO,
     super::unblock::UNBLOCK,
+    super::pause::PAUSE,
+    super::pause::UNPAUSE,
     help("5.0.0").acl(Acl::CONNECTION),
 ];
 

@@ -64,6 +64,7 @@ fn seconds_since(then: i64, now: i64) -> i64 {
 fn flags_of(client: &Client) -> String {
     let tracker = client.tracker.as_deref();
     let flags = [
+        ('O', client.is_monitor),
         ('P', client.is_subscriber()),
         ('x', client.transaction.is_open()),
         ('b', client.suspension.is_some()),

@@ -17,13 +17,24 @@ pub const fn help(since: &'static str) -> Command {
 
 fn reply_help(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
     let container = cx.engine.commands.find(&args[0]).expect("its subcommand is running");
-    cx.reply.array(1 + 2 * container.subcommands.len());
-    cx.reply.status(&format!("{} takes one of these:", container.row.name.to_ascii_uppercase()));
-    for command in &container.subcommands {
-        cx.reply.status(&usage(command.row.name, command));
-        cx.reply.status(&format!("    {}", command.row.docs.summary));
-    }
+    let subcommands = container.subcommands.iter();
+    let entries = subcommands.map(|it| (usage(it.row.name, it), it.row.docs.summary));
+    write_help(container.row.name, entries, cx.reply);
     Ok(())
+}
+
+/// Each entry is a subcommand's usage and its summary.
+pub fn write_help(
+    name: &str,
+    entries: impl ExactSizeIterator<Item = (String, &'static str)>,
+    reply: &mut Output,
+) {
+    reply.array(1 + 2 * entries.len());
+    reply.status(&format!("{} takes one of these:", name.to_ascii_uppercase()));
+    for (usage, summary) in entries {
+        reply.status(&usage);
+        reply.status(&format!("    {summary}"));
+    }
 }
 
 fn usage(name: &str, command: &Registered<Services>) -> String {

@@ -1,26 +1,23 @@
 //! `EVAL` and `SCRIPT`.
 
 use super::run::{self, key_count};
-use super::{KILL_TIPS, is_flush_mode, reading, scripting, writing};
+use super::{KILL_TIPS, forswears_writes, is_flush_mode, reading, scripting, writing};
+use crate::commands::Engine;
 use crate::commands::docs::help;
 use crate::commands::prelude::*;
-use crate::scripting::{Digest, Kind};
+use crate::scripting::{Digest, Kind, script_header};
 
 const BY_SOURCE: &str = "script numkeys:int [key...] [arg...]";
 const BY_DIGEST: &str = "sha1 numkeys:int [key...] [arg...]";
 const ON_ALL_NODES: &[&str] = &["request_policy:all_nodes", "response_policy:all_succeeded"];
 
 pub const COMMANDS: &[Command] = &[
-    writing(Command::server("eval", AtLeast(3), eval::<false>)).docs(
-        "2.6.0",
-        BY_SOURCE,
-        "Run a Lua script with nothing in between its commands.",
-    ),
-    writing(Command::server("evalsha", AtLeast(3), evalsha::<false>)).docs(
-        "2.6.0",
-        BY_DIGEST,
-        "Run a cached script, named by its SHA-1.",
-    ),
+    writing(Command::server("eval", AtLeast(3), eval::<false>))
+        .only_reads_if(source_only_reads)
+        .docs("2.6.0", BY_SOURCE, "Run a Lua script with nothing in between its commands."),
+    writing(Command::server("evalsha", AtLeast(3), evalsha::<false>))
+        .only_reads_if(cached_only_reads)
+        .docs("2.6.0", BY_DIGEST, "Run a cached script, named by its SHA-1."),
     reading(Command::server("eval_ro", AtLeast(3), eval::<true>)).docs(
         "7.0.0",
         BY_SOURCE,
@@ -76,6 +73,16 @@ fn evalsha<const READ_ONLY: bool>(cx: &mut ServerCx<'_>, args: &Args<'_>) -> Cmd
         Some(script) => run::start(cx, args, Kind::Eval, script, keys, READ_ONLY),
         None => Err(CmdError::NoScript),
     }
+}
+
+fn source_only_reads(_: &mut Engine, args: &Args<'_>) -> bool {
+    script_header(&args[1]).is_ok_and(|(flags, _)| forswears_writes(flags))
+}
+
+fn cached_only_reads(engine: &mut Engine, args: &Args<'_>) -> bool {
+    let cache = &mut engine.services.scripting.cache;
+    let script = Digest::from_word(&args[1]).and_then(|digest| cache.get(&digest));
+    script.is_some_and(|script| forswears_writes(script.flags))
 }
 
 fn load(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {

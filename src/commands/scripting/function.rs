@@ -16,19 +16,18 @@ use crate::text::glob::Pattern;
 
 const CALL: &str = "function numkeys:int [key...] [arg...]";
 
-pub const COMMANDS: &[Command] = &[
-    writing(Command::server("fcall", AtLeast(3), fcall::<false>)).docs(
-        "7.0.0",
-        CALL,
-        "Run a library's function with nothing in between its commands.",
-    ),
-    reading(Command::server("fcall_ro", AtLeast(3), fcall::<true>)).docs(
-        "7.0.0",
-        CALL,
-        "Run a function that is flagged no-writes.",
-    ),
-    Command::container("function", SUBCOMMANDS).docs("7.0.0", "", "Manage function libraries."),
-];
+pub const COMMANDS: &[Command] =
+    &[
+        writing(Command::server("fcall", AtLeast(3), fcall::<false>))
+            .only_reads_if(only_reads)
+            .docs("7.0.0", CALL, "Run a library's function with nothing in between its commands."),
+        reading(Command::server("fcall_ro", AtLeast(3), fcall::<true>)).docs(
+            "7.0.0",
+            CALL,
+            "Run a function that is flagged no-writes.",
+        ),
+        Command::container("function", SUBCOMMANDS).docs("7.0.0", "", "Manage function libraries."),
+    ];
 
 const fn changing(row: Command) -> Command {
     scripting(row)
@@ -104,6 +103,10 @@ fn fcall<const READ_ONLY: bool>(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdRe
     };
     let keys = key_count(args, CmdError::BadKeyCount)?;
     run::start(cx, args, Kind::Function, function, keys, READ_ONLY)
+}
+
+fn only_reads(engine: &mut Engine, args: &Args<'_>) -> bool {
+    catalog(engine).function(&args[1]).is_some_and(|it| super::forswears_writes(it.flags))
 }
 
 fn load(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {

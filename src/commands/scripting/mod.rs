@@ -6,6 +6,7 @@ mod run;
 
 pub use self::run::Busy;
 use super::prelude::*;
+use crate::scripting::ScriptFlags;
 
 pub const FAMILIES: &[Family] = &[
     Family { group: "scripting", commands: eval::COMMANDS },
@@ -30,6 +31,10 @@ const fn writing(row: Command) -> Command {
 const fn reading(row: Command) -> Command {
     const KEYS: &[KeySpec] = &[KeySpec::counted(2, 1, KeyFlags::READ)];
     runner(row).flags(&[Flags::READONLY]).keys(KEYS)
+}
+
+fn forswears_writes(flags: Option<ScriptFlags>) -> bool {
+    flags.is_some_and(|flags| flags.contains(ScriptFlags::NO_WRITES))
 }
 
 const KILL_TIPS: &[&str] = &["request_policy:all_shards", "response_policy:one_succeeded"];

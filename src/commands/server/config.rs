@@ -1,6 +1,6 @@
 //! `CONFIG`.
 
-use super::WITHOUT_DATA;
+use super::{EVERY_NODE, WITHOUT_DATA};
 use crate::commands::docs::help;
 use crate::commands::prelude::*;
 use crate::config::{Config, SetError};
@@ -8,7 +8,6 @@ use crate::engine::{Gate, Secrets};
 use crate::text::glob::Pattern;
 
 const RESTRICTED: &[Flags] = &[Flags::ADMIN, Flags::NOSCRIPT];
-const EVERY_NODE: &[&str] = &["request_policy:all_nodes", "response_policy:all_succeeded"];
 
 pub const COMMANDS: &[Command] =
     &[Command::container("config", SUBCOMMANDS).docs("2.0.0", "", "Read and change parameters.")];

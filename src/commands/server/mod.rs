@@ -2,9 +2,15 @@
 
 mod command;
 mod config;
+mod debug;
 mod info;
+mod latency;
+mod lolwut;
 mod memory;
+mod module;
+mod monitor;
 mod persistence;
+mod slowlog;
 
 use super::prelude::*;
 
@@ -16,6 +22,12 @@ pub const FAMILIES: &[Family] = &[
     Family { group: "server", commands: command::COMMANDS },
     Family { group: "server", commands: config::COMMANDS },
     Family { group: "server", commands: info::COMMANDS },
+    Family { group: "server", commands: slowlog::COMMANDS },
+    Family { group: "server", commands: latency::COMMANDS },
+    Family { group: "server", commands: monitor::COMMANDS },
+    Family { group: "server", commands: debug::COMMANDS },
+    Family { group: "server", commands: module::COMMANDS },
+    Family { group: "server", commands: lolwut::COMMANDS },
     Family { group: "server", commands: memory::COMMANDS },
     Family { group: "server", commands: persistence::COMMANDS },
     Family { group: "generic", commands: persistence::GENERIC_COMMANDS },
@@ -23,6 +35,8 @@ pub const FAMILIES: &[Family] = &[
 
 /// For commands that do not need the data to be there, or to be current.
 const WITHOUT_DATA: &[Flags] = &[Flags::LOADING, Flags::STALE];
+const OPERATORS_ONLY: &[Flags] = &[Flags::ADMIN, Flags::NOSCRIPT, Flags::LOADING, Flags::STALE];
+const EVERY_NODE: &[&str] = &["request_policy:all_nodes", "response_policy:all_succeeded"];
 
 const COMMANDS: &[Command] = &[Command::server("time", Exactly(1), time)
     .flags(WITHOUT_DATA)

@@ -1,6 +1,7 @@
 //! `INFO`. A field is here only if it is measured, or cannot be otherwise.
 
 mod clients;
+mod commands;
 mod data;
 mod memory;
 mod process;
@@ -30,9 +31,16 @@ const SECTIONS: &[(&str, WriteSection)] = &[
     ("Stats", stats::stats),
     ("Replication", replication::replication),
     ("CPU", process::cpu),
+    ("Modules", |_, _| {}),
+    ("Commandstats", commands::counts),
+    ("Errorstats", commands::errors),
+    ("Latencystats", commands::percentiles),
     ("Cluster", replication::cluster),
     ("Keyspace", data::keyspace),
 ];
+
+/// The long sections, which `default` leaves out.
+const ON_REQUEST: &[&str] = &["Commandstats", "Latencystats"];
 
 #[derive(Default)]
 struct Report(String);
@@ -55,9 +63,12 @@ impl Report {
 fn info(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
     let names =
         |name: &str| args.words_from(1).any(|word| word.eq_ignore_ascii_case(name.as_bytes()));
-    let wants_all = args.len() == 1 || ["default", "all", "everything"].into_iter().any(names);
+    let wants_default = args.len() == 1 || names("default");
+    let wants_all = names("all") || names("everything");
+    let wants =
+        |title| wants_all || (wants_default && !ON_REQUEST.contains(&title)) || names(title);
     let mut report = Report::default();
-    for (title, write) in SECTIONS.iter().filter(|(title, _)| wants_all || names(title)) {
+    for (title, write) in SECTIONS.iter().filter(|(title, _)| wants(title)) {
         let gap = if report.0.is_empty() { "" } else { "\r\n" };
         report.0.extend([gap, "# ", title, "\r\n"]);
         write(cx.engine, &mut report);

@@ -1,8 +1,11 @@
 //! The sections about the process.
 
+use std::path::Path;
+
 use super::Report;
-use crate::commands::Engine;
 use crate::commands::server::REDIS_VERSION;
+use crate::commands::{CpuTime, Engine};
+use crate::engine::TICK_MS;
 
 pub fn server(engine: &Engine, out: &mut Report) {
     let (services, system) = (&engine.services, rustix::system::uname());
@@ -15,6 +18,7 @@ pub fn server(engine: &Engine, out: &mut Report) {
     out.field("redis_mode", "standalone");
     out.field("os", os.map(|part| part.to_string_lossy()).join(" "));
     out.field("arch_bits", usize::BITS);
+    out.field("multiplexing_api", if cfg!(target_os = "linux") { "epoll" } else { "kqueue" });
     out.field("process_id", std::process::id());
     out.field("run_id", services.run_id.map(|byte| format!("{byte:02x}")).concat());
     let config = engine.config();
@@ -22,11 +26,29 @@ pub fn server(engine: &Engine, out: &mut Report) {
     out.field("server_time_usec", engine.now_us());
     out.field("uptime_in_seconds", uptime);
     out.field("uptime_in_days", uptime / (24 * 60 * 60));
-    out.field("config_file", config_file.to_string_lossy().replace(['\r', '\n'], " "));
+    out.field("hz", 1000 / TICK_MS);
+    out.field("executable", on_one_line(&std::env::current_exe().unwrap_or_default()));
+    out.field("config_file", on_one_line(&config_file));
+    out.field("io_threads_active", 0);
+}
+
+fn on_one_line(path: &Path) -> String {
+    path.to_string_lossy().replace(['\r', '\n'], " ")
 }
 
 pub fn cpu(engine: &Engine, out: &mut Report) {
-    let cpu = engine.services.host.cpu();
-    out.field("used_cpu_sys", format_args!("{:.6}", cpu.system.as_secs_f64()));
-    out.field("used_cpu_user", format_args!("{:.6}", cpu.user.as_secs_f64()));
+    let host = &engine.services.host;
+    let parts = [
+        ("", Some(host.cpu())),
+        ("_children", Some(CpuTime::default())),
+        ("_main_thread", host.thread_cpu()),
+    ];
+    for (suffix, cpu) in parts {
+        for (kind, time) in cpu.iter().flat_map(|cpu| [("sys", cpu.system), ("user", cpu.user)]) {
+            out.field(
+                format_args!("used_cpu_{kind}{suffix}"),
+                format_args!("{:.6}", time.as_secs_f64()),
+            );
+        }
+    }
 }

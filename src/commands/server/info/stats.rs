@@ -1,6 +1,7 @@
 //! The Stats section.
 
 use super::Report;
+use super::commands::milliseconds;
 use crate::commands::Engine;
 use crate::engine::TopicKind;
 
@@ -17,16 +18,26 @@ pub fn stats(engine: &Engine, out: &mut Report) {
     out.field("rejected_connections", stats.rejected_connections);
     out.field("expired_subkeys", keys.expired_fields);
     out.field("expired_keys", keys.expired);
+    out.field("expired_time_cap_reached_count", stats.expire_slices_cut_short);
+    out.field("expire_cycle_cpu_milliseconds", stats.expire_cycle_ns / 1_000_000);
     out.field("evicted_keys", 0);
     out.field("keyspace_hits", keys.hits.get());
     out.field("keyspace_misses", keys.misses.get());
     out.field("pubsub_channels", engine.pubsub.topics(TopicKind::Channel).len());
     out.field("pubsub_patterns", engine.pubsub.topics(TopicKind::Pattern).len());
     out.field("pubsubshard_channels", engine.pubsub.topics(TopicKind::Shard).len());
+    // Snapshots take no fork.
+    out.field("latest_fork_usec", 0);
+    out.field("total_forks", 0);
     out.field("tracking_total_keys", engine.tracking.keys());
     out.field("tracking_total_items", engine.tracking.entries());
     out.field("tracking_total_prefixes", engine.tracking.prefixes());
     out.field("total_error_replies", stats.error_replies);
+    out.field("total_reads_processed", stats.reads);
+    out.field("total_writes_processed", stats.writes);
+    out.field("slowlog_commands_count", stats.slow.count);
+    out.field("slowlog_commands_time_ms_max", milliseconds(stats.slow.longest_ns));
+    out.field("slowlog_commands_time_ms_sum", milliseconds(stats.slow.ns));
     out.field("client_query_buffer_limit_disconnections", stats.query_limit_disconnections);
     out.field("client_output_buffer_limit_disconnections", stats.output_limit_disconnections);
 }

@@ -1,0 +1,45 @@
+//! `CLIENT PAUSE` and `CLIENT UNPAUSE`.
+
+use super::client::row;
+use crate::commands::prelude::*;
+use crate::engine::{PausePurpose, PauseScope, quoted};
+use crate::text::integer;
+
+pub const PAUSE: Command = row("pause", AtLeast(3), pause).flags(&[Flags::ADMIN]).docs(
+    "3.0.0",
+    "timeout:int [WRITE | ALL]",
+    "Make all commands, or only writes, wait for this many milliseconds.",
+);
+
+pub const UNPAUSE: Command = row("unpause", Exactly(2), unpause).flags(&[Flags::ADMIN]).docs(
+    "6.2.0",
+    "",
+    "End a pause of writes early.",
+);
+
+fn pause(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
+    let scope = match args.len() {
+        3 => PauseScope::All,
+        4 => match &*args.keyword(3) {
+            b"WRITE" => PauseScope::Writes,
+            b"ALL" => PauseScope::All,
+            _ => return Err(CmdError::BadPauseMode),
+        },
+        _ => return Err(CmdError::SubcommandSyntax(Box::new((quoted(&args[1]), "CLIENT")))),
+    };
+    let deadline = match integer::parse(&args[2]).ok_or(CmdError::TimeoutNotInteger)? {
+        ..0 => return Err(CmdError::NegativeTimeout),
+        millis => {
+            millis.checked_add(cx.engine.keyspace.now()).ok_or(CmdError::TimeoutOutOfRange)?
+        }
+    };
+    cx.engine.pause_clients(PausePurpose::ClientCommand, scope, deadline);
+    cx.reply.ok();
+    Ok(())
+}
+
+fn unpause(cx: &mut ServerCx<'_>, _: &Args<'_>) -> CmdResult {
+    cx.engine.unpause_clients(PausePurpose::ClientCommand);
+    cx.reply.ok();
+    Ok(())
+}
