@@ -10,7 +10,8 @@
 //! | `INTEROP_FAMILIES` | the families to generate, such as `string,hash,key` |
 //!
 //! Client libraries and job queues come from PyPI and npm, and need Python 3.11 or later, Node 20
-//! or later, `unshare` and `ip`. With `INTEROP_ON_REDIS=1` their tests run on Redis instead.
+//! or later, `unshare` and `ip`. With `INTEROP_ON_REDIS=1` their tests run on Redis instead. The
+//! Prometheus exporter comes from `apt-get download`.
 
 #[path = "../support/mod.rs"]
 mod support;
@@ -26,10 +27,12 @@ mod differences;
 mod differential;
 mod dump;
 mod events;
+mod exporter;
 mod isolation;
 mod lockstep;
 mod lua_libraries;
 mod missing;
+mod monitoring;
 mod moving;
 mod nesting;
 mod packages;

@@ -77,3 +77,14 @@ pub fn node(driver: &str) -> Command {
     node.env("NODE_PATH", folder.join("node_modules")).arg(client_file(driver));
     node
 }
+
+/// Debian's build, unpacked rather than installed, so that no service starts.
+pub fn redis_exporter() -> PathBuf {
+    const PACKAGE: &str = "prometheus-redis-exporter";
+    let folder = installed("exporter", PACKAGE, |folder| {
+        succeed(Command::new("apt-get").args(["download", PACKAGE]).current_dir(folder), LIMIT);
+        let archive = fs::read_dir(folder).unwrap().next().unwrap().unwrap().path();
+        succeed(Command::new("dpkg-deb").arg("--extract").arg(archive).arg(folder), LIMIT);
+    });
+    folder.join("usr/bin").join(PACKAGE)
+}

@@ -82,3 +82,18 @@ fn a_close_is_seen_before_a_push_that_follows_it_at_once() {
         assert_eq!(other.say("DEL k"), Reply::Integer(1));
     }
 }
+
+#[test]
+fn a_pause_ends_by_itself_and_drops_the_commands_of_those_who_left() {
+    let server = start(&[]);
+    let mut other = server.connect();
+    other.say("CLIENT PAUSE 600000 WRITE");
+    let (mut stays, leaves) = (sending(&server, b"INCR k\r\n"), sending(&server, b"INCR k\r\n"));
+    wait_for_blocked(&mut other, "2");
+    drop(leaves);
+    wait_for_blocked(&mut other, "1");
+    other.say("CLIENT UNPAUSE");
+    assert_eq!(stays.receive().unwrap(), Reply::Integer(1));
+    other.say("CLIENT PAUSE 20");
+    assert_eq!(stays.say("INCR k"), Reply::Integer(2));
+}
