@@ -1,5 +1,6 @@
 //! The commands: a module per family, with each command's row beside its handler.
 
+mod acl;
 mod bitmap;
 mod common;
 mod connection;
@@ -22,6 +23,7 @@ mod transaction;
 
 use std::sync::LazyLock;
 
+pub use self::acl::set_up_users;
 pub use self::docs::reference;
 pub use self::services::{CpuTime, Host, MemoryUse, Services};
 use crate::engine::{self, CommandTable, Family};
@@ -60,6 +62,7 @@ pub static TABLE: LazyLock<CommandTable<Services>> = LazyLock::new(|| {
         scripting::FAMILIES,
         connection::FAMILIES,
         server::FAMILIES,
+        acl::FAMILIES,
     ];
     CommandTable::new(families.iter().copied().flatten())
 });

@@ -54,6 +54,8 @@ pub trait Host {
     fn lazy_frees(&self) -> (u64, u64);
     /// Starts the second of those counts again.
     fn reset_lazy_frees(&self);
+    /// Fills `bytes` from the system's source of randomness for secrets.
+    fn fill_secret(&self, bytes: &mut [u8]) -> Result<(), String>;
     /// Makes room for `wanted` connections if the system allows, and returns how many fit.
     fn fit_clients(&self, wanted: usize) -> usize;
     /// Brings sockets and certificates in line with `config`, all or nothing. `named` lists the

@@ -33,6 +33,10 @@ impl Config {
         Parameter::find(name).map(|(_, parameter)| parameter.name())
     }
 
+    fn asks_for_protected_changes(&self) -> bool {
+        Parameter::find(b"enable-protected-configs").is_some_and(|(_, row)| row.get(self) != b"no")
+    }
+
     /// Applies pairs of name and value to a copy, all or nothing.
     ///
     /// Also returns the parameters whose value is now different, under their main names.
@@ -50,6 +54,9 @@ impl Config {
             let reason = match parameter.access {
                 Access::Hidden => return Err(SetError::Unknown(echo())),
                 Access::StartUp => "can't set immutable config",
+                Access::Protected if self.asks_for_protected_changes() => {
+                    "Ruddle cannot move its data files while it runs; restart it with the new value"
+                }
                 Access::Protected => "can't set protected config",
                 _ if targets.iter().any(|(earlier, _)| *earlier == name) => "duplicate parameter",
                 Access::Mutable => {

@@ -24,6 +24,10 @@ macro_rules! config {
         #[derive(Clone)]
         pub struct Config {
             $($(#[doc = $doc])+ pub $field: $type,)+
+            /// The `user` lines, as they were at start-up.
+            pub users: Vec<super::Directive>,
+            /// The `rename-command` lines.
+            pub renames: Vec<super::Directive>,
             pub remembered: Remembered,
             /// Whether `appendonly` was set at start-up, rather than left to its default.
             pub appendonly_given: bool,
@@ -31,7 +35,7 @@ macro_rules! config {
 
         impl Default for Config {
             fn default() -> Self {
-                Self { $($field: $default,)+ remembered: Remembered::default(), appendonly_given: false }
+                Self { $($field: $default,)+ users: Vec::new(), renames: Vec::new(), remembered: Remembered::default(), appendonly_given: false }
             }
         }
 
@@ -99,10 +103,17 @@ config! {
     /// The number of databases that `SELECT` chooses from.
     databases: usize = 16, "databases", StartUp, Integer(1, 65536);
 
-    /// While there is no password, serve only loopback and Unix socket clients.
+    /// While the default user needs no password, serve only loopback and Unix socket clients.
     protected_mode: bool = true, "protected-mode", Mutable, Flag;
-    /// The password that clients must give; empty for none.
+    /// The default user's password; empty for none.
     requirepass: Vec<u8> = Vec::new(), "requirepass", Mutable, Secret(Text);
+    /// The file of users that is read at start-up and by `ACL LOAD`, and written by `ACL SAVE`.
+    aclfile: Option<PathBuf> = None, "aclfile", StartUp, OptionalPath;
+    /// Whether a new user or selector starts with every channel or with none.
+    acl_pubsub_default: bool = false, "acl-pubsub-default", Mutable,
+        Choice(&[("allchannels", true), ("resetchannels", false)]);
+    /// How many entries `ACL LOG` keeps.
+    acllog_max_len: usize = 128, "acllog-max-len", Mutable, Integer(0, i64::MAX);
 
     /// The port to listen on for [TLS](tls.md), at the addresses of `bind`; 0 turns it off.
     tls_port: u16 = 0, "tls-port", Mutable, Integer(0, 65535);

@@ -15,6 +15,8 @@ use crate::text::words;
 
 const COMMAND_LINE: &str = "command line";
 const INCLUDE: &str = "include";
+const USER: &str = "user";
+const RENAME: &str = "rename-command";
 const MAX_INCLUDE_DEPTH: usize = 16;
 /// Stops a data file or a device, named by mistake, from being read whole.
 const MAX_FILE_LEN: usize = 16 << 20;
@@ -26,6 +28,15 @@ pub struct Loaded {
     pub file: Option<PathBuf>,
     /// The parameters that were set but have no effect, each once.
     pub without_effect: Vec<&'static str>,
+}
+
+/// A line that may come many times, and that the engine interprets.
+#[derive(Clone)]
+pub struct Directive {
+    /// The file and line.
+    pub place: String,
+    /// The words after the name.
+    pub values: Vec<Vec<u8>>,
 }
 
 /// Why the server cannot start, as the whole message: a line for each fault, led by its place.
@@ -50,7 +61,7 @@ pub fn load(arguments: &[OsString]) -> Result<Loaded, LoadError> {
         loader.file(file, COMMAND_LINE)?;
     }
     if arguments.standard_input {
-        let text = read(io::stdin()).map_err(|error| fault("standard input", error))?;
+        let text = read_text(io::stdin()).map_err(|error| fault("standard input", error))?;
         loader.lines(&text, "standard input")?;
     }
     for words in &arguments.options {
@@ -84,7 +95,7 @@ struct Setting {
 impl Loader {
     /// Applies the file at `path`, which was named at `place`.
     fn file(&mut self, path: &Path, place: &str) -> Result<(), LoadError> {
-        let text = File::open(path).and_then(read);
+        let text = File::open(path).and_then(read_text);
         let text = text.map_err(|error| fault(place, format!("cannot read {path:?}: {error}")))?;
         // A pipe, such as a shell's `<(...)`, has no canonical path.
         let identity = path.canonicalize().unwrap_or_else(|_| path.into());
@@ -101,21 +112,10 @@ impl Loader {
     }
 
     fn lines(&mut self, text: &[u8], source: &str) -> Result<(), LoadError> {
-        let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
-        for (line, number) in text.split(|&byte| byte == b'\n').zip(1..) {
-            let line = line.trim_ascii();
-            let place = format!("{source}:{number}");
-            // Either would let a leading comment hide the settings that follow it.
-            if line.contains(&0) {
-                return Err(fault(&place, "found a NUL byte; save the file as UTF-8, not UTF-16"));
-            }
-            if line.contains(&b'\r') {
-                return Err(fault(&place, "found a lone carriage return; end lines in LF or CRLF"));
-            }
-            if !line.starts_with(b"#") {
-                let words = words::split(line).map_err(|error| fault(&place, error))?;
-                self.directive(&words, &place)?;
-            }
+        for line in significant_lines(text, source) {
+            let (place, line) = line?;
+            let words = words::split(line).map_err(|error| fault(&place, error))?;
+            self.directive(&words, &place)?;
         }
         Ok(())
     }
@@ -126,6 +126,13 @@ impl Loader {
             let files = join(values, Arity::One).and_then(|pattern| self.expand(&pattern));
             let files = files.map_err(|problem| fault(place, format!("'{INCLUDE}': {problem}")))?;
             return files.iter().try_for_each(|file| self.file(file, place));
+        }
+        let Config { users, renames, .. } = &mut self.config;
+        for (repeatable, lines) in [(USER, users), (RENAME, renames)] {
+            if name.eq_ignore_ascii_case(repeatable.as_bytes()) {
+                lines.push(Directive { place: place.into(), values: values.to_vec() });
+                return Ok(());
+            }
         }
         let (name, parameter) = Parameter::find(name).ok_or_else(|| fault(place, unknown(name)))?;
         self.set(parameter, values, place).map_err(|problem| {
@@ -205,7 +212,27 @@ impl Loader {
     }
 }
 
-fn read(source: impl Read) -> io::Result<Vec<u8>> {
+/// The lines that are neither blank nor comments, each with its place.
+pub fn significant_lines<'a>(
+    text: &'a [u8],
+    source: &str,
+) -> impl Iterator<Item = Result<(String, &'a [u8]), LoadError>> {
+    let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
+    text.split(|&byte| byte == b'\n').zip(1..).filter_map(move |(line, number)| {
+        let (line, place) = (line.trim_ascii(), format!("{source}:{number}"));
+        // Either would let a leading comment hide the settings that follow it.
+        if line.contains(&0) {
+            Some(Err(fault(&place, "found a NUL byte; save the file as UTF-8, not UTF-16")))
+        } else if line.contains(&b'\r') {
+            Some(Err(fault(&place, "found a lone carriage return; end lines in LF or CRLF")))
+        } else {
+            (!line.is_empty() && !line.starts_with(b"#")).then_some(Ok((place, line)))
+        }
+    })
+}
+
+/// Reads a file of settings whole, unless it is too long to be one.
+pub fn read_text(source: impl Read) -> io::Result<Vec<u8>> {
     let mut text = Vec::new();
     if source.take(MAX_FILE_LEN as u64 + 1).read_to_end(&mut text)? > MAX_FILE_LEN {
         return Err(io::Error::other(format!("longer than {} MiB", MAX_FILE_LEN >> 20)));
@@ -238,7 +265,7 @@ fn unknown(word: &[u8]) -> String {
     let lower = name.to_ascii_lowercase();
     let nearest = Parameter::by_name()
         .map(|(known, _)| known)
-        .chain([INCLUDE])
+        .chain([INCLUDE, USER, RENAME])
         .min_by_key(|known| strsim::damerau_levenshtein(known, &lower))
         .unwrap_or(INCLUDE);
     format!("unknown parameter '{name}'; the nearest name is '{nearest}'")

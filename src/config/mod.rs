@@ -21,7 +21,7 @@ mod without_effect;
 
 pub use change::SetError;
 pub use live::{Config, LogLevel};
-pub use load::{LoadError, Loaded, load};
+pub use load::{Directive, LoadError, Loaded, load, read_text, significant_lines};
 pub use monitoring::{Audience, spell_percentile};
 pub use network::{BindAddress, BufferLimit, BufferLimits, Host};
 pub use notify::Notify;

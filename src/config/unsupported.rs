@@ -16,7 +16,6 @@ const fn row(
 }
 
 const NO_REPLICATION: &str = "Ruddle does not replicate";
-const NO_USERS: &str = "Ruddle has only the default user, whose password is 'requirepass'";
 const ONE_LOG_FORMAT: &str = "Ruddle has one log format";
 
 #[rustfmt::skip]
@@ -35,9 +34,6 @@ pub const PARAMETERS: &[Parameter] = &[
     row("cluster-enabled", StartUp, Flag, &["no"], "Ruddle has no cluster mode"),
     row("sentinel", Hidden, Words, &[""], "Ruddle is not a Sentinel"),
 
-    row("aclfile", StartUp, Text, &[""], NO_USERS),
-    row("user", Hidden, Words, &[""], NO_USERS),
-    row("rename-command", Hidden, Words, &[""], "Ruddle does not rename or hide commands"),
     row("loadmodule", Hidden, Words, &[""], "Ruddle does not load modules"),
 
     row("rdma-port", Mutable, Integer(0, 65535), &["0"], "Ruddle does not speak RDMA"),

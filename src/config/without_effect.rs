@@ -16,8 +16,6 @@ const fn row(names: &'static str, kind: Kind, default: &'static str) -> Paramete
 }
 
 pub const PARAMETERS: &[Parameter] = &[
-    row("acl-pubsub-default", Choice("allchannels resetchannels"), "resetchannels"),
-    row("acllog-max-len", Integer(0, i64::MAX), "128"),
     row("active-defrag-cycle-max", Integer(1, 99), "25"),
     row("active-defrag-cycle-min", Integer(1, 99), "1"),
     row("active-defrag-cycle-us", Integer(0, 100000), "500"),

@@ -7,6 +7,7 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ops::Range;
 
+use super::acl::Occasion;
 use super::key_map::KeyMap;
 use super::{Args, ClientSlot, CmdError, Engine, Gate, Registered, ReplyMode, Suspension};
 use crate::collections::table::Key;
@@ -234,7 +235,16 @@ impl<S> Engine<S> {
         let command = self.commands.by_number(blocked.command);
         let mut reply = self.take_output(slot);
         let start = reply.mark();
-        self.perform_again(slot, command, &Args(blocked.request.batch().request(0)), &mut reply);
+        let args = Args(blocked.request.batch().request(0));
+        // Its user may have changed while it waited.
+        match self.authorize(slot, command, &args, Occasion::Request) {
+            Ok(()) => {
+                self.perform_again(slot, command, &args, &mut reply);
+                // It was counted when it blocked.
+                self.stats.commands -= 1;
+            }
+            Err(error) => self.reject(Some(command), &error, &mut reply),
+        }
         let again = self.block_request.take();
         let is_answered = blocked.is_answered && again.is_none();
         self.clients[slot].blocked = Some(blocked);
@@ -242,8 +252,6 @@ impl<S> Engine<S> {
             Some(block) => self.set_retry(slot, block.retry_at),
             None => drop(self.dequeue(slot)),
         }
-        // It was counted when it blocked.
-        self.stats.commands -= 1;
         if !is_answered {
             reply.rewind(start);
         }

@@ -2,6 +2,7 @@
 
 use std::ops::{Index, IndexMut};
 
+use super::acl::Login;
 use super::blocking::Blocked;
 use super::pubsub::Subscriptions;
 use super::tracking::Tracker;
@@ -66,6 +67,7 @@ pub struct Client {
     pub(super) wrote: bool,
     pub reply_mode: ReplyMode,
     pub authenticated: bool,
+    pub login: Login,
     pub last_active: i64,
     pub last_command: Option<&'static str>,
     pub commands: u64,
@@ -139,7 +141,13 @@ impl Clients {
         self.slots.get(slot.0).is_some_and(|client| client.id == id && client.fate == Fate::Alive)
     }
 
-    pub(super) fn add(&mut self, peer: Peer, now: i64, authenticated: bool) -> ClientSlot {
+    pub(super) fn add(
+        &mut self,
+        peer: Peer,
+        now: i64,
+        login: Login,
+        authenticated: bool,
+    ) -> ClientSlot {
         self.last_id += 1;
         ClientSlot(self.slots.insert(Client {
             output: Output::default(),
@@ -159,6 +167,7 @@ impl Clients {
             wrote: false,
             reply_mode: ReplyMode::On,
             authenticated,
+            login,
             last_active: now,
             last_command: None,
             commands: 0,

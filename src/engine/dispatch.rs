@@ -110,12 +110,15 @@ impl<S> Engine<S> {
         let mut commands = [None; BATCH];
         self.prepare(batch, &mut commands);
         self.monitoring.start_batch(self.now_us);
-        let (mut executed, mut run_start, mut guarded) = (0, 0, self.is_guarded(slot));
+        let (mut executed, mut run_start, mut guarded) = (0, 0, self.needs_checks(slot));
         for &command in &commands[..batch.len()] {
             let args = Args(batch.request(executed));
             executed += 1;
             match command {
-                Some(command) if !guarded && !command.needs_care => {
+                Some(command)
+                    if !command.needs_care
+                        && (!guarded || self.is_cleared(slot, command, &args)) =>
+                {
                     self.call_plain(slot, command, &args, reply);
                     let next = commands.get(executed).copied().flatten();
                     if next.is_some_and(|next| std::ptr::eq(next, command))
@@ -140,8 +143,14 @@ impl<S> Engine<S> {
                     break;
                 }
                 _ => {
+                    // A refusal cuts short a run of one command.
+                    if let Some(command) = command
+                        && run_start + 1 < executed
+                    {
+                        self.end_run(slot, command, &batch, run_start..executed - 1);
+                    }
                     self.call_guarded(slot, command, &args, reply);
-                    guarded = self.is_guarded(slot);
+                    guarded = self.needs_checks(slot);
                     let client = &self.clients[slot];
                     if std::mem::take(&mut self.unit.was_slow)
                         || client.fate != Fate::Alive

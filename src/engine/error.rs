@@ -24,6 +24,8 @@ pub enum CmdError {
          'protected-mode no'. Both can be set in redis.conf, or with CONFIG SET from that machine."
     )]
     ProtectedMode,
+    #[error(transparent)]
+    Acl(Box<super::acl::AclError>),
     #[error("NOAUTH Authentication required.")]
     NoAuth,
     /// Holds the name and the first arguments, already quoted.

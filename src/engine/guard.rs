@@ -1,5 +1,6 @@
 //! The careful way to run a request: for clients in a special state, and for special commands.
 
+use super::acl::Occasion;
 use super::monitoring::Origin;
 use super::plan::Resolved;
 use super::{Args, ClientSlot, CmdError, Engine, Flags, Gate, Registered, ReplyMode};
@@ -9,7 +10,7 @@ impl<S> Engine<S> {
     /// Whether a client has yet to give a password that is required.
     #[inline]
     pub fn needs_auth(&self, slot: ClientSlot) -> bool {
-        !self.clients[slot].authenticated && !self.config.requirepass.is_empty()
+        !self.clients[slot].authenticated && !self.access.is_open
     }
 
     /// Whether anything changes how the client's commands are run or answered.
@@ -24,6 +25,12 @@ impl<S> Engine<S> {
             || self.are_writes_paused()
             || self.is_paused()
             || self.needs_auth(slot)
+    }
+
+    /// Whether anything must be checked before each of the client's commands.
+    #[inline]
+    pub(super) fn needs_checks(&self, slot: ClientSlot) -> bool {
+        self.is_guarded(slot) | self.clients[slot].login.is_restricted
     }
 
     /// In RESP2 a message looks like a reply, so a subscriber may do little but listen.
@@ -87,6 +94,11 @@ impl<S> Engine<S> {
             }
             None => {
                 self.refuse(slot, self.commands.resolve(args), self.commands.refusal(args), reply)
+            }
+            Some(command)
+                if let Err(error) = self.authorize(slot, command, args, Occasion::Request) =>
+            {
+                self.refuse(slot, Some(command), error, reply);
             }
             Some(command) if let Some(error) = self.objection(slot, command) => {
                 self.refuse(slot, Some(command), error, reply);

@@ -3,6 +3,7 @@
 //! It is synchronous. Bytes, time and randomness come in as arguments, and what it wants from the
 //! outside waits in [`Engine::take_news`].
 
+pub mod acl;
 mod args;
 mod blocking;
 mod client;
@@ -23,6 +24,7 @@ mod plan;
 mod propagation;
 mod pubsub;
 mod readers;
+mod rename;
 mod replay;
 mod stats;
 mod stream_error;
@@ -93,6 +95,7 @@ pub struct Engine<S: 'static> {
     pub stats: Stats,
     pub monitoring: Monitoring,
     pub propagation: Propagation,
+    pub access: acl::AccessControl<S>,
     pub pubsub: PubSub,
     pub tracking: Tracking,
     pub services: S,
@@ -144,6 +147,7 @@ impl<S> Engine<S> {
             stats: Stats::default(),
             monitoring: Monitoring::default(),
             propagation: Propagation::default(),
+            access: acl::AccessControl::new(&config),
             pubsub: PubSub::default(),
             tracking: Tracking::default(),
             services,
@@ -205,6 +209,9 @@ impl<S> Engine<S> {
     pub fn reconfigure(&mut self, config: Config, changed: Vec<&'static str>) {
         self.limits = limits_of(&config);
         self.config = config;
+        if changed.contains(&"requirepass") {
+            self.follow_requirepass();
+        }
         self.refresh_observers();
         self.refresh_monitoring();
         self.news.changed_parameters.extend(changed);
@@ -234,14 +241,15 @@ impl<S> Engine<S> {
     pub fn connect(&mut self, peer: Peer, clock: &impl Clock) -> Result<ClientSlot, CmdError> {
         self.read_clock(clock);
         self.adopt_counter(clock);
-        let open = self.config.requirepass.is_empty();
+        let open = !self.access.default_has_password();
         let refusal = if self.clients.len() >= self.config.maxclients {
             CmdError::TooManyClients
         } else if self.config.protected_mode && open && !peer.is_local {
             CmdError::ProtectedMode
         } else {
             self.stats.connections_received += 1;
-            return Ok(self.clients.add(peer, self.keyspace.now(), open));
+            let login = self.access.default_login();
+            return Ok(self.clients.add(peer, self.keyspace.now(), login, self.access.is_open));
         };
         self.stats.rejected_connections += 1;
         Err(refusal)
@@ -249,7 +257,7 @@ impl<S> Engine<S> {
 
     /// A client with no connection, for [`Self::replay`].
     pub fn internal_client(&mut self) -> ClientSlot {
-        self.clients.add(Peer::default(), self.keyspace.now(), true)
+        self.clients.add(Peer::default(), self.keyspace.now(), acl::Login::internal(), true)
     }
 
     pub fn disconnect(&mut self, slot: ClientSlot) {

@@ -41,7 +41,7 @@ impl<S> Engine<S> {
             for (index, command) in commands[..batch.len()].iter().enumerate() {
                 let args = Args(batch.request(index));
                 let names = || (quoted(args.word(0)), quoted(args.get(1).unwrap_or_default()));
-                match command {
+                match self.resolve_logged(&args, *command) {
                     Some(command)
                         if command.flags.contains(Flags::WRITE)
                             || command.row.is_caching()
@@ -61,7 +61,7 @@ impl<S> Engine<S> {
                         self.replay_script(slot, command, &args)?;
                     }
                     // Nobody sees the data before the whole stream has run.
-                    _ if matches!(&*args.keyword(0), b"MULTI" | b"EXEC") => {}
+                    Some(command) if matches!(command.row.name, "multi" | "exec") => {}
                     _ => {
                         let (name, first) = names();
                         return Err(ReplayError::Unsupported { name, first });

@@ -16,6 +16,8 @@ pub struct Stats {
     pub errors: ErrorCounts,
     pub connections_received: u64,
     pub rejected_connections: u64,
+    /// By [`Reason`](super::acl::Reason).
+    pub access_denied: [u64; 4],
     pub bytes_in: u64,
     pub bytes_out: u64,
     pub reads: u64,

@@ -19,6 +19,10 @@ pub struct Registered<S: 'static> {
     pub row: &'static Command<S>,
     /// With the container's, as in `client|id`.
     pub full_name: String,
+    /// What it answers to, in lower case.
+    name: &'static [u8],
+    /// Whether it or its container answers to another name than its row's.
+    pub(super) is_renamed: bool,
     pub group: &'static str,
     pub flags: Flags,
     pub acl: Acl,
@@ -76,6 +80,8 @@ impl<S> Registered<S> {
         Self {
             row,
             full_name: container.map_or(row.name.into(), |outer| format!("{outer}|{}", row.name)),
+            name: row.name.as_bytes(),
+            is_renamed: false,
             group,
             flags,
             acl,
@@ -107,7 +113,7 @@ impl<S> Registered<S> {
 
     #[inline(always)]
     fn is_called(&self, name: &[u8]) -> bool {
-        let own = self.row.name.as_bytes();
+        let own = self.name;
         own.len() == name.len() && own.iter().zip(name).all(|(a, b)| *a == b.to_ascii_lowercase())
     }
 
@@ -120,6 +126,8 @@ pub struct CommandTable<S: 'static> {
     commands: Vec<Registered<S>>,
     /// Indexes of `commands` by open addressing. A free bucket holds one that is out of range.
     buckets: Box<[u16; BUCKETS]>,
+    /// The table that this one renames.
+    original: Option<&'static Self>,
 }
 
 /// Four letters and the length tell nearly all names apart, whatever their case.
@@ -133,31 +141,50 @@ fn first_bucket(name: &[u8]) -> usize {
 
 impl<S> CommandTable<S> {
     pub fn new<'a>(families: impl IntoIterator<Item = &'a Family<S>>) -> Self {
-        let mut table = Self { commands: Vec::new(), buckets: Box::new([u16::MAX; BUCKETS]) };
+        let mut table = Self::empty(None);
         for family in families {
             for row in family.commands {
-                assert!(
-                    table.find(row.name.as_bytes()).is_none(),
-                    "{} is declared twice",
-                    row.name
-                );
-                let mut bucket = first_bucket(row.name.as_bytes());
-                while table.buckets[bucket] != u16::MAX {
-                    bucket = (bucket + 1) % BUCKETS;
-                }
-                table.buckets[bucket] = table.commands.len() as u16;
+                let number = (table.commands.len() as u16) << SUBCOMMAND_BITS;
                 let index =
                     table.commands.last().map_or(0, |last| last.index + 1 + last.subcommands.len());
-                table.commands.push(Registered::new(
-                    row,
-                    family.group,
-                    None,
-                    (table.commands.len() as u16) << SUBCOMMAND_BITS,
-                    index,
-                ));
+                table.add(Registered::new(row, family.group, None, number, index));
             }
         }
         table
+    }
+
+    fn empty(original: Option<&'static Self>) -> Self {
+        Self { commands: Vec::new(), buckets: Box::new([u16::MAX; BUCKETS]), original }
+    }
+
+    /// A command with an empty name keeps its number, but cannot be found.
+    fn add(&mut self, command: Registered<S>) {
+        assert!(self.find(command.name).is_none(), "{} is declared twice", command.row.name);
+        if !command.name.is_empty() {
+            let mut bucket = first_bucket(command.name);
+            while self.buckets[bucket] != u16::MAX {
+                bucket = (bucket + 1) % BUCKETS;
+            }
+            self.buckets[bucket] = self.commands.len() as u16;
+        }
+        self.commands.push(command);
+    }
+
+    /// A copy with a name for each of [`Self::all`].
+    pub(super) fn with_names(&'static self, names: Vec<Vec<u8>>) -> Self {
+        let mut table = Self::empty(Some(self));
+        for (old, name) in self.commands.iter().zip(names) {
+            let mut new = Registered::new(old.row, old.group, None, old.number, old.index);
+            (new.is_renamed, new.name) = (name != old.name, name.leak());
+            new.subcommands.iter_mut().for_each(|sub| sub.is_renamed = new.is_renamed);
+            table.add(new);
+        }
+        table
+    }
+
+    /// The table before any renaming. Commands have the same numbers in both.
+    pub fn original(&'static self) -> &'static Self {
+        self.original.unwrap_or(self)
     }
 
     /// Every command but subcommands, in the order of declaration.

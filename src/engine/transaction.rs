@@ -1,5 +1,6 @@
 //! `MULTI` and `EXEC`.
 
+use super::acl::Occasion;
 use super::{Args, ClientSlot, CmdError, CmdResult, Engine, Flags, Registered, ServerCx};
 use crate::resp::{BATCH, Output, Stored};
 
@@ -112,12 +113,11 @@ impl<S> ServerCx<'_, S> {
     fn run_queued(&mut self, mut transaction: Transaction, first: usize) -> CmdResult {
         for (index, &number) in transaction.commands.iter().enumerate().skip(first) {
             let args = Args(transaction.requests.batch().request(index));
-            self.engine.call_nested(
-                self.slot,
-                self.engine.commands.by_number(number),
-                &args,
-                self.reply,
-            );
+            let command = self.engine.commands.by_number(number);
+            match self.engine.authorize(self.slot, command, &args, Occasion::Exec) {
+                Ok(()) => self.engine.call_nested(self.slot, command, &args, self.reply),
+                Err(error) => self.engine.reject(Some(command), &error, self.reply),
+            }
             if self.engine.is_paused() {
                 self.pause(move |cx| cx.run_queued(transaction, index + 1));
                 return Ok(());

@@ -177,6 +177,21 @@ impl<S> Engine<S> {
         if self.tracking.is_active() {
             self.track_reads(slot, command, args);
         }
+        if command.is_renamed {
+            let request = command.under_original_name(args);
+            return self.propagate(command, &Args(request.batch().request(0)), changed, replay);
+        }
+        self.propagate(command, args, changed, replay);
+    }
+
+    #[inline(always)]
+    fn propagate(
+        &mut self,
+        command: &Registered<S>,
+        args: &Args<'_>,
+        changed: bool,
+        replay: Replay,
+    ) {
         // The writes inside a transaction or script have propagated themselves.
         if command.flags.contains(Flags::WRITE) && self.is_propagating() {
             self.propagate_command(args, changed, replay);

@@ -17,6 +17,14 @@ pub struct Stored {
 }
 
 impl Stored {
+    /// One request, which must have a word.
+    pub fn of<'a>(words: impl Iterator<Item = &'a [u8]>) -> Self {
+        let mut stored = Self::default();
+        words.for_each(|word| stored.push_word(word));
+        stored.end_request();
+        stored
+    }
+
     #[inline]
     pub fn push(&mut self, request: &Request<'_>) {
         for index in 0..request.len() {

@@ -78,6 +78,11 @@ impl Host for Process {
         Some(cpu_of(UsageWho::RUSAGE_THREAD))
     }
 
+    fn fill_secret(&self, bytes: &mut [u8]) -> Result<(), String> {
+        rand::TryRng::try_fill_bytes(&mut rand::rngs::SysRng, bytes)
+            .map_err(|error| error.to_string())
+    }
+
     fn steady_us(&self) -> i64 {
         microseconds(ClockId::Monotonic)
     }

@@ -44,6 +44,8 @@ pub enum StartError {
     System { action: String, cause: std::io::Error },
     #[error("cannot set up TLS: {0}")]
     Tls(String),
+    #[error("{0}")]
+    Access(String),
     #[error("cannot load the data: {0}")]
     Recovery(#[from] RecoveryError),
 }
@@ -81,7 +83,9 @@ pub fn run(Loaded { mut config, file, without_effect }: Loaded) -> Result<(), St
         config_file: file,
         ..Services::new(host, SystemClock.now_us() / 1000, rand::random())
     };
-    let engine = Engine::new(config, &TABLE, services, rand::random());
+    let commands = TABLE.renamed(&config.renames).map_err(StartError::Access)?;
+    let mut engine = Engine::new(config, commands, services, rand::random());
+    crate::commands::set_up_users(&mut engine).map_err(StartError::Access)?;
     let shell = Rc::new(Shell::new(engine, reaper, log, network));
     let runtime = Builder::new_current_thread().enable_all().build_local(LocalOptions::default());
     let result = runtime.map_err(cannot("start the event loop"))?.block_on(serve(&shell));

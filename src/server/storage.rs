@@ -12,7 +12,7 @@ use super::escort::Escort;
 use super::host::{Process, SystemClock};
 use super::shell::Shell;
 use super::{StartError, cannot};
-use crate::commands::{Engine, Services, TABLE};
+use crate::commands::{Engine, Services};
 use crate::engine::Clock;
 use crate::persistence::aof::Progress;
 use crate::persistence::disk::FileSystem;
@@ -28,9 +28,10 @@ pub async fn load(shell: &Shell) -> Result<Workers, StartError> {
     persistence::start_loading(&mut shell.engine(), Arc::clone(&progress));
     let (sender, mut outcome) = oneshot::channel::<Result<Recovered, RecoveryError>>();
     let watched = Arc::clone(&progress);
+    let commands = shell.engine().commands;
     let work = move || {
         let services = Services::new(Box::new(Process::new(Arc::default())), 0, [0; 20]);
-        let mut engine = Engine::new(config, &TABLE, services, rand::random());
+        let mut engine = Engine::new(config, commands, services, rand::random());
         engine.read_clock(&SystemClock);
         // Nobody receives it if the server has been stopped meanwhile.
         let _ = sender.send(persistence::recover(

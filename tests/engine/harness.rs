@@ -58,6 +58,11 @@ impl Host for FakeHost {
         self.steady_us.replace(self.steady_us.get() + 1000)
     }
 
+    fn fill_secret(&self, bytes: &mut [u8]) -> Result<(), String> {
+        bytes.fill(0xa5);
+        Ok(())
+    }
+
     fn lazy_frees(&self) -> (u64, u64) {
         (0, 0)
     }
@@ -86,7 +91,9 @@ impl Harness {
         let arguments: Vec<OsString> = settings.split_whitespace().map(Into::into).collect();
         let config = ruddle::config::load(&arguments).unwrap().config;
         let services = Services::new(Box::new(FakeHost::default()), START_MS, [7; 20]);
-        let mut engine = Engine::new(config, &TABLE, services, 1);
+        let table = TABLE.renamed(&config.renames).unwrap();
+        let mut engine = Engine::new(config, table, services, 1);
+        ruddle::commands::set_up_users(&mut engine).unwrap();
         let clock = FakeClock { now_us: Cell::new(START_MS * 1000), step_us: 0 };
         let client = engine.connect(local_peer(50_000), &clock).unwrap();
         Self { engine, clock, client }

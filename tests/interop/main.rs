@@ -16,6 +16,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod acl;
 mod applications;
 mod child;
 mod command_table;

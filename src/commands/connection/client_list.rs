@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use super::client::row;
-use super::handshake::DEFAULT_USER;
 use super::tracking::redirect_of;
 use crate::commands::common::count_from;
 use crate::commands::prelude::*;
@@ -82,7 +81,7 @@ fn flags_of(client: &Client) -> String {
 
 /// A line of `CLIENT LIST`. The counts of commands and input are as of the last batch and turn.
 /// `qbuf` is all the memory of waiting requests, which leaves none for `qbuf-free` and `argv-mem`.
-fn describe(cx: &ServerCx<'_>, slot: ClientSlot) -> String {
+pub fn describe(cx: &ServerCx<'_>, slot: ClientSlot) -> String {
     let (client, now) = (&cx.engine.clients[slot], cx.engine.keyspace.now());
     let output = if slot == cx.slot { &*cx.reply } else { &client.output };
     let (flags, transaction) = (flags_of(client), &client.transaction);
@@ -93,12 +92,13 @@ fn describe(cx: &ServerCx<'_>, slot: ClientSlot) -> String {
     let (watch, redir) = (client.watch.count(), redirect_of(client));
     let pushes = client.unsent() - client.output.len();
     let Client { id, name, db, peer, input_size, library_name, library_version, .. } = client;
+    let user = String::from_utf8_lossy(&client.login.user().name);
     let labels = name.len() + library_name.len() + library_version.len();
     format!(
         "id={id} addr={} laddr={} fd={} name={name} age={} idle={} flags={flags} db={db} \
          sub={sub} psub={psub} ssub={ssub} multi={multi} watch={watch} qbuf={input_size} \
          qbuf-free=0 argv-mem=0 multi-mem={multi_mem} obl={} oll={} omem={} tot-mem={} cmd={} \
-         user={DEFAULT_USER} redir={redir} resp={} \
+         user={user} redir={redir} resp={} \
          lib-name={library_name} lib-ver={library_version} \
          tot-net-in={} tot-net-out={} tot-cmds={}\n",
         peer.address,
@@ -161,12 +161,13 @@ struct Filter<'a> {
     class: Option<Class>,
     address: Option<&'a [u8]>,
     local_address: Option<&'a [u8]>,
+    user: Option<&'a [u8]>,
     least_age: i64,
     spares_caller: bool,
 }
 
 impl<'a> Filter<'a> {
-    fn parse(args: &Args<'a>) -> CmdResult<Self> {
+    fn parse(cx: &ServerCx<'_>, args: &Args<'a>) -> CmdResult<Self> {
         let mut filter = Self { spares_caller: true, ..Self::default() };
         let mut options = args.options(2);
         while let Some(keyword) = options.keyword() {
@@ -178,7 +179,7 @@ impl<'a> Filter<'a> {
                 b"TYPE" => filter.class = Some(Class::parse(value)?),
                 b"ADDR" => filter.address = Some(value),
                 b"LADDR" => filter.local_address = Some(value),
-                b"USER" if value == DEFAULT_USER.as_bytes() => {}
+                b"USER" if cx.engine.access.user(value).is_some() => filter.user = Some(value),
                 b"USER" => return Err(CmdError::NoSuchUser(quoted(value))),
                 b"SKIPME" if value.eq_ignore_ascii_case(b"yes") => filter.spares_caller = true,
                 b"SKIPME" if value.eq_ignore_ascii_case(b"no") => filter.spares_caller = false,
@@ -196,6 +197,7 @@ impl<'a> Filter<'a> {
     fn passes(&self, client: &Client, now: i64) -> bool {
         self.id.is_none_or(|id| id == client.id)
             && self.class.is_none_or(|class| class == Class::of(client))
+            && self.user.is_none_or(|name| name == client.login.user().name)
             && self.address.is_none_or(|text| text == client.peer.address.as_bytes())
             && self.local_address.is_none_or(|text| text == client.peer.local_address.as_bytes())
             && seconds_since(client.connected, now) >= self.least_age
@@ -204,7 +206,8 @@ impl<'a> Filter<'a> {
 
 fn kill(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
     if args.len() > 3 {
-        let killed = kill_matching(cx, &Filter::parse(args)?);
+        let filter = Filter::parse(cx, args)?;
+        let killed = kill_matching(cx, &filter);
         cx.reply.count(killed);
     } else if kill_matching(cx, &Filter { address: Some(&args[2]), ..Filter::default() }) > 0 {
         cx.reply.ok();

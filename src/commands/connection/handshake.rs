@@ -1,21 +1,17 @@
 //! Authentication, the choice of protocol, and starting over.
 
-use subtle::ConstantTimeEq;
-
 use super::client::parse_name;
 use crate::commands::prelude::*;
 use crate::commands::server::REDIS_VERSION;
+use crate::engine::acl::DEFAULT_USER;
 use crate::engine::{ReplyMode, Secrets, quoted};
 use crate::resp::Protocol;
-
-/// The only user, whose password is `requirepass`.
-pub const DEFAULT_USER: &str = "default";
 
 pub const COMMANDS: &[Command] = &[
     in_any_state(Command::server("auth", AtLeast(2), auth)).secrets(Secrets::From(1)).docs(
         "1.0.0",
         "[username] password",
-        "Give the password.",
+        "Log in, as the default user unless another is named.",
     ),
     in_any_state(Command::server("hello", AtLeast(1), hello))
         .secrets(Secrets::After(&[("auth", 2)]))
@@ -37,31 +33,11 @@ pub const fn in_any_state(row: Command) -> Command {
         .acl(Acl::CONNECTION)
 }
 
-/// Takes a time that depends on the length of `given` alone. `secret` is not empty.
-fn is_same_secret(given: &[u8], secret: &[u8]) -> bool {
-    let (mut same, mut at, last) = (given.len().ct_eq(&secret.len()), 0, secret.len() - 1);
-    for byte in given {
-        same &= byte.ct_eq(&secret[at]);
-        at += usize::from(at.ct_ne(&last).unwrap_u8());
-    }
-    same.into()
-}
-
-fn log_in(cx: &mut ServerCx<'_>, user: &[u8], password: &[u8]) -> CmdResult {
-    let secret = &cx.engine.config().requirepass;
-    let fits = secret.is_empty() || is_same_secret(password, secret);
-    if user != DEFAULT_USER.as_bytes() || !fits {
-        return Err(CmdError::WrongPassword);
-    }
-    cx.client().authenticated = true;
-    Ok(())
-}
-
 fn auth(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
     match args.len() {
-        2 if cx.engine.config().requirepass.is_empty() => return Err(CmdError::NoPasswordSet),
-        2 => log_in(cx, DEFAULT_USER.as_bytes(), &args[1])?,
-        3 => log_in(cx, &args[1], &args[2])?,
+        2 if !cx.engine.access.default_has_password() => return Err(CmdError::NoPasswordSet),
+        2 => cx.engine.authenticate(cx.slot, &args[0], DEFAULT_USER, &args[1])?,
+        3 => cx.engine.authenticate(cx.slot, &args[0], &args[1], &args[2])?,
         _ => return Err(CmdError::Syntax),
     }
     cx.reply.ok();
@@ -85,7 +61,7 @@ fn hello(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
         }
     }
     if let Some((user, password)) = credentials {
-        log_in(cx, user, password)?;
+        cx.engine.authenticate(cx.slot, &args[0], user, password)?;
     }
     if cx.engine.needs_auth(cx.slot) {
         return Err(CmdError::HelloBeforeAuth);
@@ -114,7 +90,7 @@ fn introduce_server(client_id: u64, reply: &mut Output) {
 }
 
 fn reset(cx: &mut ServerCx<'_>, _: &Args<'_>) -> CmdResult {
-    let is_open = cx.engine.config().requirepass.is_empty();
+    cx.engine.log_out(cx.slot);
     cx.engine.discard(cx.slot);
     cx.engine.stop_tracking(cx.slot);
     cx.engine.set_monitor(cx.slot, false);
@@ -123,7 +99,6 @@ fn reset(cx: &mut ServerCx<'_>, _: &Args<'_>) -> CmdResult {
     client.db = 0;
     client.name = String::new();
     client.reply_mode = ReplyMode::On;
-    client.authenticated = is_open;
     cx.reply.protocol = Protocol::Resp2;
     cx.reply.status("RESET");
     Ok(())

@@ -7,6 +7,7 @@ mod pause;
 mod tracking;
 mod unblock;
 
+pub(super) use self::client_list::describe as describe_client;
 use super::key::parse_db;
 use super::prelude::*;
 use crate::engine::Fate;

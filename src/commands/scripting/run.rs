@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use crate::commands::Engine;
 use crate::commands::prelude::*;
+use crate::engine::acl::Occasion;
 use crate::engine::{ClientSlot, Gate};
 use crate::scripting::{Event, Exchange, Interpreter, Kind, Script, ScriptFlags};
 use crate::text::integer;
@@ -87,7 +88,7 @@ impl Run {
         loop {
             match event {
                 Event::Call => self.call(cx.engine, cx.slot),
-                Event::Check => check(cx.engine, &mut self.interpreter.exchange()),
+                Event::Check => check(cx.engine, cx.slot, &mut self.interpreter.exchange()),
                 Event::Tick if self.must_pause(cx.engine) => return self.pause(cx),
                 Event::Tick => {}
                 Event::Done => break,
@@ -111,6 +112,11 @@ impl Run {
             None => CmdError::UnknownInScript,
             Some(command) if !command.row.arity.allows(args.len()) => CmdError::ArityInScript,
             Some(command) if command.flags.contains(Flags::NOSCRIPT) => CmdError::NotInScript,
+            Some(command)
+                if let Err(error) = engine.authorize(slot, command, &args, Occasion::Script) =>
+            {
+                error
+            }
             Some(command) => {
                 let writes = command.flags.contains(Flags::WRITE);
                 if self.is_read_only
@@ -180,11 +186,14 @@ impl Run {
     }
 }
 
-/// There is one user, who may run every command.
-fn check(engine: &Engine, exchange: &mut Exchange) {
+/// `redis.acl_check_cmd`.
+fn check(engine: &Engine, slot: ClientSlot, exchange: &mut Exchange) {
     let args = Args(exchange.request.batch().request(0));
     match engine.commands.resolve(&args) {
-        Some(command) if command.row.arity.allows(args.len()) => exchange.reply.copy(b"#t\r\n"),
+        Some(command) if command.row.arity.allows(args.len()) => {
+            let is_allowed = engine.clients[slot].login.user().check(command, &args).is_ok();
+            exchange.reply.copy(if is_allowed { b"#t\r\n" } else { b"#f\r\n" });
+        }
         Some(_) => exchange.reply.error(&CmdError::ArityInCheck.to_string()),
         None => exchange.reply.error(&CmdError::UnknownInCheck.to_string()),
     }

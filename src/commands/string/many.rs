@@ -149,8 +149,8 @@ fn msetex(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> {
         Ttl::At(_) if is_due(cx.db, ttl) => cx
             .replay
             .instead(|replay| replay.word(b"DEL").words(pairs.indexes().map(|key| args.word(key)))),
-        Ttl::At(_) => {
-            cx.replay.instead(|replay| with_ttl(replay.words(args.words_from(0).take(end)), ttl))
-        }
+        Ttl::At(_) => cx.replay.instead(|replay| {
+            with_ttl(replay.word(b"MSETEX").words(args.words_from(1).take(end - 1)), ttl)
+        }),
     })
 }

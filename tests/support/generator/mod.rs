@@ -6,7 +6,7 @@
 
 mod bitmap;
 mod blocking;
-mod dice;
+pub mod dice;
 mod dump;
 mod geo;
 mod grammar;

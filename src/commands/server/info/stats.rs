@@ -40,4 +40,9 @@ pub fn stats(engine: &Engine, out: &mut Report) {
     out.field("slowlog_commands_time_ms_sum", milliseconds(stats.slow.ns));
     out.field("client_query_buffer_limit_disconnections", stats.query_limit_disconnections);
     out.field("client_output_buffer_limit_disconnections", stats.output_limit_disconnections);
+    let [auth, command, key, channel] = stats.access_denied;
+    out.field("acl_access_denied_auth", auth);
+    out.field("acl_access_denied_cmd", command);
+    out.field("acl_access_denied_key", key);
+    out.field("acl_access_denied_channel", channel);
 }

@@ -1,0 +1,91 @@
+//! The keys and channels that a request touches.
+
+use std::ops::Range;
+
+use crate::engine::{Args, Begin, KeyFlags, KeySpec, Registered};
+
+bitflags::bitflags! {
+    /// A command that only asks whether a key exists, or how large it is, needs neither.
+    #[derive(Clone, Copy, PartialEq, Eq)]
+    pub struct Rights: u8 {
+        const READ = 1 << 0;
+        const WRITE = 1 << 1;
+    }
+}
+
+#[inline]
+fn needed_for(flags: KeyFlags) -> Rights {
+    let mut rights = Rights::empty();
+    rights.set(Rights::READ, flags.contains(KeyFlags::ACCESS));
+    let writes = KeyFlags::INSERT | KeyFlags::UPDATE | KeyFlags::DELETE;
+    rights.set(Rights::WRITE, flags.intersects(writes));
+    rights
+}
+
+/// The index of the first key for which `allows` says no.
+#[inline]
+pub fn refused_key<S>(
+    command: &Registered<S>,
+    args: &Args<'_>,
+    allows: impl Fn(usize, Rights) -> bool,
+) -> Option<usize> {
+    let refuses = |index, flags: KeyFlags| {
+        !flags.contains(KeyFlags::NOT_KEY) && !allows(index, needed_for(flags))
+    };
+    match (command.only_key.filter(|&index| index < args.len()), command.row.key_finder) {
+        (Some(index), None) => refuses(index, command.row.key_specs[0].flags).then_some(index),
+        // With both rights there is no need to work out which the options call for.
+        (Some(index), Some(_)) if allows(index, Rights::all()) => None,
+        (_, Some(finder)) => {
+            finder(args).into_iter().find(|&(index, flags)| refuses(index, flags)).map(|key| key.0)
+        }
+        (None, None) => command.row.key_specs.iter().find_map(|spec| {
+            past_group(*spec, args).positions(args)?.find(|&index| refuses(index, spec.flags))
+        }),
+    }
+}
+
+/// A group or consumer called `STREAMS` must not pass for the keyword, and so hide the real keys.
+#[inline]
+fn past_group(mut spec: KeySpec, args: &Args<'_>) -> KeySpec {
+    if let Begin::Keyword { word: "STREAMS", from } = &mut spec.begin {
+        *from = 1;
+        while *from < args.len() {
+            *from += match &*args.keyword(*from) {
+                b"STREAMS" => break,
+                b"GROUP" => 3,
+                _ => 1,
+            };
+        }
+    }
+    spec
+}
+
+/// The indexes of the channels that need permission, and whether they are patterns.
+pub fn channels<S>(command: &Registered<S>, args: &Args<'_>) -> (Range<usize>, bool) {
+    match command.row.name {
+        "publish" | "spublish" => (1..2, false),
+        "subscribe" | "ssubscribe" => (1..args.len(), false),
+        "psubscribe" => (1..args.len(), true),
+        _ => (0..0, false),
+    }
+}
+
+/// The first option of a `SORT` that reads keys which depend on the data.
+#[inline]
+pub fn sort_lookup<S>(command: &Registered<S>, args: &Args<'_>) -> Option<&'static str> {
+    if command.only_key.is_some() || !matches!(command.row.name, "sort" | "sort_ro") {
+        return None;
+    }
+    let mut index = 2;
+    while index + 1 < args.len() {
+        index += match &*args.keyword(index) {
+            b"GET" => return Some("GET"),
+            b"BY" if args.word(index + 1).contains(&b'*') => return Some("BY"),
+            b"BY" | b"STORE" => 2,
+            b"LIMIT" => 3,
+            _ => 1,
+        };
+    }
+    None
+}
