@@ -110,6 +110,7 @@ fn passwords_reach_neither_the_slow_log_nor_a_monitor() {
         "masterauth PRIMARYAUTH masteruser tls-key-file-pass tls-client-key-file-pass requirepass";
     let sets = parameters.split(' ').map(|name| format!("CONFIG SET timeout 0 {name} hunter2"));
     let others = [
+        "ACL SETUSER u on >hunter2",
         "AUTH hunter2",
         "AUTH a b hunter2",
         "HELLO 2 auth default hunter2",
