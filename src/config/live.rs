@@ -7,6 +7,9 @@ use super::network::{Addresses, BindAddress, BufferLimits, Host, LimitsByClass};
 use super::notify::{Notify, NotifyLetters};
 use super::parameter::{Access, Field, Parameter, Remembered, Role};
 use super::persistence::{FSYNC_POLICIES, Fsync, ShutdownOptions, ShutdownWords};
+use super::process::{
+    OOM_ADJUSTMENTS, OomAdjustment, OomScores, SUPERVISIONS, SYSLOG_FACILITIES, Supervision,
+};
 use super::syntax::{
     Choice, Directory, FileName, Flag, INT_MAX, Integer, MB, OptionalPath, Permissions, SavePoints,
     Secret, Size, Syntax, Text,
@@ -158,8 +161,25 @@ config! {
     loglevel: LogLevel = LogLevel::Notice, "loglevel", Mutable, LOG_LEVELS;
     /// The file that the log is appended to; empty for standard output.
     logfile: Option<PathBuf> = None, "logfile", StartUp, OptionalPath;
-    /// A file that holds the process id while the server runs.
+    /// A file that holds the process id while the server runs. With `daemonize`, empty means
+    /// `/var/run/redis.pid`.
     pidfile: Option<PathBuf> = None, "pidfile", StartUp, OptionalPath;
+    /// Go into the background once start-up has succeeded, unless systemd supervises the server.
+    daemonize: bool = false, "daemonize", StartUp, Flag;
+    /// Whether to tell [systemd](service.md) when the server is ready and when it stops. `auto`
+    /// does not warn if systemd is absent.
+    supervised: Supervision = Supervision::No, "supervised", StartUp, SUPERVISIONS;
+    /// Send the log to syslog too.
+    syslog_enabled: bool = false, "syslog-enabled", StartUp, Flag;
+    /// The name that syslog shows.
+    syslog_ident: Vec<u8> = b"redis".to_vec(), "syslog-ident", StartUp, Text;
+    /// The syslog facility.
+    syslog_facility: u8 = 16, "syslog-facility", StartUp, SYSLOG_FACILITIES;
+    /// On Linux, whether to set the out-of-memory score to the first of `oom-score-adj-values`
+    /// (`absolute`), or to add that to the inherited score (`yes`, `relative`).
+    oom_score_adj: OomAdjustment = OomAdjustment::No, "oom-score-adj", Mutable, OOM_ADJUSTMENTS;
+    /// Only the first is used. Redis gives the others to replicas and to its child processes.
+    oom_score_adj_values: [i32; 3] = [0, 200, 800], "oom-score-adj-values", Mutable, OomScores;
     /// The working directory, where other relative paths start.
     dir: PathBuf = ".".into(), "dir", Protected, Directory;
     /// The name of the snapshot file in `dir`.

@@ -13,6 +13,7 @@ mod network;
 mod notify;
 mod parameter;
 mod persistence;
+mod process;
 mod reference;
 mod syntax;
 mod tls;
@@ -27,6 +28,7 @@ pub use network::{BindAddress, BufferLimit, BufferLimits, Host};
 pub use notify::Notify;
 pub use parameter::Remembered;
 pub use persistence::{Fsync, ShutdownOptions};
+pub use process::{OomAdjustment, Supervision};
 pub use reference::reference;
 pub use tls::ClientCertificates;
 

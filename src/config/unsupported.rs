@@ -44,12 +44,6 @@ pub const PARAMETERS: &[Parameter] = &[
     row("unixsocketgroup", StartUp, Text, &[""], "Ruddle does not change its socket's group"),
     row("io-threads", StartUp, Integer(1, 256), &["1"], "Ruddle serves clients from one thread"),
 
-    row("daemonize", StartUp, Flag, &["no"], "Ruddle stays in the foreground"),
-    row("supervised", StartUp, Choice("upstart systemd auto no"), &["no"],
-        "Ruddle does not tell a supervisor that it is ready"),
-    row("oom-score-adj", Mutable, Choice("no yes relative absolute"), &["no"],
-        "Ruddle does not adjust its out-of-memory score"),
-    row("syslog-enabled", StartUp, Flag, &["no"], "Ruddle logs to standard output or a file"),
     row("log-format", Mutable, Choice("legacy logfmt json"), &["legacy"], ONE_LOG_FORMAT),
     row("log-timestamp-format", Mutable, Choice("legacy iso8601 milliseconds"), &["legacy"],
         ONE_LOG_FORMAT),

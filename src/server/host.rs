@@ -10,7 +10,8 @@ use nix::sys::time::{TimeVal, TimeValLike};
 use rustix::time::{ClockId, clock_gettime};
 use tikv_jemalloc_ctl::{epoch, stats};
 
-use super::network::Network;
+use super::network::{Network, refusal};
+use super::oom_score::OomScore;
 use super::reaper::Counters;
 use crate::commands::{CpuTime, Host, MemoryUse};
 use crate::config::{Config, SetError};
@@ -44,11 +45,19 @@ fn cpu_of(who: UsageWho) -> CpuTime {
 pub struct Process {
     frees: Arc<Counters>,
     network: Rc<Network>,
+    oom_score: OomScore,
 }
 
 impl Process {
     pub fn new(frees: Arc<Counters>) -> Self {
-        Self { frees, network: Rc::default() }
+        Self { frees, network: Rc::default(), oom_score: OomScore::default() }
+    }
+
+    /// At start-up, where failing is no reason to stop.
+    pub fn adjust_oom_score(&self, config: &Config) {
+        if let Err(error) = self.oom_score.follow(config) {
+            tracing::warn!("cannot apply oom-score-adj: {error}");
+        }
     }
 
     pub fn serving(self, network: Rc<Network>) -> Self {
@@ -96,7 +105,12 @@ impl Host for Process {
     }
 
     fn apply(&self, config: &Config, named: &[&'static str]) -> Result<(), SetError> {
-        self.network.apply(config, named)
+        let mut replaced = None;
+        if let Some(name) = named.iter().find(|name| name.starts_with("oom-score-adj")) {
+            let reason = "Failed to set current oom_score_adj. Check server logs.";
+            replaced = self.oom_score.follow(config).map_err(refusal(name, reason))?;
+        }
+        self.network.apply(config, named).inspect_err(|_| self.oom_score.restore(replaced))
     }
 
     fn fit_clients(&self, wanted: usize) -> usize {

@@ -11,13 +11,16 @@ mod cron;
 mod escort;
 mod host;
 mod listener;
+mod log_sinks;
 mod logging;
 mod network;
+mod oom_score;
 mod process;
 mod reaper;
 mod shell;
 mod signals;
 mod storage;
+mod supervision;
 pub mod tls;
 
 use std::pin::pin;
@@ -30,11 +33,13 @@ use self::host::{Process, SystemClock};
 use self::network::Network;
 use self::reaper::Reaper;
 use self::shell::Shell;
+use self::supervision::Supervisor;
 use crate::commands::{Engine, Services, TABLE};
 use crate::config::Loaded;
 use crate::engine::Clock;
 use crate::persistence::RecoveryError;
 
+const DAEMON_PID_FILE: &str = "/var/run/redis.pid";
 const QUICK_LOAD: Duration = Duration::from_millis(200);
 
 /// Why the server could not start.
@@ -58,6 +63,7 @@ fn cannot(action: impl Into<String>) -> impl FnOnce(std::io::Error) -> StartErro
 /// Serves until `SHUTDOWN`, SIGTERM or SIGINT.
 pub fn run(Loaded { mut config, file, without_effect }: Loaded) -> Result<(), StartError> {
     config.dir = process::enter_directory(&config.dir)?;
+    let mut supervisor = Supervisor::attach(&config).map_err(cannot("go into the background"))?;
     let log = logging::start(&config)?;
     process::abort_on_panic();
     tracing::info!(
@@ -65,6 +71,7 @@ pub fn run(Loaded { mut config, file, without_effect }: Loaded) -> Result<(), St
         env!("CARGO_PKG_VERSION"),
         std::process::id()
     );
+    supervisor.starting(&config);
     if !without_effect.is_empty() {
         tracing::info!("these settings have no effect in Ruddle: {}", without_effect.join(", "));
     }
@@ -75,10 +82,11 @@ pub fn run(Loaded { mut config, file, without_effect }: Loaded) -> Result<(), St
     }
     process::return_freed_memory();
 
-    let has_log_file = config.logfile.is_some();
+    let has_log_file = config.logfile.is_some() || config.syslog_enabled;
     let reaper = Reaper::start().map_err(cannot("start a thread"))?;
     let network = Rc::<Network>::default();
     let host = Box::new(Process::new(reaper.counters()).serving(Rc::clone(&network)));
+    host.adjust_oom_score(&config);
     let services = Services {
         config_file: file,
         ..Services::new(host, SystemClock.now_us() / 1000, rand::random())
@@ -88,14 +96,15 @@ pub fn run(Loaded { mut config, file, without_effect }: Loaded) -> Result<(), St
     crate::commands::set_up_users(&mut engine).map_err(StartError::Access)?;
     let shell = Rc::new(Shell::new(engine, reaper, log, network));
     let runtime = Builder::new_current_thread().enable_all().build_local(LocalOptions::default());
-    let result = runtime.map_err(cannot("start the event loop"))?.block_on(serve(&shell));
+    let result =
+        runtime.map_err(cannot("start the event loop"))?.block_on(serve(&shell, &mut supervisor));
     // The system takes the keyspace back at once; dropping it key by key would only delay the exit.
     std::mem::forget(shell);
     // The caller reports to standard error, which nobody may be reading.
     result.inspect_err(|error| _ = has_log_file.then(|| tracing::error!("{error}")))
 }
 
-async fn serve(shell: &Rc<Shell>) -> Result<(), StartError> {
+async fn serve(shell: &Rc<Shell>, supervisor: &mut Supervisor) -> Result<(), StartError> {
     let stop_signals = signals::handle(Rc::clone(shell))?;
     tokio::task::spawn_local(stop_signals);
     let config = shell.engine().config().clone();
@@ -105,7 +114,9 @@ async fn serve(shell: &Rc<Shell>) -> Result<(), StartError> {
     let mut loading = pin!(storage::load(shell));
     // Clients of a quick start wait in the backlog rather than see LOADING.
     let quickly_loaded = tokio::time::timeout(QUICK_LOAD, &mut loading).await.ok().transpose()?;
-    let _pid_file = config.pidfile.and_then(process::write_pid_file);
+    let default_pid_file =
+        matches!(supervisor, Supervisor::Parent(_)).then(|| DAEMON_PID_FILE.into());
+    let _pid_file = config.pidfile.or(default_pid_file).and_then(process::write_pid_file);
     tokio::task::spawn_local(admission::accept_forever(Rc::clone(shell)));
     let workers = match quickly_loaded {
         Some(workers) => workers,
@@ -117,8 +128,10 @@ async fn serve(shell: &Rc<Shell>) -> Result<(), StartError> {
     storage::start(shell, workers)?;
     tokio::task::spawn_local(cron::run(Rc::clone(shell)));
     tracing::info!("Ready to accept connections");
+    supervisor.ready();
 
     shell.shutdown_requested().await;
+    supervisor.stopping();
     shell.drain().await;
     tracing::info!("stopped");
     Ok(())

@@ -40,7 +40,7 @@ impl Network {
 }
 
 /// The cause is only logged, since it tells of the host's files.
-fn refusal(name: &str, reason: &str) -> impl FnOnce(StartError) -> SetError {
+pub fn refusal<E: std::fmt::Display>(name: &str, reason: &str) -> impl FnOnce(E) -> SetError {
     move |cause| {
         tracing::warn!("CONFIG SET {name}: {cause}");
         SetError::Refused { name: name.into(), reason: reason.into() }

@@ -1,4 +1,4 @@
-//! SIGTERM, SIGINT and SIGXFSZ.
+//! SIGTERM, SIGINT, SIGHUP and SIGXFSZ.
 
 use std::rc::Rc;
 
@@ -16,6 +16,8 @@ pub fn handle(shell: Rc<Shell>) -> Result<impl Future<Output = ()>, StartError> 
         (take(SignalKind::terminate())?, take(SignalKind::interrupt())?);
     // The handler stays, and makes a write past the file size limit fail as on a full disk.
     drop(take(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?);
+    // A closed terminal or a log rotator must not end the server.
+    drop(take(SignalKind::hangup())?);
     Ok(async move {
         loop {
             let is_interrupt = tokio::select! {
