@@ -34,11 +34,20 @@ macro_rules! config {
             pub remembered: Remembered,
             /// Whether `appendonly` was set at start-up, rather than left to its default.
             pub appendonly_given: bool,
+            /// The directory that a relative `dir` or `include` started from.
+            pub started_in: PathBuf,
         }
 
         impl Default for Config {
             fn default() -> Self {
-                Self { $($field: $default,)+ users: Vec::new(), renames: Vec::new(), remembered: Remembered::default(), appendonly_given: false }
+                Self {
+                    $($field: $default,)+
+                    users: Vec::new(),
+                    renames: Vec::new(),
+                    remembered: Remembered::default(),
+                    appendonly_given: false,
+                    started_in: PathBuf::new(),
+                }
             }
         }
 

@@ -14,9 +14,9 @@ use super::{Config, arguments};
 use crate::text::words;
 
 const COMMAND_LINE: &str = "command line";
-const INCLUDE: &str = "include";
-const USER: &str = "user";
-const RENAME: &str = "rename-command";
+pub const INCLUDE: &str = "include";
+pub const USER: &str = "user";
+pub const RENAME: &str = "rename-command";
 const MAX_INCLUDE_DEPTH: usize = 16;
 /// Stops a data file or a device, named by mistake, from being read whole.
 const MAX_FILE_LEN: usize = 16 << 20;
@@ -68,12 +68,21 @@ pub fn load(arguments: &[OsString]) -> Result<Loaded, LoadError> {
         loader.directive(words, COMMAND_LINE)?;
     }
     loader.settle()?;
-    // `save ""` is how people who know Redis ask for a pure cache.
-    loader.config.appendonly_given = loader.settings.contains_key("appendonly");
-    if !loader.config.appendonly_given {
-        loader.config.appendonly = !loader.config.save.is_empty();
-    }
+    loader.config.started_in = std::env::current_dir().unwrap_or_default();
     loader.finish(file)
+}
+
+/// What `text` would give as the `file` of a server started in a directory, faulty lines aside.
+pub fn reread(text: &[u8], file: &Path, started_in: &Path) -> Config {
+    let mut loader = Loader::default();
+    loader.config.dir = started_in.into();
+    loader.open_files.push(file.canonicalize().unwrap_or_else(|_| file.into()));
+    for line in text.split(|&byte| byte == b'\n') {
+        let _ = loader.lines(line, "");
+        loader.open_files.truncate(1);
+    }
+    let _ = loader.settle();
+    loader.config
 }
 
 #[derive(Default)]
@@ -181,13 +190,18 @@ impl Loader {
         Ok(files)
     }
 
-    /// Gives each accumulating parameter the sum of its settings.
+    /// Gives each accumulating parameter the sum of its settings, and `appendonly` its default.
     fn settle(&mut self) -> Result<(), LoadError> {
         for (name, Setting { parameter, place, accumulated }) in &self.settings {
             if !accumulated.is_empty() {
                 let whole = parameter.set(&mut self.config, &accumulated.join(&b' '));
                 whole.map_err(|problem| fault(place, format!("'{name}': {problem}")))?;
             }
+        }
+        // `save ""` is how people who know Redis ask for a pure cache.
+        self.config.appendonly_given = self.settings.contains_key("appendonly");
+        if !self.config.appendonly_given {
+            self.config.appendonly = !self.config.save.is_empty();
         }
         Ok(())
     }

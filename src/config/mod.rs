@@ -15,6 +15,8 @@ mod parameter;
 mod persistence;
 mod process;
 mod reference;
+mod replace;
+mod rewrite;
 mod syntax;
 mod tls;
 mod unsupported;
@@ -30,6 +32,8 @@ pub use parameter::Remembered;
 pub use persistence::{Fsync, ShutdownOptions};
 pub use process::{OomAdjustment, Supervision};
 pub use reference::reference;
+pub use replace::{FileAccess, replace_file};
+pub use rewrite::{Users, rewrite};
 pub use tls::ClientCertificates;
 
 #[cfg(test)]

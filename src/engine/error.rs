@@ -558,6 +558,10 @@ pub enum CmdError {
     UnknownProtocolType,
     #[error("ERR MODULE command not allowed. Ruddle does not load modules.")]
     NoModules,
+    #[error("ERR The server is running without a config file")]
+    NoConfigFile,
+    #[error("ERR Rewriting config file: {0}")]
+    ConfigNotRewritten(Box<str>),
     #[error("ERR No shutdown in progress.")]
     NoShutdown,
     #[error("ERR Errors trying to SHUTDOWN. Check logs.")]

@@ -345,7 +345,14 @@ impl Output {
 
     /// Fills `slices` with the first pieces, and returns that part of it.
     pub fn gather<'a, 's>(&'a self, slices: &'s mut [IoSlice<'a>]) -> &'s [IoSlice<'a>] {
-        let filled = slices.iter_mut().zip(self.pieces());
+        // macOS refuses a vectored write of 2 GiB or more, where Linux makes a short one.
+        let mut room = 1 << 30;
+        let pieces = self.pieces().map_while(|piece| {
+            let part = (room > 0).then(|| &piece[..piece.len().min(room)])?;
+            room -= part.len();
+            Some(part)
+        });
+        let filled = slices.iter_mut().zip(pieces);
         let count = filled.map(|(slice, piece)| *slice = IoSlice::new(piece)).count();
         &slices[..count]
     }

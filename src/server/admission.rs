@@ -19,6 +19,8 @@ use super::connection;
 use super::host::SystemClock;
 use super::listener::Arrival;
 use super::shell::Shell;
+use super::tls::TlsStream;
+use crate::commands::Engine;
 use crate::engine::{ClientSlot, CmdError, Fate, Peer};
 
 /// After a failed accept, such as for want of descriptors, trying again at once would spin.
@@ -129,6 +131,7 @@ async fn shake_hands(shell: Rc<Shell>, slot: ClientSlot, socket: TcpStream) {
     };
     match outcome {
         Ok(stream) => {
+            log_in_by_certificate(&mut shell.engine(), slot, &stream);
             // A task of its own is smaller than this one, for as long as the client stays.
             spawn_local(connection::serve(shell, slot, stream));
         }
@@ -137,6 +140,16 @@ async fn shake_hands(shell: Rc<Shell>, slot: ClientSlot, socket: TcpStream) {
             shell.engine().disconnect(slot);
             shell.set_waker(slot, std::task::Waker::noop().clone());
         }
+    }
+}
+
+/// A name that is no enabled user's leaves the client as it was.
+fn log_in_by_certificate(engine: &mut Engine, slot: ClientSlot, stream: &TlsStream) {
+    if engine.config().tls_common_name_is_user
+        && let Some(name) = stream.common_name()
+        && !engine.log_in_as(slot, name.as_bytes())
+    {
+        tracing::debug!(name, "a certificate names no user that is on");
     }
 }
 

@@ -45,6 +45,7 @@ mod redis_py_suite;
 mod saving;
 mod scores;
 mod scripting;
+mod service;
 mod streams;
 mod tls;
 mod tools;

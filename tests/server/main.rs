@@ -15,6 +15,7 @@ mod full_disk;
 mod lifecycle;
 mod listeners;
 mod saving;
+mod service;
 mod sockets;
 mod start_up;
 mod tls;

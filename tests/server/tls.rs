@@ -224,6 +224,23 @@ fn a_reload_is_all_or_nothing_and_spares_open_connections() {
 }
 
 #[test]
+fn a_common_name_logs_its_user_in() {
+    let mut setup = Setup::new("--requirepass secret --user app on +@all --user idle off +@all");
+    assert_eq!(setup.admin.say("AUTH secret"), Reply::ok());
+    let user_of = |setup: &Setup, name| {
+        let mut client = setup.open(setup.settings(Some(&issue(name, &setup.authority))));
+        client.call(&["ACL", "WHOAMI"]).unwrap()
+    };
+    let nobody = Reply::Error(b"NOAUTH Authentication required.".into());
+    assert_eq!(user_of(&setup, "app"), nobody);
+    setup.set("tls-auth-clients-user CN");
+    assert_eq!(user_of(&setup, "app").text(), Some("app"));
+    for name in ["idle", "App", "app\0x", "stranger"] {
+        assert_eq!(user_of(&setup, name), nobody, "{name}");
+    }
+}
+
+#[test]
 fn suites_follow_the_settings() {
     use CipherSuite::*;
     let mut setup = Setup::new("");

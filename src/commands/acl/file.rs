@@ -1,8 +1,6 @@
 //! Where users are kept: the `aclfile`, or `user` lines of the configuration.
 
-use std::fs::{self, File, OpenOptions};
-use std::io::{self, Write};
-use std::os::unix::fs::OpenOptionsExt;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use crate::commands::Engine;
@@ -58,25 +56,10 @@ pub fn save(cx: &mut ServerCx<'_>, _: &Args<'_>) -> CmdResult {
         text.extend(words.join(&b' '));
         text.push(b'\n');
     }
-    replace(&path, &text).map_err(|error| {
+    config::replace_file(&path, &text, config::FileAccess::Private).map_err(|error| {
         tracing::warn!("cannot save the users to {path:?}: {error}");
         AclError::Save
     })?;
     cx.reply.ok();
     Ok(())
-}
-
-/// A crash leaves the old file or the new, and only the owner can read the new.
-fn replace(path: &Path, text: &[u8]) -> io::Result<()> {
-    // A symbolic link stays one.
-    let path = path.canonicalize().unwrap_or_else(|_| path.into());
-    let temporary = path.with_added_extension(format!("tmp-{}", std::process::id()));
-    // An earlier process may have had the same id.
-    let _ = fs::remove_file(&temporary);
-    let mut file = OpenOptions::new().write(true).create_new(true).mode(0o600).open(&temporary)?;
-    let written = file.write_all(text).and_then(|()| file.sync_all());
-    written
-        .and_then(|()| fs::rename(&temporary, &path))
-        .inspect_err(|_| drop(fs::remove_file(&temporary)))?;
-    path.parent().map_or(Ok(()), |folder| File::open(folder)?.sync_all())
 }

@@ -3,7 +3,7 @@
 use super::{EVERY_NODE, WITHOUT_DATA};
 use crate::commands::docs::help;
 use crate::commands::prelude::*;
-use crate::config::{Config, SetError};
+use crate::config::{Config, SetError, Users};
 use crate::engine::{Gate, Secrets};
 use crate::text::glob::Pattern;
 
@@ -24,6 +24,11 @@ const SUBCOMMANDS: &[Command] = &[
         .flags(WITHOUT_DATA)
         .tips(EVERY_NODE)
         .docs("2.0.0", "(parameter value)...", "Change parameters: all of them, or none."),
+    Command::server("rewrite", Exactly(2), rewrite)
+        .flags(RESTRICTED)
+        .flags(WITHOUT_DATA)
+        .tips(EVERY_NODE)
+        .docs("2.8.0", "", "Edit the config file to match the running configuration."),
     Command::server("resetstat", Exactly(2), resetstat)
         .flags(RESTRICTED)
         .flags(WITHOUT_DATA)
@@ -80,6 +85,23 @@ fn set(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
     let (mut core, services) = cx.engine.split();
     services.persistence.follow_config(&mut core);
     crate::persistence::publish(cx.engine);
+    cx.reply.ok();
+    Ok(())
+}
+
+fn rewrite(cx: &mut ServerCx<'_>, _: &Args<'_>) -> CmdResult {
+    let engine = &*cx.engine;
+    let path = engine.services.config_file.as_ref().ok_or(CmdError::NoConfigFile)?;
+    let has_own_file = engine.config().aclfile.is_some();
+    let users = Users {
+        wanted: if has_own_file { Vec::new() } else { engine.users_to_declare() },
+        is_current: &|words| engine.is_user_as_declared(words),
+    };
+    crate::config::rewrite(path, engine.config(), &users).map_err(|error| {
+        tracing::warn!("cannot rewrite {path:?}: {error}");
+        CmdError::ConfigNotRewritten(error.to_string().into())
+    })?;
+    tracing::info!("rewrote {path:?}");
     cx.reply.ok();
     Ok(())
 }

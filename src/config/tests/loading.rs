@@ -130,10 +130,10 @@ fn mistakes_are_named_without_quoting_values() {
 #[test]
 fn only_the_final_value_must_be_supported() {
     let files = Files::new();
-    let text = b"mptcp no\nmptcp yes\nreplicaof example 1\nloadmodule a.so";
+    let text = b"import-mode no\nimport-mode yes\nreplicaof example 1\nloadmodule a.so";
     assert_eq!(
         files.load(text, &["--replicaof", "NO", "ONE"]).err().unwrap(),
-        "@/main:2: 'mptcp': not supported: Ruddle does not speak Multipath TCP; set it to \"no\"\n\
+        "@/main:2: 'import-mode': not supported: Ruddle does not suspend expiry; set it to \"no\"\n\
          @/main:4: 'loadmodule': not supported: Ruddle does not load modules"
     );
 }

@@ -21,7 +21,6 @@ const SUBCOMMANDS: &[(&str, &str)] = &[
          migration myid myshardid nodes replicas replicate reset saveconfig set-config-epoch \
          setslot shards slaves slot-stats slots syncslots",
     ),
-    ("config", "rewrite"),
     ("hotkeys", "get help reset start stop"),
     ("latency", "doctor graph help histogram history latest reset"),
     ("memory", "doctor malloc-stats purge stats"),

@@ -170,6 +170,25 @@ impl<S> Engine<S> {
         self.follow_users();
     }
 
+    /// The name and rules of each user that needs a `user` line. The default user needs none
+    /// while `requirepass` describes it, and a line would override later edits of that.
+    pub fn users_to_declare(&self) -> Vec<Vec<Vec<u8>>> {
+        let implied = User::initial(&self.config.requirepass).describe();
+        let needed = self.access.describe_users().filter(|words| *words != implied);
+        needed.map(|mut words| words.split_off(1)).collect()
+    }
+
+    /// Whether the name and rules of a `user` line give a user as it is now.
+    pub fn is_user_as_declared(&self, words: &[Vec<u8>]) -> bool {
+        let Some((name, rules)) = words.split_first() else { return false };
+        let (rules, dialect): (Vec<_>, _) =
+            (rules.iter().map(Vec::as_slice).collect(), self.dialect());
+        let declared = User::blank(name, dialect.all_channels).with_rules(&rules, &dialect).ok();
+        declared
+            .zip(self.access.user(name))
+            .is_some_and(|(one, other)| one.describe() == other.describe())
+    }
+
     /// Replaces every user by those of some `user` lines, or says where the first fault is.
     pub fn load_users(&mut self, lines: &[Directive]) -> Result<(), String> {
         let (mut users, dialect) = (Users::new(), self.dialect());
