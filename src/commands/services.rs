@@ -43,6 +43,8 @@ impl AsMut<Persistence> for Services {
 /// What only the process can measure.
 pub trait Host {
     fn memory(&self) -> MemoryUse;
+    /// Has the allocator's unused pages given back to the system, off the executor.
+    fn purge_memory(&self);
     fn cpu(&self) -> CpuTime;
     /// The calling thread's share, if the system tells.
     fn thread_cpu(&self) -> Option<CpuTime> {

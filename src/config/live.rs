@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::memory::{POLICIES, Policy, Share, SizeOrPercent};
 use super::monitoring::{AUDIENCES, Audience, Percentiles};
 use super::network::{Addresses, BindAddress, BufferLimits, Host, LimitsByClass};
 use super::notify::{Notify, NotifyLetters};
@@ -225,6 +226,18 @@ config! {
     shutdown_on_sigterm: ShutdownOptions = ShutdownOptions::default(),
         "shutdown-on-sigterm", Mutable, ShutdownWords;
 
+    /// The memory at which keys are evicted or writes refused; 0 means no limit.
+    maxmemory: usize = 0, "maxmemory", Mutable, Size(0, i64::MAX);
+    /// What happens at `maxmemory`.
+    maxmemory_policy: Policy = Policy::NoEviction, "maxmemory-policy", Mutable, POLICIES;
+    /// How much all clients may hold together before the largest are disconnected, as a size or a
+    /// percentage of `maxmemory`; 0 means no limit.
+    maxmemory_clients: Share = Share::Bytes(0), "maxmemory-clients", Mutable, SizeOrPercent;
+    /// How slowly a key's count of uses rises under an LFU policy.
+    lfu_log_factor: u64 = 10, "lfu-log-factor", Mutable, Integer(0, INT_MAX);
+    /// The idle minutes in which that count falls by one; 0 means never.
+    lfu_decay_time: u32 = 1, "lfu-decay-time", Mutable, Integer(0, INT_MAX);
+
     /// The longest argument of a request, and the longest string that a command may build.
     proto_max_bulk_len: usize = 512 << 20, "proto-max-bulk-len", Mutable, Size(MB, i64::MAX);
     /// How much input a client may have waiting before it is disconnected.
@@ -237,9 +250,9 @@ config! {
         "client-output-buffer-limit", Mutable, LimitsByClass;
 
     /// Which events are published: `K` on a channel for each key, `E` on one for each event. The
-    /// classes are `g` generic, `$` string, `l` list, `s` set, `h` hash, `z` sorted set, `t` stream and
-    /// `x` expired, or `A` for all of those, and `n` new key, `o` overwritten, `c` type changed and
-    /// `m` miss. No event has the classes `e`, `d` and `a`.
+    /// classes are `g` generic, `$` string, `l` list, `s` set, `h` hash, `z` sorted set, `t` stream,
+    /// `x` expired and `e` evicted, or `A` for all of those, and `n` new key, `o` overwritten, `c` type changed and
+    /// `m` miss. No event has the classes `d` and `a`.
     notify_keyspace_events: Notify = Notify::empty(),
         "notify-keyspace-events", Mutable, NotifyLetters;
     /// How many keys are remembered for client-side caching; 0 means no limit. Past it, keys are

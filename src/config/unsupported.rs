@@ -1,7 +1,7 @@
 //! Parameters that promise something Ruddle does not do, and so must stay off.
 
 use super::parameter::Access::{self, Hidden, Mutable, StartUp};
-use super::parameter::Kind::{self, Choice, Flag, Integer, Size, Text, Words};
+use super::parameter::Kind::{self, Choice, Flag, Integer, Text, Words};
 use super::parameter::{Parameter, Role};
 use super::syntax::INT_MAX;
 
@@ -20,9 +20,6 @@ const ONE_LOG_FORMAT: &str = "Ruddle has one log format";
 
 #[rustfmt::skip]
 pub const PARAMETERS: &[Parameter] = &[
-    row("maxmemory", Mutable, Size(0, i64::MAX), &["0"], "Ruddle does not limit its memory"),
-    row("maxmemory-clients", Mutable, Text, &["0", "0%"],
-        "Ruddle limits each client's buffers, not their sum"),
     row("import-mode", Mutable, Flag, &["no"], "Ruddle does not suspend expiry"),
     row("locale-collate", Mutable, Text, &["", "C", "POSIX", "C.UTF-8"],
         "Ruddle compares strings byte by byte"),

@@ -7,8 +7,6 @@ use super::parameter::Kind::{self, Choice, Flag, Integer, Secret, Size, Text, Wo
 use super::parameter::{Parameter, Role};
 use super::syntax::INT_MAX;
 
-const EVICTION_POLICIES: &str = "volatile-lru volatile-lfu volatile-random volatile-ttl \
-    volatile-lrm allkeys-lru allkeys-lfu allkeys-random allkeys-lrm noeviction";
 const DISKLESS_LOADS: &str = "disabled on-empty-db swapdb flushdb flush-before-load";
 
 const fn row(names: &'static str, kind: Kind, default: &'static str) -> Parameter {
@@ -97,8 +95,6 @@ pub const PARAMETERS: &[Parameter] = &[
     row("lazyfree-lazy-server-del", Flag, "no"),
     row("lazyfree-lazy-user-del", Flag, "no"),
     row("lazyfree-lazy-user-flush", Flag, "no"),
-    row("lfu-decay-time", Integer(0, INT_MAX), "1"),
-    row("lfu-log-factor", Integer(0, INT_MAX), "10"),
     row("list-compress-depth", Integer(0, INT_MAX), "0"),
     row("loading-process-events-interval-bytes", Integer(1024, INT_MAX), "524288"),
     row("lookahead", Integer(1, INT_MAX), "16"),
@@ -109,7 +105,6 @@ pub const PARAMETERS: &[Parameter] = &[
     row("max-new-connections-per-cycle", Integer(1, 1000), "10"),
     row("max-new-tls-connections-per-cycle", Integer(1, 1000), "1"),
     row("maxmemory-eviction-tenacity", Integer(0, 100), "10"),
-    row("maxmemory-policy", Choice(EVICTION_POLICIES), "noeviction"),
     row("maxmemory-samples", Integer(1, 64), "5"),
     row("min-io-threads-avoid-copy-reply", Integer(0, INT_MAX), "7"),
     row("min-replicas-max-lag min-slaves-max-lag", Integer(0, INT_MAX), "10"),

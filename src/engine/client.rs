@@ -55,6 +55,7 @@ pub struct Client {
     pub(super) blocked: Option<Box<Blocked>>,
     /// Present while it has any.
     pub(super) subscriptions: Option<Box<Subscriptions>>,
+    pub(super) subscriptions_size: usize,
     pub tracker: Option<Box<Tracker>>,
     /// Set by [`super::Engine::set_monitor`].
     pub is_monitor: bool,
@@ -75,6 +76,11 @@ pub struct Client {
     pub bytes_out: u64,
     /// The memory that its unexecuted requests held when its last turn ended.
     pub input_size: usize,
+    /// Its part of the total that `maxmemory-clients` limits.
+    pub(super) counted_memory: usize,
+    pub is_unevictable: bool,
+    /// Whether its commands count as uses of their keys.
+    pub is_touching: bool,
     pub over_soft_limit_since: Option<i64>,
     pub id: u64,
     pub connected: i64,
@@ -160,6 +166,7 @@ impl Clients {
             tracker: None,
             subscriptions: None,
             is_monitor: false,
+            subscriptions_size: 0,
             fate: Fate::Alive,
             hold: Hold::default(),
             suspension: None,
@@ -174,6 +181,9 @@ impl Clients {
             bytes_in: 0,
             bytes_out: 0,
             input_size: 0,
+            counted_memory: 0,
+            is_unevictable: false,
+            is_touching: true,
             over_soft_limit_since: None,
             id: self.last_id,
             connected: now,

@@ -45,6 +45,12 @@ impl<S> ServerCx<'_, S> {
     pub fn client(&mut self) -> &mut Client {
         &mut self.engine.clients[self.slot]
     }
+
+    /// Whether the client's commands count as uses of their keys from now on.
+    pub fn set_touching(&mut self, is_touching: bool) {
+        self.client().is_touching = is_touching;
+        self.engine.keyspace.usage.set_touching(is_touching);
+    }
 }
 
 /// The most memory for a reply that can repeat stored data any number of times.

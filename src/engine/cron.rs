@@ -16,6 +16,7 @@ impl<S> Engine<S> {
         self.adopt_counter(clock);
         self.end_due_pauses();
         self.stats.sample(self.keyspace.now());
+        self.sample_memory();
         self.close_overdue_clients();
         for _ in 0..SWEEP_STEPS {
             self.keyspace.sweep(SWEEP_PAGES);
@@ -25,7 +26,7 @@ impl<S> Engine<S> {
         }
     }
 
-    /// Removes what has expired and tidies the tracking table for one turn. Says if there is more.
+    /// Expires, evicts and tidies the tracking table for one turn. Says if there is more to do.
     pub fn expire_slice(&mut self, clock: &impl Clock) -> bool {
         self.read_clock(clock);
         if self.is_paused() {
@@ -46,7 +47,7 @@ impl<S> Engine<S> {
         };
         self.stats.expire_cycle_ns += self.report_latency("expire-cycle", stopwatch);
         self.stats.expire_slices_cut_short += u64::from(more);
-        more
+        self.evict_slice(clock) | more
     }
 
     fn close_overdue_clients(&mut self) {

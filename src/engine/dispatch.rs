@@ -1,6 +1,6 @@
 //! A client's turn: parse a batch, load its keys ahead, and run its commands.
 
-use super::{Args, ClientSlot, Clock, CmdError, Engine, Fate, Suspension};
+use super::{Args, ClientSlot, Clock, CmdError, Engine, Fate, Registered, Suspension};
 use crate::resp::{self, BATCH, Batch, Input, Output};
 
 /// How long one client, or one slice of background work, keeps the others waiting.
@@ -29,6 +29,7 @@ impl<S> Engine<S> {
         let client = &mut self.clients[slot];
         client.last_active = self.keyspace.now();
         self.keyspace.select(client.db);
+        self.keyspace.usage.set_touching(client.is_touching);
         let mut reply = self.take_output(slot);
         let turn = self.run_batches(slot, input, &mut reply, clock);
         self.put_output(slot, reply);
@@ -79,7 +80,7 @@ impl<S> Engine<S> {
             match input.batch(limits) {
                 Ok(batch) if batch.is_empty() => return Turn::NeedsInput,
                 Ok(batch) => {
-                    let executed = self.run_batch(slot, batch, reply, deadline);
+                    let executed = self.run_batch(slot, batch, reply, clock, deadline);
                     input.consume(executed);
                     if !input.is_idle() {
                         self.read_clock(clock);
@@ -98,6 +99,18 @@ impl<S> Engine<S> {
         }
     }
 
+    /// Whether nothing can refuse or hold up a command that only uses the keyspace.
+    #[inline(always)]
+    fn is_plain(
+        &mut self,
+        slot: ClientSlot,
+        command: &Registered<S>,
+        args: &Args<'_>,
+        guarded: bool,
+    ) -> bool {
+        (!guarded || self.is_cleared(slot, command, args)) && !self.lacks_room(command)
+    }
+
     /// Returns how many requests ran.
     #[inline]
     fn run_batch(
@@ -105,29 +118,37 @@ impl<S> Engine<S> {
         slot: ClientSlot,
         batch: Batch<'_>,
         reply: &mut Output,
+        clock: &impl Clock,
         deadline: i64,
     ) -> usize {
         let mut commands = [None; BATCH];
         self.prepare(batch, &mut commands);
         self.monitoring.start_batch(self.now_us);
-        let (mut executed, mut run_start, mut guarded) = (0, 0, self.needs_checks(slot));
-        for &command in &commands[..batch.len()] {
+        let (mut executed, mut guarded) = (0, self.needs_checks(slot));
+        while let Some(&command) = commands[..batch.len()].get(executed) {
             let args = Args(batch.request(executed));
             executed += 1;
             match command {
                 Some(command)
-                    if !command.needs_care
-                        && (!guarded || self.is_cleared(slot, command, &args)) =>
+                    if !command.needs_care && self.is_plain(slot, command, &args, guarded) =>
                 {
-                    self.call_plain(slot, command, &args, reply);
-                    let next = commands.get(executed).copied().flatten();
-                    if next.is_some_and(|next| std::ptr::eq(next, command))
-                        && !command.may_be_slow
-                        && reply.len() < OUTPUT_THRESHOLD
-                    {
-                        continue;
+                    let (first, mut args) = (executed - 1, args);
+                    loop {
+                        self.call_plain(slot, command, &args, reply);
+                        let next = commands.get(executed).copied().flatten();
+                        if !next.is_some_and(|next| std::ptr::eq(next, command))
+                            || command.may_be_slow
+                            || reply.len() >= OUTPUT_THRESHOLD
+                        {
+                            break;
+                        }
+                        args = Args(batch.request(executed));
+                        if !self.is_plain(slot, command, &args, guarded) {
+                            break;
+                        }
+                        executed += 1;
                     }
-                    self.end_run(slot, command, &batch, run_start..executed);
+                    self.end_run(slot, command, &batch, first..executed);
                 }
                 Some(command)
                     if self.are_writes_paused() && self.is_held_by_pause(slot, command, &args) =>
@@ -142,13 +163,14 @@ impl<S> Engine<S> {
                     executed -= 1;
                     break;
                 }
+                Some(command)
+                    if (command.may_write || command.is_exec)
+                        && !self.make_room(slot, clock, deadline) =>
+                {
+                    executed -= 1;
+                    break;
+                }
                 _ => {
-                    // A refusal cuts short a run of one command.
-                    if let Some(command) = command
-                        && run_start + 1 < executed
-                    {
-                        self.end_run(slot, command, &batch, run_start..executed - 1);
-                    }
                     self.call_guarded(slot, command, &args, reply);
                     guarded = self.needs_checks(slot);
                     let client = &self.clients[slot];
@@ -162,7 +184,6 @@ impl<S> Engine<S> {
                     }
                 }
             }
-            run_start = executed;
             // After a slow command the time is stale, and a deadline set from it would be early.
             if executed < batch.len() && command.is_some_and(|command| command.may_be_slow) {
                 let now_us = self.monitoring.lap_us();

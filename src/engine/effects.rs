@@ -8,13 +8,13 @@ use crate::keyspace::{Effect, Event};
 impl<S> Engine<S> {
     /// Must follow every change to what is in use. While nothing is, a command pays one branch.
     pub(super) fn refresh_observers(&mut self) {
-        let events = self.audible_events();
+        let (events, losses) = (self.audible_events(), Notify::EXPIRED | Notify::EVICTED);
         let journal = &mut self.keyspace.journal;
         journal.lists_all = !self.watchers.is_empty()
             || !self.blocking.is_idle()
             || self.tracking.is_active()
-            || !(events - Notify::EXPIRED - Notify::MISS).is_empty();
-        journal.lists_expiry = self.replayer.is_wanted() || events.contains(Notify::EXPIRED);
+            || !(events - losses - Notify::MISS).is_empty();
+        journal.lists_expiry = self.replayer.is_wanted() || events.intersects(losses);
         journal.lists_misses = events.contains(Notify::MISS);
         journal.lists_arrivals =
             events.intersects(Notify::NEW | Notify::OVERWRITTEN | Notify::TYPE_CHANGED);
@@ -59,7 +59,7 @@ impl<S> Engine<S> {
             Effect::Key { db, key, event: Event::Stirred } => self.blocking.note_change(db, key),
             Effect::Key { db, key, event } if event.is_remark() => self.notify(db, key, event),
             Effect::Key { db, key, event } => {
-                if event == Event::Expired {
+                if matches!(event, Event::Expired | Event::Evicted) {
                     self.propagate_expiry(db, b"DEL", std::iter::once(key));
                 }
                 self.trip_watches(db, key);

@@ -275,6 +275,13 @@ pub enum CmdError {
          adjust."
     )]
     FrequencyNotTracked,
+    #[error(
+        "ERR An LFU maxmemory policy is selected, idle time not tracked. Please note that when \
+         switching between policies at runtime LRU and LFU data will take some time to adjust."
+    )]
+    IdleTimeNotTracked,
+    #[error("OOM command not allowed when used memory > 'maxmemory'.")]
+    OutOfMemory,
 
     // Transactions.
     #[error("ERR MULTI calls can not be nested")]

@@ -58,10 +58,18 @@ impl<S> Engine<S> {
     fn objection(&self, slot: ClientSlot, command: &Registered<S>) -> Option<CmdError> {
         let (flags, transaction) = (command.flags, &self.clients[slot].transaction);
         let writes = flags.contains(Flags::WRITE) || (command.is_exec && transaction.writes());
+        let needs_memory =
+            flags.contains(Flags::DENYOOM) || (command.is_exec && transaction.needs_memory());
         Some(match &self.gate {
             _ if self.needs_auth(slot) && !flags.contains(Flags::NO_AUTH) => CmdError::NoAuth,
             _ if transaction.is_open() && flags.contains(Flags::NO_MULTI) => {
                 CmdError::NotInTransaction
+            }
+            _ if needs_memory
+                && !self.is_paused()
+                && let Err(error) = self.check_memory() =>
+            {
+                error
             }
             Gate::WritesRefused(error) if writes => error.clone(),
             _ if self.only_listens(slot) && !suits_listener(command) => {

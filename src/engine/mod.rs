@@ -7,6 +7,7 @@ pub mod acl;
 mod args;
 mod blocking;
 mod client;
+mod client_memory;
 mod command;
 mod context;
 mod cron;
@@ -16,6 +17,7 @@ mod error;
 mod guard;
 mod key_map;
 mod key_spec;
+mod memory;
 mod monitoring;
 mod notify;
 mod outputs;
@@ -42,12 +44,14 @@ pub use self::args::{Args, Keyword, Options, parse_int};
 use self::blocking::Blocking;
 pub use self::blocking::{Awaited, Block};
 pub use self::client::{Client, ClientSlot, Clients, Fate, Peer, ReplyMode};
+use self::client_memory::ClientMemory;
 pub use self::command::{Acl, Arity, Command, Docs, Flags};
 pub use self::context::{MAX_AMPLIFIED_REPLY, ReadCx, ServerCx, WriteCx, check_reply_size};
 pub use self::cron::TICK_MS;
 pub use self::dispatch::Turn;
 pub use self::error::{CmdError, CmdResult, quoted};
 pub use self::key_spec::{Begin, Find, KeyFlags, KeySpec};
+pub use self::memory::{Heap, Memory};
 pub use self::monitoring::{
     CommandStats, Counter, ErrorCounts, Histogram, LatencyEvent, LatencySample, Monitoring,
     Secrets, SlowEntry, SlowLog, SlowTotals, Stopwatch,
@@ -67,7 +71,7 @@ pub use self::waiting::{Gate, Suspension};
 use self::watch::Watchers;
 use crate::collections::value::{Limits, SmallLimit};
 use crate::config::Config;
-use crate::keyspace::{Garbage, Keyspace};
+use crate::keyspace::{Discarded, Keyspace};
 use crate::resp::Spares;
 
 pub trait Clock {
@@ -82,7 +86,7 @@ pub trait Clock {
 pub struct News {
     /// Clients whose fate or output was changed by something other than their own turn.
     pub wake: Vec<ClientSlot>,
-    pub garbage: Vec<Garbage>,
+    pub garbage: Vec<Discarded>,
     pub changed_parameters: Vec<&'static str>,
     pub shut_down: bool,
 }
@@ -98,7 +102,9 @@ pub struct Engine<S: 'static> {
     pub access: acl::AccessControl<S>,
     pub pubsub: PubSub,
     pub tracking: Tracking,
+    pub memory: Memory,
     pub services: S,
+    client_memory: ClientMemory,
     config: Config,
     limits: Limits,
     replayer: Replayer,
@@ -150,7 +156,9 @@ impl<S> Engine<S> {
             access: acl::AccessControl::new(&config),
             pubsub: PubSub::default(),
             tracking: Tracking::default(),
+            memory: Memory::default(),
             services,
+            client_memory: ClientMemory::default(),
             limits: limits_of(&config),
             config,
             replayer: Replayer::default(),
@@ -175,6 +183,8 @@ impl<S> Engine<S> {
             service_requested: false,
         };
         engine.refresh_monitoring();
+        engine.follow_memory_limit();
+        engine.follow_client_memory_limit();
         engine
     }
 
@@ -214,6 +224,8 @@ impl<S> Engine<S> {
         }
         self.refresh_observers();
         self.refresh_monitoring();
+        self.follow_memory_limit();
+        self.follow_client_memory_limit();
         self.news.changed_parameters.extend(changed);
         self.request_service();
     }
@@ -267,6 +279,7 @@ impl<S> Engine<S> {
         self.unsubscribe_from_all(slot);
         self.stop_tracking(slot);
         self.set_monitor(slot, false);
+        self.uncount(slot);
         self.clients.remove(slot);
     }
 
@@ -280,6 +293,7 @@ impl<S> Engine<S> {
     /// Closes a client's connection without sending what it has waiting.
     pub fn kill(&mut self, slot: ClientSlot) {
         self.clients[slot].fate = Fate::Killed;
+        self.uncount(slot);
         self.dequeue(slot);
         self.news.wake.push(slot);
     }
@@ -301,13 +315,13 @@ impl<S> Engine<S> {
         let News { wake, changed_parameters, shut_down, .. } = &self.news;
         let garbage = &mut self.keyspace.journal.garbage;
         let quiet =
-            wake.is_empty() & garbage.is_empty() & changed_parameters.is_empty() & !shut_down;
+            wake.is_empty() & garbage.items.is_empty() & changed_parameters.is_empty() & !shut_down;
         if quiet {
             return None;
         }
         // No command runs after a shutdown, so that request stays.
         let next = News { shut_down: *shut_down, ..News::default() };
-        Some(News { garbage: std::mem::take(garbage), ..std::mem::replace(&mut self.news, next) })
+        Some(News { garbage: garbage.take(), ..std::mem::replace(&mut self.news, next) })
     }
 }
 

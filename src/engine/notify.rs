@@ -53,6 +53,7 @@ fn describe(event: Event) -> (Notify, &'static str) {
         Event::CopyTo => (Notify::GENERIC, "copy_to"),
         Event::Restore => (Notify::GENERIC, "restore"),
         Event::Expired => (Notify::EXPIRED, "expired"),
+        Event::Evicted => (Notify::EVICTED, "evicted"),
         Event::New => (Notify::NEW, "new"),
         Event::Overwritten => (Notify::OVERWRITTEN, "overwritten"),
         Event::TypeChanged => (Notify::TYPE_CHANGED, "type_changed"),

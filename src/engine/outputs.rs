@@ -106,6 +106,7 @@ impl<S> Engine<S> {
         client.last_active = self.keyspace.now();
         self.stats.bytes_out += count as u64;
         self.stats.writes += 1;
+        self.enforce_total_limit(slot);
     }
 
     #[inline]
@@ -125,6 +126,7 @@ impl<S> Engine<S> {
             self.stats.output_limit_disconnections += 1;
             self.kill_for_passing(slot, "client-output-buffer-limit");
         }
+        self.enforce_total_limit(slot);
     }
 
     #[inline]
@@ -143,7 +145,7 @@ impl<S> Engine<S> {
     }
 
     #[cold]
-    fn kill_for_passing(&mut self, slot: ClientSlot, limit: &str) {
+    pub(super) fn kill_for_passing(&mut self, slot: ClientSlot, limit: &str) {
         tracing::warn!(
             client = self.clients[slot].peer.address,
             "disconnected a client that passed {limit}"

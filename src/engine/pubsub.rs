@@ -4,6 +4,7 @@ use bytes::Bytes;
 use foldhash::fast::RandomState;
 use indexmap::{IndexMap, IndexSet};
 
+use super::client_memory::size_of_name;
 use super::{Client, ClientSlot, Engine};
 use crate::resp::Output;
 use crate::text::glob::Pattern;
@@ -85,7 +86,10 @@ impl<S> Engine<S> {
         name: &[u8],
         pattern: Option<Box<Pattern>>,
     ) {
-        self.clients[slot].subscriptions.get_or_insert_default()[kind as usize].insert(name.into());
+        let client = &mut self.clients[slot];
+        if client.subscriptions.get_or_insert_default()[kind as usize].insert(name.into()) {
+            client.subscriptions_size += size_of_name(name);
+        }
         let topic = self.pubsub.topics[kind as usize].entry(name.into());
         topic.or_insert_with(|| Topic { pattern, ..Topic::default() }).subscribers.insert(slot);
         self.refresh_observers();
@@ -97,6 +101,7 @@ impl<S> Engine<S> {
             return;
         }
         subscriptions.take_if(|own| own.iter().all(IndexSet::is_empty));
+        self.clients[slot].subscriptions_size -= size_of_name(name);
         let topics = &mut self.pubsub.topics[kind as usize];
         let subscribers = &mut topics[name].subscribers;
         subscribers.swap_remove(&slot);

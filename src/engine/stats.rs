@@ -27,6 +27,8 @@ pub struct Stats {
     pub expire_slices_cut_short: u64,
     pub query_limit_disconnections: u64,
     pub output_limit_disconnections: u64,
+    pub evicted_clients: u64,
+    pub time_over_maxmemory_ms: u64,
     /// The oldest is first.
     samples: std::collections::VecDeque<Sample>,
 }

@@ -117,7 +117,7 @@ impl<S> Engine<S> {
     fn forget_readers(&mut self) {
         let readers = std::mem::take(&mut self.tracking.readers);
         if readers.len() > 0 {
-            self.keyspace.journal.garbage.push(Box::new(readers));
+            self.keyspace.journal.garbage.push(readers, |_| 0);
         }
     }
 

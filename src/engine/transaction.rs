@@ -11,6 +11,7 @@ pub struct Transaction {
     is_spoiled: bool,
     may_write: bool,
     writes: bool,
+    needs_memory: bool,
     may_be_slow: bool,
     /// The commands' numbers in the table, beside their requests.
     commands: Vec<u16>,
@@ -45,6 +46,10 @@ impl Transaction {
         self.writes
     }
 
+    pub(super) fn needs_memory(&self) -> bool {
+        self.needs_memory
+    }
+
     pub(super) fn spoil(&mut self) {
         self.is_spoiled = self.is_open;
     }
@@ -59,6 +64,7 @@ impl Transaction {
         if !self.is_spoiled {
             self.may_write |= command.may_write;
             self.writes |= command.flags.contains(Flags::WRITE);
+            self.needs_memory |= command.flags.contains(Flags::DENYOOM);
             self.may_be_slow |= command.may_be_slow || self.commands.len() >= BATCH;
             self.commands.push(command.number);
             self.requests.push(args);
@@ -71,8 +77,8 @@ impl Transaction {
         self.commands.clear();
         self.commands.shrink_to(256);
         self.requests.clear();
-        (self.is_open, self.is_spoiled, self.may_write, self.writes, self.may_be_slow) =
-            Default::default();
+        (self.is_open, self.is_spoiled, self.may_be_slow) = Default::default();
+        (self.may_write, self.writes, self.needs_memory) = Default::default();
     }
 }
 

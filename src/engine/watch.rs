@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::client_memory::size_of_name;
 use super::key_map::KeyMap;
 use super::{ClientSlot, Engine};
 use crate::collections::table::Key;
@@ -13,6 +14,8 @@ pub(super) type Watchers = KeyMap<BTreeMap<ClientSlot, bool>>;
 pub struct Watch {
     keys: Vec<(usize, Box<[u8]>)>,
     tripped: bool,
+    /// An estimate of the memory that they take, here and among the watchers.
+    pub(super) size: usize,
 }
 
 impl Watch {
@@ -35,7 +38,9 @@ impl<S> Engine<S> {
         let (db, exists) = (self.keyspace.selected(), self.exists(self.keyspace.selected(), key));
         self.apply_effects(None);
         if self.watchers.get_or_default(db, key.bytes).insert(slot, exists).is_none() {
-            self.clients[slot].watch.keys.push((db, key.bytes.into()));
+            let watch = &mut self.clients[slot].watch;
+            watch.keys.push((db, key.bytes.into()));
+            watch.size += size_of_name(key.bytes);
         }
         self.refresh_observers();
     }

@@ -6,7 +6,7 @@
 
 use std::marker::PhantomData;
 
-use super::{Change, Changes, Event, Item, Keyspace, Object, Type, WrongType};
+use super::{Change, Changes, Event, Item, Keyspace, Object, Stamp, Type, WrongType};
 use crate::collections::memory::size_class;
 use crate::collections::stream::Stream;
 use crate::collections::string::{Str, StrView};
@@ -27,6 +27,8 @@ pub struct Entry<'a, T = Object> {
     pub(super) space: &'a mut Keyspace,
     pub(super) key: Key<'a>,
     pub(super) at: Option<Position>,
+    /// What this use makes of the key's stamp.
+    pub(super) stamp: Stamp,
     holds: PhantomData<T>,
 }
 
@@ -39,18 +41,19 @@ impl Keyspace {
     #[inline(always)]
     pub fn any_entry<'a>(&'a mut self, key: Key<'a>) -> Entry<'a> {
         self.settle();
-        let at = match self.db().find(key) {
+        let (at, stamp) = match self.db().find(key) {
             Some((at, record)) if self.has_passed(record.deadline()) => {
                 self.expire_at(self.selected, at, key.bytes);
-                None
+                (None, self.usage.fresh)
             }
-            Some((at, _)) => {
+            Some((at, record)) => {
+                let stamp = self.usage.after_read(record.meta());
                 self.before_change(self.selected, at);
-                Some(at)
+                (Some(at), stamp)
             }
-            None => None,
+            None => (None, self.usage.fresh),
         };
-        Entry { space: self, key, at, holds: PhantomData }
+        Entry { space: self, key, at, stamp, holds: PhantomData }
     }
 
     /// Stores a command's result in place of whatever `key` holds. An empty one deletes the key.
@@ -70,7 +73,8 @@ impl<'a> Entry<'a> {
     #[inline(always)]
     pub fn typed<T: Type>(self) -> Result<Entry<'a, T>, WrongType> {
         self.item().map(Item::typed::<T>).transpose()?;
-        Ok(Entry { space: self.space, key: self.key, at: self.at, holds: PhantomData })
+        let Self { space, key, at, stamp, .. } = self;
+        Ok(Entry { space, key, at, stamp, holds: PhantomData })
     }
 }
 
@@ -94,7 +98,7 @@ impl<T> Entry<'_, T> {
     #[inline]
     pub fn note_read(&mut self) {
         match self.space.counted(self.key, self.at) {
-            Some(at) => self.space.dbs[self.space.selected].set_meta(at, self.space.stamp),
+            Some(at) => self.space.dbs[self.space.selected].set_meta(at, self.stamp),
             None => self.space.settle(),
         }
     }
@@ -182,7 +186,7 @@ impl<T> Entry<'_, T> {
     fn change_deadline(&mut self, deadline: Option<i64>, event: Event) {
         let Some(at) = self.at else { return };
         let db = &mut self.space.dbs[self.space.selected];
-        db.set_meta(at, self.space.stamp);
+        db.set_meta(at, self.space.usage.after_change(self.stamp));
         db.set_deadline(at, self.key, deadline);
         self.record(Change::one(event));
     }
@@ -193,7 +197,7 @@ impl<T> Entry<'_, T> {
     }
 
     #[inline]
-    fn erase(&mut self, at: Position) {
+    pub(super) fn erase(&mut self, at: Position) {
         self.space.forget_fields(self.space.selected, at);
         let object = self.space.dbs[self.space.selected].remove(at);
         self.space.journal.dispose(object);
@@ -204,12 +208,13 @@ impl<T> Entry<'_, T> {
         if let Some(at) = self.at {
             self.space.forget_fields(self.space.selected, at);
         }
-        let Keyspace { dbs, selected, stamp, journal, .. } = &mut *self.space;
+        let Keyspace { dbs, selected, usage, journal, .. } = &mut *self.space;
         match self.at {
             Some(at) => {
-                journal.dispose(dbs[*selected].replace(at, self.key, *stamp, value, deadline))
+                let stamp = usage.after_change(self.stamp);
+                journal.dispose(dbs[*selected].replace(at, self.key, stamp, value, deadline))
             }
-            None => dbs[*selected].insert_new(self.key, *stamp, value, deadline),
+            None => dbs[*selected].insert_new(self.key, self.stamp, value, deadline),
         }
     }
 
@@ -281,7 +286,6 @@ impl<T: Type> Entry<'_, T> {
     #[inline]
     fn object_mut(&mut self) -> &mut T {
         let (db, at) = (&mut self.space.dbs[self.space.selected], self.at.expect("it has a value"));
-        db.set_meta(at, self.space.stamp);
         db.object_mut(at).and_then(T::of_mut).expect("the entry's type was checked")
     }
 
@@ -306,10 +310,14 @@ impl<T: Type> Entry<'_, T> {
                     self.record(Change::counted(0, Event::Del));
                 }
                 (Some(value), _) if !is_void => self.write_value(value, self.deadline()),
+                (None, Some(at)) => {
+                    let stamp = self.space.usage.after_change(self.stamp);
+                    self.space.dbs[self.space.selected].set_meta(at, stamp);
+                }
                 _ => {}
             }
         } else if let Some(at) = self.at {
-            self.space.dbs[self.space.selected].set_meta(at, self.space.stamp);
+            self.space.dbs[self.space.selected].set_meta(at, self.stamp);
         }
         if let Some(buffer) = unpacked.as_mut().and_then(T::run_buffer) {
             self.space.scratch = std::mem::take(buffer);
@@ -325,9 +333,9 @@ pub type Opened<'a, T> = (&'a mut T, Changes<'a>);
 impl<'a> Entry<'a, Stream> {
     #[inline]
     pub fn open(self) -> Option<Opened<'a, Stream>> {
-        let (at, Keyspace { dbs, selected, stamp, journal, .. }) = (self.at?, self.space);
+        let (at, Keyspace { dbs, selected, usage, journal, .. }) = (self.at?, self.space);
         let db = &mut dbs[*selected];
-        db.set_meta(at, *stamp);
+        db.set_meta(at, usage.after_change(self.stamp));
         let stream = db.object_mut(at).and_then(Stream::of_mut).expect("the type was checked");
         Some((stream, Changes { journal, db: *selected, key: self.key.bytes }))
     }

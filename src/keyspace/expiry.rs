@@ -1,6 +1,6 @@
 //! Removing keys whose deadline has passed.
 
-use super::Keyspace;
+use super::{Event, Keyspace};
 use crate::collections::table::{Key, Position};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -83,11 +83,17 @@ impl Keyspace {
 
     #[inline(never)]
     pub(super) fn expire_at(&mut self, db: usize, at: Position, key: &[u8]) {
+        self.drop_key(db, at, key, Event::Expired);
+        self.stats.expired += 1;
+    }
+
+    /// Removes a key that no command has deleted.
+    #[inline]
+    pub(super) fn drop_key(&mut self, db: usize, at: Position, key: &[u8], event: Event) {
         self.before_change(db, at);
         self.forget_fields(db, at);
         let object = self.dbs[db].remove(at);
         self.journal.dispose(object);
-        self.journal.record_expiry(db, key);
-        self.stats.expired += 1;
+        self.journal.record_loss(db, key, event);
     }
 }

@@ -1,8 +1,7 @@
 //! What writes have done, for the layers above to act on.
 
-use super::Object;
+use super::{Garbage, Object};
 use crate::collections::packed::Packed;
-use crate::collections::value::View;
 
 /// What happened to a key. These are the events of keyspace notifications.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -10,6 +9,7 @@ pub enum Event {
     Del,
     Expire,
     Expired,
+    Evicted,
     Persist,
     RenameFrom,
     RenameTo,
@@ -217,26 +217,20 @@ impl Changes<'_> {
     }
 }
 
-/// Something whose drop would keep clients waiting.
-pub type Garbage = Box<dyn Send>;
-
-/// A value with more allocations than this is freed off the executor.
-const CHEAP_ALLOCATIONS: usize = 64;
-
 #[derive(Default)]
 pub struct Journal {
-    /// How many changes commands have made. Expiry is not counted.
+    /// How many changes commands have made. Expiry and eviction are not counted.
     pub changes: u64,
     /// Whether anything wants every effect.
     pub lists_all: bool,
-    /// Whether anything wants to hear of expired keys.
+    /// Whether anything wants to hear of expired or evicted keys.
     pub lists_expiry: bool,
     /// Whether anything wants to hear of reads that found no key.
     pub lists_misses: bool,
     /// Whether anything wants to hear that a key is new or overwritten. It implies `lists_all`.
     pub lists_arrivals: bool,
     pub effects: Effects,
-    pub garbage: Vec<Garbage>,
+    pub garbage: Garbage,
 }
 
 impl Journal {
@@ -248,9 +242,9 @@ impl Journal {
         }
     }
 
-    pub(super) fn record_expiry(&mut self, db: usize, key: &[u8]) {
+    pub(super) fn record_loss(&mut self, db: usize, key: &[u8], event: Event) {
         if self.lists_all || self.lists_expiry {
-            self.list(db, key, Event::Expired);
+            self.list(db, key, event);
         }
     }
 
@@ -297,14 +291,7 @@ impl Journal {
     #[inline(always)]
     pub(super) fn dispose(&mut self, object: Option<Object>) {
         if let Some(object) = object {
-            self.drop_or_defer(object);
-        }
-    }
-
-    #[inline(never)]
-    fn drop_or_defer(&mut self, object: Object) {
-        if object.view().allocations() > CHEAP_ALLOCATIONS {
-            self.garbage.push(Box::new(object));
+            self.garbage.dispose(object);
         }
     }
 }

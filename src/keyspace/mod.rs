@@ -5,37 +5,44 @@
 //! from an [`Entry`], or is one of the few that move whole keys or databases.
 
 mod entry;
+mod eviction;
 mod expiry;
 mod field_expiry;
+mod garbage;
 mod journal;
 mod libraries;
 mod object;
 mod prefetch;
 mod read;
+mod repacking;
 mod restore;
 mod snapshot;
 #[cfg(test)]
 mod tests;
 mod transfer;
+mod usage;
 
 use std::cell::{Cell, RefCell};
 
 pub use self::entry::{Entry, Opened, Ttl};
+use self::eviction::Round;
 pub use self::expiry::ExpiryMode;
 use self::field_expiry::TimedHashes;
-pub use self::journal::{Change, Changes, Effect, Event, Garbage, Journal};
+pub use self::garbage::{Discarded, Garbage};
+pub use self::journal::{Change, Changes, Effect, Event, Journal};
 pub use self::libraries::Libraries;
 pub use self::object::{AnyView, Object, Type};
 pub use self::prefetch::Probe;
 pub use self::read::{DbSize, Item};
+pub use self::repacking::Repacking;
 pub use self::restore::{Restored, RestoredValue};
 use self::snapshot::Snapshot;
 pub use self::snapshot::{Frozen, FrozenEntry};
 pub use self::transfer::{Address, Transfer};
+use self::usage::Stamp;
+pub use self::usage::{Usage, Use};
 use crate::collections::table::{Key, Position, Table};
 
-/// The seconds of an entry's last use, modulo 2^24.
-type Stamp = [u8; 3];
 type Database = Table<Object, { size_of::<Stamp>() }>;
 
 /// The key holds another type of value.
@@ -48,12 +55,13 @@ pub struct Stats {
     pub misses: Cell<u64>,
     pub expired: u64,
     pub expired_fields: u64,
+    pub evicted: u64,
 }
 
 /// What a read of the selected database has left to do.
 enum Unsettled {
-    /// An entry that has expired or has an old stamp.
-    Found(Position),
+    Expired(Position),
+    Used(Position, Stamp),
     Missed(Box<[u8]>),
     /// A key and a field of it.
     ExpiredField(Box<[Box<[u8]>; 2]>),
@@ -69,7 +77,8 @@ pub struct Keyspace {
     selected: usize,
     /// Unix time in milliseconds. It stands still during a command.
     now: i64,
-    stamp: Stamp,
+    pub usage: Usage,
+    round: Round,
     expiry_mode: ExpiryMode,
     is_expiry_held: bool,
     unsettled: RefCell<Vec<Unsettled>>,
@@ -93,7 +102,8 @@ impl Keyspace {
             libraries: Libraries::default(),
             selected: 0,
             now: 0,
-            stamp: Stamp::default(),
+            usage: Usage::default(),
+            round: Round::default(),
             expiry_mode: ExpiryMode::Delete,
             is_expiry_held: false,
             unsettled: RefCell::default(),
@@ -116,7 +126,8 @@ impl Keyspace {
         let timed = std::mem::replace(&mut self.timed_hashes, loaded.timed_hashes);
         self.has_timed_hashes = loaded.has_timed_hashes;
         if old.iter().any(|db| !db.is_empty()) {
-            self.journal.garbage.push(Box::new((old, timed)));
+            old.into_iter().for_each(|table| self.journal.garbage.push_table(table));
+            self.journal.garbage.push(timed, |_| 0);
         }
     }
 
@@ -150,8 +161,8 @@ impl Keyspace {
 
     #[inline]
     pub fn set_now(&mut self, now: i64) {
-        let [low, middle, high, ..] = (now / 1000).to_le_bytes();
-        (self.now, self.stamp) = (now, [low, middle, high]);
+        self.now = now;
+        self.usage.set_now(now);
     }
 
     #[inline(always)]
@@ -172,22 +183,14 @@ impl Keyspace {
         let mut absent = Vec::<(Box<[u8]>, Event)>::new();
         let mut fields = Vec::new();
         while let Some(read) = self.unsettled.get_mut().pop() {
-            let at = match read {
-                Unsettled::Found(at) => at,
-                Unsettled::ExpiredField(names) => {
-                    fields.push(names);
-                    continue;
+            match read {
+                Unsettled::Used(at, stamp) => self.dbs[self.selected].set_meta(at, stamp),
+                Unsettled::Expired(at) if self.removes_expired() => {
+                    absent.push((self.db().record(at).key().into(), Event::Expired));
                 }
-                Unsettled::Missed(key) => {
-                    absent.push((key, Event::KeyMiss));
-                    continue;
-                }
-            };
-            let record = self.db().record(at);
-            if !self.has_passed(record.deadline()) {
-                self.dbs[self.selected].set_meta(at, self.stamp);
-            } else if self.removes_expired() {
-                absent.push((record.key().into(), Event::Expired));
+                Unsettled::Expired(_) => {}
+                Unsettled::ExpiredField(names) => fields.push(names),
+                Unsettled::Missed(key) => absent.push((key, Event::KeyMiss)),
             }
         }
         for (key, event) in absent.iter().rev() {

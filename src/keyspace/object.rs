@@ -82,6 +82,12 @@ macro_rules! types {
                 }
             }
 
+            pub(super) fn run_buffer(&mut self) -> Option<&mut Vec<u8>> {
+                match self {
+                    $(Self::$type(value) => value.run_buffer(),)+
+                }
+            }
+
             /// The length of the value's run, if it is one: that is what a clone copies.
             pub(super) fn run_len(&self) -> Option<usize> {
                 match self {

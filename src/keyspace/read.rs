@@ -2,7 +2,7 @@
 
 use rand::Rng;
 
-use super::{AnyView, Keyspace, Object, Stamp, Type, Unsettled, WrongType};
+use super::{AnyView, Keyspace, Object, Stamp, Type, Unsettled, Use, WrongType};
 use crate::collections::table::{Key, Record, Value};
 use crate::collections::value::View;
 
@@ -30,12 +30,6 @@ impl<'a> Item<'a> {
     #[inline]
     pub fn deadline(self) -> Option<i64> {
         self.0.deadline()
-    }
-
-    /// Seconds since the last use, which wrap after 194 days.
-    pub fn idle_seconds(self, now: i64) -> i64 {
-        let [low, middle, high] = self.0.meta();
-        (now / 1000 - i64::from(u32::from_le_bytes([low, middle, high, 0]))) & 0xff_ffff
     }
 
     /// An estimate of the memory that the key and its value take.
@@ -67,7 +61,16 @@ impl Keyspace {
     /// Like [`Self::get`], for a key of any type.
     #[inline(always)]
     pub fn lookup(&self, key: Key<'_>) -> Option<Item<'_>> {
-        self.counted(key, self.find(key, true))
+        self.counted(key, self.find(key, |stamp| self.usage.after_read(stamp)))
+    }
+
+    /// Like [`Self::lookup`], but a use even for a client whose reads are not.
+    pub fn touch(&self, key: Key<'_>) -> Option<Item<'_>> {
+        self.counted(key, self.find(key, |stamp| self.usage.after_touch(stamp)))
+    }
+
+    pub fn use_of(&self, item: Item<'_>) -> Use {
+        self.usage.reading.of(item.0.meta())
     }
 
     /// Asks about a key rather than using it: it counts as a hit or miss only.
@@ -86,7 +89,7 @@ impl Keyspace {
     /// Checks a key on the way to a write, which counts as nothing.
     #[inline]
     pub fn peek(&self, key: Key<'_>) -> Option<Item<'_>> {
-        self.find(key, false)
+        self.find(key, |stamp| stamp)
     }
 
     #[inline(always)]
@@ -110,13 +113,17 @@ impl Keyspace {
     }
 
     #[inline(always)]
-    fn find(&self, key: Key<'_>, is_use: bool) -> Option<Item<'_>> {
+    fn find(&self, key: Key<'_>, restamp: impl FnOnce(Stamp) -> Stamp) -> Option<Item<'_>> {
         let (at, record) = self.db().find(key)?;
-        let expired = self.has_passed(record.deadline());
-        if expired || (is_use && record.meta() != self.stamp) {
-            self.unsettled.borrow_mut().push(Unsettled::Found(at));
+        if self.has_passed(record.deadline()) {
+            self.unsettled.borrow_mut().push(Unsettled::Expired(at));
+            return None;
         }
-        (!expired).then_some(Item(record))
+        let stamp = restamp(record.meta());
+        if stamp != record.meta() {
+            self.unsettled.borrow_mut().push(Unsettled::Used(at, stamp));
+        }
+        Some(Item(record))
     }
 
     pub fn size(&self, db: usize) -> DbSize {

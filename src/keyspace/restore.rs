@@ -1,12 +1,9 @@
 //! Storing whole values that come from a file or from `RESTORE`.
 
-use super::{Change, Entry, Event, Keyspace, Object, Type};
+use super::{Change, Entry, Event, Keyspace, Object, Type, Use};
 use crate::collections::string::{Str, StrView};
 use crate::collections::table::Key;
 use crate::collections::value::{Collection, View};
-
-/// A longer idle time counts as this, which stays two weeks short of where the stamp wraps.
-const LONGEST_IDLE_SECONDS: u64 = 180 * 24 * 60 * 60;
 
 #[derive(Debug)]
 pub enum RestoredValue<'a> {
@@ -21,21 +18,19 @@ pub enum RestoredValue<'a> {
 pub struct Restored<'a> {
     pub value: RestoredValue<'a>,
     pub deadline: Option<i64>,
-    pub idle_seconds: u64,
+    pub used: Option<Use>,
 }
 
 impl Keyspace {
     /// Adds a key from a file, which does not count as a change. Returns false if it exists.
     #[inline]
     pub fn load(&mut self, key: Key<'_>, restored: Restored<'_>) -> bool {
-        self.aged(restored.idle_seconds, |space| {
-            let mut entry = space.any_entry(key);
-            let is_new = !entry.exists();
-            if is_new {
-                entry.write_restored(restored);
-            }
-            is_new
-        })
+        let mut entry = self.any_entry(key);
+        let is_new = !entry.exists();
+        if is_new {
+            entry.write_restored(restored);
+        }
+        is_new
     }
 
     /// Replaces whatever the key holds. A deadline that has passed deletes it instead.
@@ -44,41 +39,28 @@ impl Keyspace {
             self.any_entry(key).remove();
             return;
         }
-        self.aged(restored.idle_seconds, |space| {
-            let mut entry = space.any_entry(key);
-            let old = entry.type_name();
-            let new = match &restored.value {
-                RestoredValue::Borrowed(_) => Str::NAME,
-                RestoredValue::Owned(object) => object.view().type_name(),
-            };
-            entry.write_restored(restored);
-            let Self { journal, selected, .. } = space;
-            journal.remark(*selected, key.bytes, Event::New);
-            journal.record(*selected, key.bytes, Change::one(Event::Restore));
-            journal.remark_overwrite(*selected, key.bytes, old, new);
-        });
-    }
-
-    /// What `write` stores is stamped as last used that long ago.
-    #[inline(always)]
-    fn aged<R>(&mut self, idle_seconds: u64, write: impl FnOnce(&mut Self) -> R) -> R {
-        let now = self.now;
-        if idle_seconds > 0 {
-            self.settle();
-            self.set_now(now - 1000 * idle_seconds.min(LONGEST_IDLE_SECONDS) as i64);
-            self.now = now;
+        let mut entry = self.any_entry(key);
+        let old = entry.type_name();
+        let new = match &restored.value {
+            RestoredValue::Borrowed(_) => Str::NAME,
+            RestoredValue::Owned(object) => object.view().type_name(),
+        };
+        // Overwriting it would count as a use.
+        if let Some(at) = entry.at.take() {
+            entry.erase(at);
         }
-        let result = write(self);
-        if idle_seconds > 0 {
-            self.set_now(now);
-        }
-        result
+        entry.write_restored(restored);
+        let Self { journal, selected, .. } = self;
+        journal.remark(*selected, key.bytes, Event::New);
+        journal.record(*selected, key.bytes, Change::one(Event::Restore));
+        journal.remark_overwrite(*selected, key.bytes, old, new);
     }
 }
 
 impl Entry<'_> {
     #[inline(always)]
-    fn write_restored(&mut self, Restored { value, deadline, .. }: Restored<'_>) {
+    fn write_restored(&mut self, Restored { value, deadline, used }: Restored<'_>) {
+        self.stamp = self.space.usage.restored(used);
         match value {
             RestoredValue::Borrowed(text) => match text.as_run(&mut [0; 8]).and_then(Str::inline) {
                 Some(inline) => self.write(inline, deadline),

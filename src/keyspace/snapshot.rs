@@ -3,7 +3,8 @@
 //! Every entry that exists at that instant is pending until it is *frozen*: by the walk, or by
 //! the first write to reach it. Freezing copies a small value and shares a large one's pages.
 
-use super::{AnyView, Database, Item, Keyspace, Object};
+use super::usage::{Reading, Stamp};
+use super::{AnyView, Database, Item, Keyspace, Object, Use};
 use crate::collections::table::{Position, Value};
 use crate::collections::value::View;
 
@@ -16,6 +17,8 @@ pub struct Frozen {
     objects: Vec<Object>,
     copied_beside: usize,
     shared: usize,
+    /// Present if the keys' use is to be saved.
+    reading: Option<Reading>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -24,6 +27,7 @@ struct Head {
     deadline: i64,
     has_deadline: bool,
     db: u16,
+    stamp: Stamp,
     /// The form and length of an inline value.
     inline: Option<(u8, u16)>,
 }
@@ -33,7 +37,14 @@ pub struct FrozenEntry<'a> {
     pub db: usize,
     pub key: &'a [u8],
     pub deadline: Option<i64>,
+    pub used: Option<Use>,
     pub value: AnyView<'a>,
+}
+
+impl<'a> FrozenEntry<'a> {
+    pub fn new(db: usize, key: &'a [u8], deadline: Option<i64>, value: AnyView<'a>) -> Self {
+        Self { db, key, deadline, used: None, value }
+    }
 }
 
 impl Frozen {
@@ -71,6 +82,7 @@ impl Frozen {
                 db: usize::from(head.db),
                 key,
                 deadline,
+                used: self.reading.map(|reading| reading.of(head.stamp)),
                 value: AnyView::of_stored(value),
             }
         })
@@ -96,7 +108,8 @@ impl Frozen {
         };
         let (deadline, has_deadline) =
             (record.deadline().unwrap_or(0), record.deadline().is_some());
-        self.heads.push(Head { key_len: key.len(), deadline, has_deadline, db, inline });
+        let stamp = record.meta();
+        self.heads.push(Head { key_len: key.len(), deadline, has_deadline, db, stamp, inline });
     }
 }
 
@@ -190,7 +203,7 @@ impl Keyspace {
             };
             if let Some((progress, table)) = flushed.last_mut() {
                 if walk(progress, table) {
-                    self.journal.garbage.push(Box::new(flushed.pop()));
+                    self.journal.garbage.push_table(flushed.pop().expect("it was walked").1);
                 }
             } else if let Some(db) = live.iter().position(Option::is_some) {
                 live[db].take_if(|progress| walk(progress, &mut self.dbs[db]));
@@ -199,7 +212,7 @@ impl Keyspace {
                 break;
             }
         }
-        let frozen = std::mem::take(frozen);
+        let frozen = Frozen { reading: self.usage.worth_saving(), ..std::mem::take(frozen) };
         if ended {
             self.snapshot = None;
         }

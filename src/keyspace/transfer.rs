@@ -47,6 +47,7 @@ impl Keyspace {
             source.note_read();
         }
         let Some(new) = source.type_name() else { return Transfer::NoSource };
+        let moved_stamp = departure.map(|_| source.stamp);
         let old = self.in_db(to.db, |space| space.any_entry(to.key).type_name());
         if old.is_some() && !replace {
             return Transfer::TargetExists;
@@ -71,6 +72,7 @@ impl Keyspace {
         }
         self.in_db(to.db, |space| {
             let mut target = space.any_entry(to.key);
+            target.stamp = moved_stamp.unwrap_or(target.stamp);
             target.write(value.expect("it was inline or beside"), deadline);
             target.record(Change::one(arrival));
         });
@@ -96,15 +98,15 @@ impl Keyspace {
         let old = std::mem::take(&mut self.dbs[db]);
         let timed = std::mem::take(&mut self.timed_hashes[db]);
         if timed.len() > 0 {
-            self.journal.garbage.push(Box::new(timed));
+            self.journal.garbage.push(timed, |_| 0);
         }
         self.journal.record_sweeping(old.len(), Effect::Flushed { db });
         let unneeded = match &mut self.snapshot {
             Some(snapshot) => snapshot.inherit(db, old),
             None => Some(old),
         };
-        if let Some(old) = unneeded.filter(|old| !old.is_empty()) {
-            self.journal.garbage.push(Box::new(old));
+        if let Some(old) = unneeded {
+            self.journal.garbage.push_table(old);
         }
     }
 

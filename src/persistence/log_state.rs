@@ -46,6 +46,8 @@ pub struct LogState {
     last_append: i64,
     last_sync: i64,
     spare: Output,
+    /// The memory of the groups that are being written.
+    in_flight: usize,
     /// While the log is off, the changes that the sequence has been advanced for.
     counted_changes: u64,
     pub base_size: u64,
@@ -78,6 +80,11 @@ impl LogState {
     /// Whether everything up to `sequence` would survive a power cut.
     pub fn is_durable(&self, sequence: u64) -> bool {
         self.phase == Phase::On && self.synced >= sequence
+    }
+
+    /// The memory that holds commands on their way to the file, or is kept for more.
+    pub fn buffer_size(&self) -> usize {
+        self.in_flight + self.spare.capacity()
     }
 
     pub fn is_syncing(&self) -> bool {
@@ -125,6 +132,7 @@ impl LogState {
         let (sequence, commands) = core.propagation.take(std::mem::take(&mut self.spare));
         let (time, sync) = (core.keyspace.now(), core.config.appendfsync == Fsync::Always);
         self.appends_running += 1;
+        self.in_flight += commands.capacity();
         self.last_append = time;
         jobs.push(Job::Log(LogJob::Append { sequence, time, commands, sync }));
     }
@@ -137,6 +145,10 @@ impl LogState {
         result: io::Result<()>,
     ) {
         self.appends_running -= 1;
+        self.in_flight = match self.appends_running {
+            0 => 0,
+            _ => self.in_flight.saturating_sub(commands.capacity()),
+        };
         self.size += file_bytes;
         self.increment_size += file_bytes;
         if file_bytes <= LARGEST_SPARE {

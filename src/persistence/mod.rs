@@ -66,6 +66,7 @@ pub fn finish_loading<S: AsMut<Persistence>>(
     (persistence.loading, persistence.lineage) = (None, start.point.lineage);
     persistence.log = LogState::starting(&start, &core);
     persistence.snapshots = Snapshots::starting(&start, &core);
+    engine.follow_memory_limit();
     publish(engine);
 }
 
@@ -97,6 +98,7 @@ pub fn publish<S: AsMut<Persistence>>(engine: &mut Engine<S>) {
         (log.phase != Phase::Off, log.released, log.new_failure.take());
     let holds_reads = is_on && core.config.appendfsync == Fsync::Always && log.failure.is_none();
     let may_exit = persistence.shutdown == Shutdown::Done;
+    engine.memory.uncounted = persistence.log.buffer_size() + persistence.snapshots.held_size();
     engine.set_propagating(is_on);
     engine.release(released);
     if let Some(cause) = failure {
@@ -110,6 +112,10 @@ pub fn publish<S: AsMut<Persistence>>(engine: &mut Engine<S>) {
 }
 
 impl Persistence {
+    pub fn log_buffer_size(&self) -> usize {
+        self.log.buffer_size()
+    }
+
     fn take_report(&mut self, report: Report, core: &Core<'_>) {
         let now = core.keyspace.now();
         match report {

@@ -349,7 +349,7 @@ impl<S> Visitor for Loader<S> {
         self.input.feed(group.commands);
         self.engine.replay(self.client, &mut self.input).map_err(|error| error.to_string())?;
         self.input.reset();
-        self.engine.keyspace.journal.garbage.clear();
+        drop(self.engine.keyspace.journal.garbage.take());
         Ok(())
     }
 }

@@ -133,6 +133,11 @@ impl Snapshots {
         self.running.as_ref().map_or(0, |running| running.copied_in_flight)
     }
 
+    /// With the pages that it shares, which outlive their key until they are written.
+    pub fn held_size(&self) -> usize {
+        self.running.as_ref().map_or(0, |running| running.total_in_flight)
+    }
+
     /// Does one slice, and says whether the next could follow at once.
     pub fn walk(&mut self, core: &mut Core<'_>, jobs: &mut Vec<Job>) -> bool {
         let Some(running) = &mut self.running else { return false };

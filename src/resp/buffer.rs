@@ -18,6 +18,7 @@ impl Buffer {
         self.len
     }
 
+    #[inline]
     pub fn capacity(&self) -> usize {
         self.storage.capacity()
     }

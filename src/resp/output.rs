@@ -315,6 +315,12 @@ impl Output {
         self.bytes.len() - self.sent + self.shared.len() * size_of::<(usize, Bytes)>()
     }
 
+    /// The memory that it holds, used or not, beside the strings that it shares.
+    #[inline]
+    pub fn capacity(&self) -> usize {
+        self.bytes.capacity()
+    }
+
     /// How many strings wait to be sent by reference.
     pub fn shared_count(&self) -> usize {
         self.shared.len()

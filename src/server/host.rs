@@ -1,18 +1,17 @@
 //! The clock, and the measurements of this process.
 
 use std::rc::Rc;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::time::{TimeVal, TimeValLike};
 use rustix::time::{ClockId, clock_gettime};
-use tikv_jemalloc_ctl::{epoch, stats};
 
+use super::allocator;
 use super::network::{Network, refusal};
 use super::oom_score::OomScore;
-use super::reaper::Counters;
+use super::reaper::Reaper;
 use crate::commands::{CpuTime, Host, MemoryUse};
 use crate::config::{Config, SetError};
 use crate::engine::{Clock, Counter};
@@ -43,14 +42,14 @@ fn cpu_of(who: UsageWho) -> CpuTime {
 }
 
 pub struct Process {
-    frees: Arc<Counters>,
+    reaper: Reaper,
     network: Rc<Network>,
     oom_score: OomScore,
 }
 
 impl Process {
-    pub fn new(frees: Arc<Counters>) -> Self {
-        Self { frees, network: Rc::default(), oom_score: OomScore::default() }
+    pub fn new(reaper: Reaper) -> Self {
+        Self { reaper, network: Rc::default(), oom_score: OomScore::default() }
     }
 
     /// At start-up, where failing is no reason to stop.
@@ -67,15 +66,12 @@ impl Process {
 
 impl Host for Process {
     fn memory(&self) -> MemoryUse {
-        const ENABLED: &str = "jemalloc is built with statistics";
-        // It publishes its figures only when asked to.
-        epoch::advance().expect(ENABLED);
-        MemoryUse {
-            allocated: stats::allocated::read().expect(ENABLED),
-            allocator_active: stats::active::read().expect(ENABLED),
-            allocator_resident: stats::resident::read().expect(ENABLED),
-            resident: memory_stats::memory_stats().map(|process| process.physical_mem),
-        }
+        let resident = memory_stats::memory_stats().map(|process| process.physical_mem);
+        MemoryUse { resident, ..allocator::totals() }
+    }
+
+    fn purge_memory(&self) {
+        self.reaper.purge();
     }
 
     fn cpu(&self) -> CpuTime {
@@ -97,11 +93,11 @@ impl Host for Process {
     }
 
     fn lazy_frees(&self) -> (u64, u64) {
-        (self.frees.pending.load(Relaxed), self.frees.freed.load(Relaxed))
+        (self.reaper.counters.pending.load(Relaxed), self.reaper.counters.freed.load(Relaxed))
     }
 
     fn reset_lazy_frees(&self) {
-        self.frees.freed.store(0, Relaxed);
+        self.reaper.counters.freed.store(0, Relaxed);
     }
 
     fn apply(&self, config: &Config, named: &[&'static str]) -> Result<(), SetError> {

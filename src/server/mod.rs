@@ -5,6 +5,7 @@
 #![allow(clippy::disallowed_methods, reason = "this layer supplies time and randomness")]
 
 mod admission;
+mod allocator;
 mod connection;
 mod counter;
 mod cron;
@@ -22,6 +23,7 @@ mod signals;
 mod storage;
 mod supervision;
 pub mod tls;
+mod upkeep;
 
 use std::pin::pin;
 use std::rc::Rc;
@@ -29,6 +31,7 @@ use std::time::Duration;
 
 use tokio::runtime::{Builder, LocalOptions};
 
+pub use self::allocator::heap;
 use self::host::{Process, SystemClock};
 use self::network::Network;
 use self::reaper::Reaper;
@@ -80,12 +83,12 @@ pub fn run(Loaded { mut config, file, without_effect }: Loaded) -> Result<(), St
         tracing::warn!("maxclients is lowered to {fitting}, to fit the limit on open files");
         config.maxclients = fitting;
     }
-    process::return_freed_memory();
+    allocator::return_freed_memory();
 
     let has_log_file = config.logfile.is_some() || config.syslog_enabled;
     let reaper = Reaper::start().map_err(cannot("start a thread"))?;
     let network = Rc::<Network>::default();
-    let host = Box::new(Process::new(reaper.counters()).serving(Rc::clone(&network)));
+    let host = Box::new(Process::new(reaper.clone()).serving(Rc::clone(&network)));
     host.adjust_oom_score(&config);
     let services = Services {
         config_file: file,
@@ -93,6 +96,7 @@ pub fn run(Loaded { mut config, file, without_effect }: Loaded) -> Result<(), St
     };
     let commands = TABLE.renamed(&config.renames).map_err(StartError::Access)?;
     let mut engine = Engine::new(config, commands, services, rand::random());
+    (engine.memory.gauge, engine.memory.at_start) = (allocator::heap, allocator::heap().used);
     crate::commands::set_up_users(&mut engine).map_err(StartError::Access)?;
     let shell = Rc::new(Shell::new(engine, reaper, log, network));
     let runtime = Builder::new_current_thread().enable_all().build_local(LocalOptions::default());
@@ -127,6 +131,8 @@ async fn serve(shell: &Rc<Shell>, supervisor: &mut Supervisor) -> Result<(), Sta
     };
     storage::start(shell, workers)?;
     tokio::task::spawn_local(cron::run(Rc::clone(shell)));
+    tokio::task::spawn_local(upkeep::repack(Rc::clone(shell)));
+    tokio::task::spawn_local(upkeep::purge(Rc::clone(shell)));
     tracing::info!("Ready to accept connections");
     supervisor.ready();
 

@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use tikv_jemalloc_ctl::{background_thread, max_background_threads};
 
 use super::{StartError, cannot};
 
@@ -37,18 +36,6 @@ pub fn fit_descriptor_limit(maxclients: usize) -> usize {
     match getrlimit(Resource::Nofile).current {
         Some(limit) if limit < wanted => limit.saturating_sub(RESERVED_DESCRIPTORS).max(1) as usize,
         _ => maxclients,
-    }
-}
-
-/// Without a thread of its own, jemalloc gives freed pages back only in the course of later
-/// allocations, which a quiet server does not make.
-pub fn return_freed_memory() {
-    // The arena for blocks of 8 MiB and more frees at once only if it is older than the thread.
-    // Otherwise a large value would keep every buffer that it outgrew on its way in.
-    drop(std::hint::black_box(Vec::<u8>::with_capacity(8 << 20)));
-    let started = max_background_threads::write(1).and_then(|()| background_thread::write(true));
-    if let Err(error) = started {
-        tracing::info!("freed memory will go back to the system only under load: {error}");
     }
 }
 

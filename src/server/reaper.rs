@@ -1,46 +1,73 @@
-//! The thread that frees large values.
+//! The thread that frees large values, and gives pages back to the system.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::mpsc::{Sender, channel};
 
-use crate::keyspace::Garbage;
+use super::allocator::{self, BEING_FREED};
+use crate::keyspace::Discarded;
 
 #[derive(Debug, Default)]
 pub struct Counters {
     pub pending: AtomicU64,
     pub freed: AtomicU64,
+    is_purge_waiting: AtomicBool,
 }
 
+enum Job {
+    Free(Discarded),
+    Purge,
+}
+
+#[derive(Clone)]
 pub struct Reaper {
-    queue: Sender<Garbage>,
-    counters: Arc<Counters>,
+    queue: Sender<Job>,
+    pub counters: Arc<Counters>,
 }
 
 impl Reaper {
     pub fn start() -> std::io::Result<Self> {
-        let (queue, arrivals) = channel::<Garbage>();
+        let (queue, jobs) = channel();
         let reaper = Self { queue, counters: Arc::default() };
-        let counters = reaper.counters();
-        std::thread::Builder::new().name("reaper".into()).spawn(move || {
-            for garbage in arrivals {
-                drop(garbage);
-                counters.pending.fetch_sub(1, Relaxed);
-                counters.freed.fetch_add(1, Relaxed);
-            }
-        })?;
+        let counters = Arc::clone(&reaper.counters);
+        let work = move || jobs.into_iter().for_each(|job| run(job, &counters));
+        std::thread::Builder::new().name("reaper".into()).spawn(work)?;
         Ok(reaper)
     }
 
-    pub fn counters(&self) -> Arc<Counters> {
-        Arc::clone(&self.counters)
-    }
-
-    pub fn free(&self, all: Vec<Garbage>) {
+    pub fn free(&self, all: Vec<Discarded>) {
         for garbage in all {
             self.counters.pending.fetch_add(1, Relaxed);
-            self.queue.send(garbage).expect("the thread runs as long as its queue");
+            BEING_FREED.fetch_add(garbage.size, Relaxed);
+            self.send(Job::Free(garbage));
+        }
+    }
+
+    pub fn purge(&self) {
+        if !self.counters.is_purge_waiting.swap(true, Relaxed) {
+            self.send(Job::Purge);
+        }
+    }
+
+    fn send(&self, job: Job) {
+        self.queue.send(job).expect("the thread runs as long as its queue");
+    }
+}
+
+fn run(job: Job, counters: &Counters) {
+    match job {
+        Job::Free(garbage) => {
+            let size = garbage.size;
+            drop(garbage);
+            allocator::publish();
+            BEING_FREED.fetch_sub(size, Relaxed);
+            counters.pending.fetch_sub(1, Relaxed);
+            counters.freed.fetch_add(1, Relaxed);
+        }
+        Job::Purge => {
+            counters.is_purge_waiting.store(false, Relaxed);
+            allocator::purge();
         }
     }
 }

@@ -29,7 +29,7 @@ pub struct Shell {
     shutdown: Notify,
     /// Rung when persistence has something to do.
     doorbell: Arc<Notify>,
-    reaper: Reaper,
+    pub reaper: Reaper,
     log: LogControl,
     pub network: Rc<Network>,
     /// How many connections have replies that TLS has taken and the socket has not.

@@ -11,7 +11,7 @@ use tokio::time::Instant;
 use super::escort::Escort;
 use super::host::{Process, SystemClock};
 use super::shell::Shell;
-use super::{StartError, cannot};
+use super::{StartError, allocator, cannot};
 use crate::commands::{Engine, Services};
 use crate::engine::Clock;
 use crate::persistence::aof::Progress;
@@ -28,18 +28,15 @@ pub async fn load(shell: &Shell) -> Result<Workers, StartError> {
     persistence::start_loading(&mut shell.engine(), Arc::clone(&progress));
     let (sender, mut outcome) = oneshot::channel::<Result<Recovered, RecoveryError>>();
     let watched = Arc::clone(&progress);
-    let commands = shell.engine().commands;
+    let (commands, reaper) = (shell.engine().commands, shell.reaper.clone());
     let work = move || {
-        let services = Services::new(Box::new(Process::new(Arc::default())), 0, [0; 20]);
+        let services = Services::new(Box::new(Process::new(reaper)), 0, [0; 20]);
         let mut engine = Engine::new(config, commands, services, rand::random());
         engine.read_clock(&SystemClock);
+        let outcome = persistence::recover(Arc::new(FileSystem), engine, rand::random(), &progress);
+        allocator::publish();
         // Nobody receives it if the server has been stopped meanwhile.
-        let _ = sender.send(persistence::recover(
-            Arc::new(FileSystem),
-            engine,
-            rand::random(),
-            &progress,
-        ));
+        let _ = sender.send(outcome);
     };
     std::thread::Builder::new()
         .name("load".into())
@@ -75,6 +72,7 @@ pub fn start(shell: &Rc<Shell>, workers: Workers) -> Result<(), StartError> {
         let (queue, jobs) = mpsc::channel::<Job>();
         let (reporter, doorbell) = (reporter.clone(), shell.doorbell());
         let mut report = move |report| {
+            allocator::publish();
             // Nobody receives it once the server is stopping.
             let _ = reporter.send(report);
             doorbell.notify_one();
@@ -82,7 +80,10 @@ pub fn start(shell: &Rc<Shell>, workers: Workers) -> Result<(), StartError> {
         let (introduce, introduction) = mpsc::channel();
         let work = move || {
             introduce.send(Escort::of_this_thread()).expect("it is awaited");
-            jobs.into_iter().for_each(|job| worker.run(job, &mut report));
+            for job in jobs {
+                worker.run(job, &mut report);
+                allocator::publish();
+            }
         };
         std::thread::Builder::new()
             .name(name.into())

@@ -49,6 +49,8 @@ impl Host for FakeHost {
         MemoryUse::default()
     }
 
+    fn purge_memory(&self) {}
+
     fn cpu(&self) -> CpuTime {
         CpuTime::default()
     }

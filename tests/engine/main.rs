@@ -16,6 +16,7 @@ mod hash;
 mod hyperloglog;
 mod key;
 mod list;
+mod memory;
 mod monitoring;
 mod observers;
 mod pause;

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use ruddle::keyspace::{AnyView, RestoredValue};
+use ruddle::keyspace::{AnyView, FrozenEntry, RestoredValue};
 use ruddle::persistence::rdb;
 
 use crate::support::contents::{Contents, LIMITS};
@@ -57,7 +57,9 @@ fn both_peers_load_a_written_file() {
             RestoredValue::Borrowed(text) => AnyView::Str(*text),
             RestoredValue::Owned(object) => object.view(),
         };
-        writer.entry(index % 2, index.to_string().as_bytes(), Some(DEADLINE), view).unwrap();
+        writer
+            .entry(FrozenEntry::new(index % 2, index.to_string().as_bytes(), Some(DEADLINE), view))
+            .unwrap();
     }
     fs::write(folder.path().join("dump.rdb"), writer.finish().unwrap()).unwrap();
     for peer in Peer::ALL {

@@ -1,5 +1,6 @@
 //! Directories to start from, and what a start from them gives.
 
+use ruddle::keyspace::FrozenEntry;
 use ruddle::persistence::rdb;
 use ruddle::text::words;
 
@@ -38,7 +39,7 @@ pub fn data_after(commands: &str) -> Data {
 fn foreign_rdb(commands: &str) -> Vec<u8> {
     let mut writer = rdb::Writer::new(Vec::new(), &[], false).unwrap();
     for item in engine_after(commands).engine.keyspace.items() {
-        writer.entry(0, item.key(), item.deadline(), item.value()).unwrap();
+        writer.entry(FrozenEntry::new(0, item.key(), item.deadline(), item.value())).unwrap();
     }
     writer.finish().unwrap()
 }

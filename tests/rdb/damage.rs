@@ -2,6 +2,7 @@
 
 use crc_fast::{CrcAlgorithm, checksum};
 use rand::prelude::*;
+use ruddle::keyspace::FrozenEntry;
 use ruddle::persistence::rdb::{self, PayloadError};
 
 use crate::encodings::old_values;
@@ -33,7 +34,9 @@ fn small_file() -> Vec<u8> {
     let mut writer = rdb::Writer::new(Vec::new(), &[("ctime", "1".into())], true).unwrap();
     for (index, sample) in small_values(5).step_by(5).enumerate() {
         let value = object(&sample, &LIMITS);
-        writer.entry(index % 2, &[index as u8], Some(NOW + 1), value.view()).unwrap();
+        writer
+            .entry(FrozenEntry::new(index % 2, &[index as u8], Some(NOW + 1), value.view()))
+            .unwrap();
     }
     writer.finish().unwrap()
 }

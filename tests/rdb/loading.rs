@@ -1,7 +1,7 @@
 //! Opcodes, deadlines, databases, and data that Ruddle cannot hold.
 
 use ruddle::collections::table::Key;
-use ruddle::keyspace::ExpiryMode;
+use ruddle::keyspace::{ExpiryMode, Use};
 use ruddle::persistence::rdb;
 
 use crate::support::contents::LIMITS;
@@ -10,14 +10,14 @@ use crate::{NOW, file, held, keyspace, load, refusal};
 #[test]
 fn opcodes_apply_to_the_next_key_only() {
     let body = b"\xfa\x03lua\x08return 1\xfe\x01\xfb\x02\x01\xf4\x40\x80\x02\x01\
-        \xfd\x00\x00\x00\x70\xf8\x3c\xf9\x05\xf3\x00\x00\x01a\x01x\x00\x01b\x01y";
+        \xfd\x00\x00\x00\x70\xf9\x05\xf8\x3c\xf3\x00\x00\x01a\x01x\x00\x01b\x01y";
     let file = file("REDIS0014", body);
     let mut keyspace = load(&file).unwrap();
     assert_eq!((keyspace.selected(), keyspace.journal.changes), (0, 0));
     keyspace.select(1);
-    let about = |key| keyspace.peek(Key::new(key)).map(|k| (k.deadline(), k.idle_seconds(NOW)));
-    assert_eq!(about(b"a"), Some((Some(0x7000_0000 * 1000), 60)));
-    assert_eq!(about(b"b"), Some((None, 0)));
+    let about = |key| keyspace.peek(Key::new(key)).map(|k| (k.deadline(), keyspace.use_of(k)));
+    assert_eq!(about(b"a"), Some((Some(0x7000_0000 * 1000), Use::IdleSeconds(60))));
+    assert_eq!(about(b"b"), Some((None, Use::IdleSeconds(0))));
 
     let records = rdb::Reader::new(&file[..], &LIMITS).unwrap().map(Result::unwrap);
     let records: Vec<_> = records.map(|record| (record.db, record.key, record.size)).collect();

@@ -6,7 +6,7 @@ use rand::prelude::*;
 use ruddle::collections::string::StrView;
 use ruddle::collections::table::Key;
 use ruddle::collections::value::{Limits, SmallLimit, View};
-use ruddle::keyspace::AnyView;
+use ruddle::keyspace::{AnyView, FrozenEntry};
 use ruddle::persistence::rdb;
 
 use crate::support::contents::{Contents, LIMITS};
@@ -27,7 +27,7 @@ fn every_type_and_size_comes_back_in_its_form_and_order() {
         let mut writer = rdb::Writer::new(Vec::new(), &[("ctime", "12".into())], compress).unwrap();
         for (index, object) in objects.iter().enumerate() {
             let (db, key, deadline) = place(index);
-            writer.entry(db, key.as_bytes(), deadline, object.view()).unwrap();
+            writer.entry(FrozenEntry::new(db, key.as_bytes(), deadline, object.view())).unwrap();
         }
         let file = [writer.finish().unwrap(), b"*1\r\n".into()].concat();
 
@@ -105,8 +105,10 @@ fn huge_values_go_out_in_bounded_writes() {
     SmallRng::seed_from_u64(3).fill(&mut noise[..]);
     let set = object(&Contents::Set(noise.chunks(64).map(Vec::from).collect()), &LIMITS);
     let mut writer = rdb::Writer::new(WriteSizes::default(), &[], true).unwrap();
-    writer.entry(0, b"string", None, AnyView::Str(StrView::Whole(&noise))).unwrap();
-    writer.entry(0, b"set", None, set.view()).unwrap();
+    writer
+        .entry(FrozenEntry::new(0, b"string", None, AnyView::Str(StrView::Whole(&noise))))
+        .unwrap();
+    writer.entry(FrozenEntry::new(0, b"set", None, set.view())).unwrap();
     let WriteSizes(sizes) = writer.finish().unwrap();
     assert!(sizes.len() < 20 && sizes.iter().all(|&size| size < 129 << 10), "{sizes:?}");
 }
@@ -121,7 +123,9 @@ fn compression_resumes_after_a_stretch_of_noise() {
         } else {
             value.fill(b'x')
         }
-        writer.entry(0, b"k", None, AnyView::Str(StrView::Whole(&value))).unwrap();
+        writer
+            .entry(FrozenEntry::new(0, b"k", None, AnyView::Str(StrView::Whole(&value))))
+            .unwrap();
     }
     assert!(writer.finish().unwrap().len() < 1000 * 105 + 1000 * 15);
 }

@@ -2,7 +2,7 @@
 
 use rand::prelude::*;
 use ruddle::collections::stream::{Group, Id, PageLimit, Stream};
-use ruddle::keyspace::{AnyView, Object, RestoredValue};
+use ruddle::keyspace::{AnyView, FrozenEntry, Object, RestoredValue};
 use ruddle::persistence::rdb::{self, PayloadError};
 
 use crate::damage::{mutated, with_checksum};
@@ -65,7 +65,7 @@ fn files_and_payloads_have_the_lowest_version_that_holds_them() {
 
         let mut writer = rdb::Writer::new(Vec::new(), &[], true).unwrap();
         for (key, value) in [(b"a", &plain), (b"b", &stream), (b"c", &plain)] {
-            writer.entry(0, key, None, AnyView::Stream(value)).unwrap();
+            writer.entry(FrozenEntry::new(0, key, None, AnyView::Stream(value))).unwrap();
         }
         let file = writer.finish().unwrap();
         assert!(file.starts_with(format!("REDIS00{version}").as_bytes()));

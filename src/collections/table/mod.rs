@@ -9,6 +9,7 @@ mod deadlines;
 mod epoch;
 mod key;
 mod page;
+mod pagewise;
 mod rebuild;
 mod record;
 mod reshape;

@@ -83,7 +83,7 @@ impl<T, const META: usize> Page<T, META> {
     #[inline]
     pub fn garbage_exceeds_one_in(&self, parts: usize) -> bool {
         let (live, dead) = (usize::from(self.live_bytes), usize::from(self.dead_bytes));
-        dead > MIN_GARBAGE && dead * parts > live + dead
+        dead > MIN_GARBAGE && dead.saturating_mul(parts) > live + dead
     }
 
     /// Whether it has more garbage than a sweep leaves, which means that records are moving.
@@ -194,6 +194,8 @@ impl<T, const META: usize> Page<T, META> {
     pub fn note_deadline(&mut self, offset: u16, deadline: i64) -> bool {
         let by_chunk = self.earliest.get_or_insert_with(|| Box::new([NEVER; MAX_CHUNKS]));
         let earliest = &mut by_chunk[chunks::number_of(offset)];
+        // The latest deadline that there can be must not look like none.
+        let deadline = deadline.min(NEVER - 1);
         let is_earliest = deadline < *earliest;
         *earliest = deadline.min(*earliest);
         is_earliest
@@ -217,7 +219,7 @@ impl<T, const META: usize> Page<T, META> {
             while let Some(record) = self.next_live(&mut rest) {
                 match record.deadline() {
                     Some(deadline) if deadline < now => report(record.key()),
-                    Some(deadline) => *earliest = deadline.min(*earliest),
+                    Some(deadline) => *earliest = deadline.min(NEVER - 1).min(*earliest),
                     None => {}
                 }
             }

@@ -29,6 +29,16 @@ const SUBCOMMANDS: &[Command] = &[
         "(ON | OFF | SKIP)",
         "Turn replies on or off, or leave out the next one.",
     ),
+    row("no-evict", Exactly(3), no_evict).flags(&[Flags::ADMIN]).docs(
+        "7.0.0",
+        "(ON | OFF)",
+        "Keep this connection even when clients hold more than maxmemory-clients.",
+    ),
+    row("no-touch", Exactly(3), no_touch).docs(
+        "7.2.0",
+        "(ON | OFF)",
+        "Keep this connection's commands from counting as uses of keys, except TOUCH.",
+    ),
     client_list::INFO,
     client_list::LIST,
     client_list::KILL,
@@ -100,6 +110,26 @@ fn reply(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
         _ => return Err(CmdError::Syntax),
     };
     // Dispatch takes this back unless replies are now on.
+    cx.reply.ok();
+    Ok(())
+}
+
+fn parse_switch(args: &Args<'_>) -> CmdResult<bool> {
+    match &*args.keyword(2) {
+        b"ON" => Ok(true),
+        b"OFF" => Ok(false),
+        _ => Err(CmdError::Syntax),
+    }
+}
+
+fn no_evict(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
+    cx.client().is_unevictable = parse_switch(args)?;
+    cx.reply.ok();
+    Ok(())
+}
+
+fn no_touch(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
+    cx.set_touching(!parse_switch(args)?);
     cx.reply.ok();
     Ok(())
 }

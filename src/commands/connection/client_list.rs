@@ -73,6 +73,8 @@ fn flags_of(client: &Client) -> String {
         ('d', client.watch.is_tripped()),
         ('c', client.fate == Fate::Closing),
         ('U', client.peer.is_unix),
+        ('e', client.is_unevictable),
+        ('T', !client.is_touching),
     ];
     let letters: String =
         flags.iter().filter(|(_, is_set)| *is_set).map(|(flag, _)| flag).collect();
@@ -93,7 +95,6 @@ pub fn describe(cx: &ServerCx<'_>, slot: ClientSlot) -> String {
     let pushes = client.unsent() - client.output.len();
     let Client { id, name, db, peer, input_size, library_name, library_version, .. } = client;
     let user = String::from_utf8_lossy(&client.login.user().name);
-    let labels = name.len() + library_name.len() + library_version.len();
     format!(
         "id={id} addr={} laddr={} fd={} name={name} age={} idle={} flags={flags} db={db} \
          sub={sub} psub={psub} ssub={ssub} multi={multi} watch={watch} qbuf={input_size} \
@@ -109,7 +110,7 @@ pub fn describe(cx: &ServerCx<'_>, slot: ClientSlot) -> String {
         output.len() - output.shared_len(),
         output.shared_count(),
         output.len() + pushes,
-        size_of::<Client>() + labels + input_size + multi_mem + pushes + output.owned_size(),
+        client.memory() - client.output.len() + output.len(),
         client.last_command.unwrap_or("NULL"),
         if output.is_resp3() { 3 } else { 2 },
         client.bytes_in,

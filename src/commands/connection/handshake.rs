@@ -95,7 +95,9 @@ fn reset(cx: &mut ServerCx<'_>, _: &Args<'_>) -> CmdResult {
     cx.engine.stop_tracking(cx.slot);
     cx.engine.set_monitor(cx.slot, false);
     cx.engine.unsubscribe_from_all(cx.slot);
+    cx.set_touching(true);
     let client = cx.client();
+    client.is_unevictable = false;
     client.db = 0;
     client.name = String::new();
     client.reply_mode = ReplyMode::On;

@@ -1,7 +1,7 @@
 //! Carrying a value between servers in its serialized form.
 
 use crate::commands::prelude::*;
-use crate::keyspace::Restored;
+use crate::keyspace::{Restored, Use};
 use crate::persistence::rdb::{self, PayloadError};
 
 pub const COMMANDS: &[Command] = &[
@@ -39,24 +39,22 @@ fn dump(cx: &mut ReadCx<'_>, args: &Args<'_>) -> CmdResult {
 struct Options {
     replaces: bool,
     is_absolute: bool,
-    idle_seconds: Option<u64>,
+    used: Option<Use>,
 }
 
 impl Options {
     fn parse(args: &Args<'_>) -> CmdResult<Self> {
-        let (mut parsed, mut has_frequency, mut options) =
-            (Self::default(), false, args.options(4));
+        let (mut parsed, mut options) = (Self::default(), args.options(4));
         while let Some(keyword) = options.keyword() {
             match &*keyword {
                 b"REPLACE" => parsed.replaces = true,
                 b"ABSTTL" => parsed.is_absolute = true,
-                b"IDLETIME" if !has_frequency => {
-                    parsed.idle_seconds = Some(not_negative(options.int()?, "IDLETIME")?);
+                b"IDLETIME" if !matches!(parsed.used, Some(Use::Frequency(_))) => {
+                    parsed.used = Some(Use::IdleSeconds(not_negative(options.int()?, "IDLETIME")?));
                 }
-                // As in Redis, it has no effect unless the eviction policy counts accesses.
-                b"FREQ" if parsed.idle_seconds.is_none() => {
-                    u8::try_from(options.int()?).map_err(|_| CmdError::BadFrequency)?;
-                    has_frequency = true;
+                b"FREQ" if !matches!(parsed.used, Some(Use::IdleSeconds(_))) => {
+                    let count = u8::try_from(options.int()?).map_err(|_| CmdError::BadFrequency)?;
+                    parsed.used = Some(Use::Frequency(count));
                 }
                 _ => return Err(CmdError::Syntax),
             }
@@ -81,8 +79,7 @@ fn restore(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> {
     let deadline = origin.checked_add_unsigned(ttl).ok_or(CmdError::BadExpireTime("restore"))?;
     let deadline = (ttl > 0).then_some(deadline);
 
-    let idle_seconds = options.idle_seconds.unwrap_or(0);
-    cx.db.restore(key, Restored { value, deadline, idle_seconds });
+    cx.db.restore(key, Restored { value, deadline, used: options.used });
     cx.reply.ok();
     if deadline.is_some_and(|deadline| cx.db.is_due_on_arrival(deadline)) {
         return Ok(cx.replay.instead(|replay| replay.word(b"DEL").word(key.bytes)));

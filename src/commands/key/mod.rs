@@ -84,7 +84,7 @@ fn exists(cx: &mut ReadCx<'_>, args: &Args<'_>) -> CmdResult {
 
 fn touch(cx: &mut ReadCx<'_>, args: &Args<'_>) -> CmdResult {
     let keys = (1..args.len()).map(|index| key_loading_ahead(cx.db, args, index));
-    cx.reply.count(keys.filter_map(|key| cx.db.lookup(key)).count());
+    cx.reply.count(keys.filter_map(|key| cx.db.touch(key)).count());
     Ok(())
 }
 

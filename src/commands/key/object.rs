@@ -3,7 +3,7 @@
 use crate::collections::value::View;
 use crate::commands::docs::help;
 use crate::commands::prelude::*;
-use crate::keyspace::Item;
+use crate::keyspace::{Item, Use};
 
 pub const COMMANDS: &[Command] =
     &[Command::container("object", SUBCOMMANDS).docs("2.2.3", "", "Look at how a key is stored.")];
@@ -15,7 +15,7 @@ const SUBCOMMANDS: &[Command] = &[
         "key",
         "Tell how many seconds ago a key was used.",
     ),
-    about_key("freq", freq).docs("4.0.0", "key", "Fail, as frequency of use is not tracked."),
+    about_key("freq", freq).docs("4.0.0", "key", "Tell how much a key is used, under LFU."),
     about_key("refcount", refcount).docs("2.2.3", "key", "Answer 1, as each key owns its value."),
     help("6.2.0").acl(Acl::KEYSPACE),
 ];
@@ -49,14 +49,21 @@ fn encoding(cx: &mut ReadCx<'_>, args: &Args<'_>) -> CmdResult {
 }
 
 fn idletime(cx: &mut ReadCx<'_>, args: &Args<'_>) -> CmdResult {
-    if let Some(item) = subject(cx, args) {
-        cx.reply.int(item.idle_seconds(cx.db.now()));
+    match subject(cx, args).map(|item| cx.db.use_of(item)) {
+        Some(Use::IdleSeconds(seconds)) => cx.reply.int(seconds as i64),
+        Some(Use::Frequency(_)) => return Err(CmdError::IdleTimeNotTracked),
+        None => {}
     }
     Ok(())
 }
 
 fn freq(cx: &mut ReadCx<'_>, args: &Args<'_>) -> CmdResult {
-    subject(cx, args).map_or(Ok(()), |_| Err(CmdError::FrequencyNotTracked))
+    match subject(cx, args).map(|item| cx.db.use_of(item)) {
+        Some(Use::Frequency(count)) => cx.reply.int(count.into()),
+        Some(Use::IdleSeconds(_)) => return Err(CmdError::FrequencyNotTracked),
+        None => {}
+    }
+    Ok(())
 }
 
 fn refcount(cx: &mut ReadCx<'_>, args: &Args<'_>) -> CmdResult {

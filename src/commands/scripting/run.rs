@@ -60,6 +60,9 @@ pub fn start(
             return Err(CmdError::WritingScript);
         }
         check_gate(cx.engine)?;
+        if script.flags.is_some_and(|flags| !flags.contains(ScriptFlags::ALLOW_OOM)) {
+            cx.engine.check_memory()?;
+        }
     }
     cx.begin_atomic();
     let mut interpreter = cx.engine.services.scripting.borrow_interpreter(kind);
@@ -127,6 +130,12 @@ impl Run {
                 } else if writes
                     && !self.has_written
                     && let Err(error) = check_gate(engine)
+                {
+                    error
+                } else if command.flags.contains(Flags::DENYOOM)
+                    && !self.has_written
+                    && self.script.flags.is_none()
+                    && let Err(error) = engine.check_memory()
                 {
                     error
                 } else {

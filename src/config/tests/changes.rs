@@ -99,7 +99,7 @@ fn bad_values_get_the_errors_of_redis() {
 
 #[test]
 fn promises_that_cannot_be_kept_are_refused() {
-    let reason = "not supported: Ruddle does not limit its memory; set it to \"0\"";
-    refused(&[("timeout", "1"), ("maxmemory", "1gb")], "maxmemory", reason);
-    assert_eq!(set(&[("maxmemory", "0gb"), ("import-mode", "NO")]).unwrap().1, [""; 0]);
+    let reason = "not supported: Ruddle does not suspend expiry; set it to \"no\"";
+    refused(&[("timeout", "1"), ("import-mode", "yes")], "import-mode", reason);
+    assert_eq!(set(&[("import-mode", "NO")]).unwrap().1, [""; 0]);
 }

@@ -64,8 +64,8 @@ fn store(group: &mut Vec<RawRecord>, buffer: &[u8], keyspace: &mut Keyspace) -> 
         keys.iter().map(|&key| keyspace.probe(key, None)).collect();
     keyspace.prefetch(&mut probes);
     for (RawRecord { preamble, value, .. }, &key) in group.drain(..).zip(&keys) {
-        let Preamble { deadline, idle_seconds, .. } = preamble;
-        if !keyspace.load(key, Restored { value: value.within(buffer), deadline, idle_seconds }) {
+        let Preamble { deadline, used, .. } = preamble;
+        if !keyspace.load(key, Restored { value: value.within(buffer), deadline, used }) {
             return Err(refusal(preamble, key.bytes, Cause::DuplicateKey));
         }
     }

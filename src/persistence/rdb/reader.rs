@@ -13,7 +13,7 @@ use super::libraries;
 use super::source::Source;
 use crate::collections::value::Limits;
 use crate::collections::{list, string};
-use crate::keyspace::Object;
+use crate::keyspace::{Object, Use};
 
 /// What a file says about itself.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -32,7 +32,7 @@ pub struct Record {
     pub db: usize,
     pub key: Vec<u8>,
     pub deadline: Option<i64>,
-    pub idle_seconds: u64,
+    pub used: Option<Use>,
     pub value: Object,
     /// The bytes that it takes in the file.
     pub size: u64,
@@ -43,7 +43,7 @@ pub struct Record {
 pub(super) struct Preamble {
     pub db: usize,
     pub deadline: Option<i64>,
-    pub idle_seconds: u64,
+    pub used: Option<Use>,
     /// The offset of the first of them.
     pub start: u64,
 }
@@ -101,15 +101,15 @@ impl Outline {
         &mut self,
         source: &mut Source<impl BufRead>,
     ) -> Result<Option<(u8, Preamble)>, Cause> {
-        let (mut deadline, mut idle_seconds, mut start) = (None, 0, source.offset());
+        let (mut deadline, mut used, mut start) = (None, None, source.offset());
         loop {
             match source.byte()? {
                 opcode::DEADLINE_MS => deadline = Some(i64::from_le_bytes(source.array()?)),
                 opcode::DEADLINE_SECONDS => {
                     deadline = Some(1000 * i64::from(i32::from_le_bytes(source.array()?)));
                 }
-                opcode::IDLE => idle_seconds = source.length()?,
-                opcode::FREQ => _ = source.byte()?,
+                opcode::IDLE => used = Some(Use::IdleSeconds(source.length()?)),
+                opcode::FREQ => used = Some(Use::Frequency(source.byte()?)),
                 opcode::END => return Ok(None),
                 code
                 @ (opcode::SELECT_DB | opcode::AUX | opcode::RESIZE_DB | opcode::SLOT_INFO) => {
@@ -120,10 +120,7 @@ impl Outline {
                     self.head.has_data = true;
                     // Redis reads -1 as no deadline.
                     let deadline = deadline.filter(|&at| at != -1).map(|at| at.max(0));
-                    return Ok(Some((
-                        code,
-                        Preamble { db: self.db, deadline, idle_seconds, start },
-                    )));
+                    return Ok(Some((code, Preamble { db: self.db, deadline, used, start })));
                 }
             }
         }
@@ -268,9 +265,9 @@ impl<R: BufRead> Iterator for Reader<R> {
         let mut buffer = Vec::new();
         let raw = self.next_raw(&mut buffer).transpose()?;
         Some(raw.map(|RawRecord { preamble, key, value }| {
-            let Preamble { db, deadline, idle_seconds, start } = preamble;
+            let Preamble { db, deadline, used, start } = preamble;
             let (key, value) = (buffer[key].into(), value.into_object(&buffer));
-            Record { db, key, deadline, idle_seconds, value, size: self.offset() - start }
+            Record { db, key, deadline, used, value, size: self.offset() - start }
         }))
     }
 }

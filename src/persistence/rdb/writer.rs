@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use super::encode::Encoder;
 use super::format::{WRITTEN_VERSION, opcode};
 use super::libraries;
-use crate::keyspace::{AnyView, Libraries};
+use crate::keyspace::{FrozenEntry, Libraries, Use};
 
 /// Where a file goes. Its version comes first, but is known only once every value has been seen.
 pub trait Output: Write {
@@ -48,13 +48,8 @@ impl<W: Output> Writer<W> {
 
     /// Databases may come in any order, and more than once.
     #[inline]
-    pub fn entry(
-        &mut self,
-        db: usize,
-        key: &[u8],
-        deadline: Option<i64>,
-        value: AnyView<'_>,
-    ) -> io::Result<()> {
+    pub fn entry(&mut self, entry: FrozenEntry<'_>) -> io::Result<()> {
+        let FrozenEntry { db, key, deadline, used, value } = entry;
         let sink = &mut self.encoder.sink;
         if self.db.replace(db) != Some(db) {
             sink.byte(opcode::SELECT_DB);
@@ -64,6 +59,14 @@ impl<W: Output> Writer<W> {
             sink.byte(opcode::DEADLINE_MS);
             // A deadline of -1 would be read as none.
             sink.put(&deadline.max(0).to_le_bytes());
+        }
+        match used {
+            Some(Use::IdleSeconds(seconds)) => {
+                sink.byte(opcode::IDLE);
+                sink.length(seconds);
+            }
+            Some(Use::Frequency(count)) => sink.put(&[opcode::FREQ, count]),
+            None => {}
         }
         self.encoder.value(Some(key), value)
     }

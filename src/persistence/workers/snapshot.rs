@@ -101,9 +101,7 @@ impl SnapshotWriter {
     fn write(&mut self, frozen: &Frozen) {
         if let Some(Ok(writer)) = &mut self.writer {
             let mut entries = frozen.entries();
-            if let Err(error) =
-                entries.try_for_each(|it| writer.entry(it.db, it.key, it.deadline, it.value))
-            {
+            if let Err(error) = entries.try_for_each(|entry| writer.entry(entry)) {
                 self.writer = Some(Err(error));
             }
         }

@@ -21,6 +21,7 @@ use tokio_rustls::{TlsAcceptor, TlsConnector};
 
 pub use self::context::Context;
 pub use self::stream::TlsStream;
+use super::allocator;
 use crate::config::Config;
 
 const HANDSHAKE_TIME: Duration = Duration::from_secs(10);
@@ -92,6 +93,11 @@ impl Tls {
     ) -> io::Result<TlsStream> {
         // Dropping the set ends the handshake and closes the socket.
         let mut task = JoinSet::new();
+        let handshake = async {
+            let outcome = handshake.await;
+            allocator::publish();
+            outcome
+        };
         task.spawn_on(handshake, self.handshakes.get().expect("it starts before any context"));
         let outcome = tokio::time::timeout(HANDSHAKE_TIME, task.join_next()).await?;
         outcome.expect("the set has a task")?
@@ -99,7 +105,7 @@ impl Tls {
 }
 
 fn start_thread() -> io::Result<Handle> {
-    let runtime = Builder::new_current_thread().build()?;
+    let runtime = Builder::new_current_thread().on_thread_park(allocator::publish).build()?;
     let handle = runtime.handle().clone();
     let work = move || runtime.block_on(std::future::pending::<()>());
     std::thread::Builder::new().name("tls".into()).spawn(work)?;

@@ -6,7 +6,7 @@ use crate::collections::value::{Limits, View};
 use crate::commands::common::count_from;
 use crate::commands::prelude::*;
 use crate::engine::Gate;
-use crate::keyspace::{ExpiryMode, Keyspace, Restored};
+use crate::keyspace::{ExpiryMode, Keyspace, Restored, Use};
 use crate::persistence::rdb;
 use crate::resp::Stored;
 
@@ -17,12 +17,17 @@ pub fn object(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
     require_data(cx)?;
     let (space, compresses) = (&cx.engine.keyspace, cx.engine.config().rdbcompression);
     let item = space.peek(args.key(2)).ok_or(CmdError::NoSuchKey)?;
-    let idle = item.idle_seconds(space.now());
+    let used = match space.use_of(item) {
+        Use::IdleSeconds(idle) => {
+            let stamp = (space.now() / 1000 - idle as i64) % (1 << 24);
+            format!("lru:{stamp} lru_seconds_idle:{idle}")
+        }
+        Use::Frequency(count) => format!("lfu_freq:{count}"),
+    };
     cx.reply.status(&format!(
-        "Value refcount:1 encoding:{} serializedlength:{} lru:{} lru_seconds_idle:{idle}",
+        "Value refcount:1 encoding:{} serializedlength:{} {used}",
         item.value().encoding(),
         rdb::dump(item.value(), compresses).len() - PAYLOAD_FRAME,
-        (space.now() / 1000 - idle) % (1 << 24),
     ));
     Ok(())
 }
@@ -82,6 +87,6 @@ fn reload_selected(space: &mut Keyspace, limits: &Limits, compresses: bool) {
         let mut buffer = Vec::new();
         let value = rdb::undump(&payload, limits, usize::MAX, &mut buffer);
         let value = value.expect("what was just encoded decodes");
-        space.load(Key::new(&key), Restored { value, deadline, idle_seconds: 0 });
+        space.load(Key::new(&key), Restored { value, deadline, used: None });
     }
 }

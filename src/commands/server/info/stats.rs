@@ -20,7 +20,12 @@ pub fn stats(engine: &Engine, out: &mut Report) {
     out.field("expired_keys", keys.expired);
     out.field("expired_time_cap_reached_count", stats.expire_slices_cut_short);
     out.field("expire_cycle_cpu_milliseconds", stats.expire_cycle_ns / 1_000_000);
-    out.field("evicted_keys", 0);
+    out.field("evicted_keys", keys.evicted);
+    out.field("evicted_clients", stats.evicted_clients);
+    let exceeded = engine.memory.exceeded_since.map_or(0, |since| engine.keyspace.now() - since);
+    let exceeded = exceeded.max(0) as u64;
+    out.field("total_eviction_exceeded_time", stats.time_over_maxmemory_ms + exceeded);
+    out.field("current_eviction_exceeded_time", exceeded);
     out.field("keyspace_hits", keys.hits.get());
     out.field("keyspace_misses", keys.misses.get());
     out.field("pubsub_channels", engine.pubsub.topics(TopicKind::Channel).len());

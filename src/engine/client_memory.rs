@@ -1,0 +1,80 @@
+//! The limit on what all clients hold together.
+
+use super::{Client, ClientSlot, Engine};
+
+/// A lower limit would disconnect a client for an ordinary request, such as the one that lifts it.
+const LOWEST_LIMIT: usize = 128 << 10;
+
+#[derive(Debug, Default)]
+pub struct ClientMemory {
+    /// In bytes; 0 for none.
+    limit: usize,
+    /// The sum of each client's `counted_memory`.
+    total: usize,
+}
+
+/// What watching a key or subscribing takes: the client and the engine each keep the name.
+pub(super) fn size_of_name(name: &[u8]) -> usize {
+    2 * name.len() + 128
+}
+
+impl Client {
+    /// What it holds in requests, replies, watches and subscriptions. Replies count in full, since
+    /// one that shares a stored value keeps that alive.
+    pub fn memory(&self) -> usize {
+        let labels = self.name.len() + self.library_name.len() + self.library_version.len();
+        let queued = if self.transaction.is_open() { self.transaction.size() } else { 0 };
+        let names = labels + self.watch.size + self.subscriptions_size;
+        size_of::<Self>() + names + self.input_size + queued + self.unsent()
+    }
+}
+
+impl<S> Engine<S> {
+    pub(super) fn follow_client_memory_limit(&mut self) {
+        let limit = self.config.maxmemory_clients.of(self.config.maxmemory);
+        let limit = if limit == 0 { 0 } else { limit.max(LOWEST_LIMIT) };
+        if std::mem::replace(&mut self.client_memory.limit, limit) != limit && limit > 0 {
+            let slots: Vec<_> = self.clients.iter().map(|(slot, _)| slot).collect();
+            slots.into_iter().for_each(|slot| self.recount(slot));
+            self.evict_clients();
+        }
+    }
+
+    /// Follows a change to what the client holds.
+    #[inline(always)]
+    pub(super) fn enforce_total_limit(&mut self, slot: ClientSlot) {
+        if self.client_memory.limit > 0 {
+            self.recount(slot);
+            if self.client_memory.total > self.client_memory.limit {
+                self.evict_clients();
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn recount(&mut self, slot: ClientSlot) {
+        self.uncount(slot);
+        let client = &mut self.clients[slot];
+        if client.fate != super::Fate::Killed {
+            client.counted_memory = client.memory();
+            self.client_memory.total += client.counted_memory;
+        }
+    }
+
+    pub(super) fn uncount(&mut self, slot: ClientSlot) {
+        self.client_memory.total -= std::mem::take(&mut self.clients[slot].counted_memory);
+    }
+
+    /// Disconnects the largest clients until the others fit.
+    #[cold]
+    fn evict_clients(&mut self) {
+        while self.client_memory.total > self.client_memory.limit {
+            let evictable = self.clients.iter().filter(|(_, client)| !client.is_unevictable);
+            let Some((slot, _)) = evictable.max_by_key(|(_, client)| client.counted_memory) else {
+                return;
+            };
+            self.stats.evicted_clients += 1;
+            self.kill_for_passing(slot, "maxmemory-clients");
+        }
+    }
+}

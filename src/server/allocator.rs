@@ -1,0 +1,105 @@
+//! Measuring and steering jemalloc.
+//!
+//! Its total takes tens of microseconds to read, but each thread's own counts are a load away. So
+//! the other threads [`publish`] theirs after each job, and the engine's thread adds its own.
+
+#![allow(unsafe_code)]
+
+use std::cell::Cell;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicI64, AtomicUsize};
+
+use tikv_jemalloc_ctl::thread::{ThreadLocal, allocatedp, deallocatedp, tcache_enabled};
+use tikv_jemalloc_ctl::{background_thread, epoch, max_background_threads, stats};
+
+use crate::commands::MemoryUse;
+use crate::engine::Heap;
+
+const ENABLED: &str = "jemalloc is built with statistics";
+
+static PUBLISHED: AtomicI64 = AtomicI64::new(0);
+/// The estimated size of what waits for the reaper.
+pub static BEING_FREED: AtomicUsize = AtomicUsize::new(0);
+
+struct Counts {
+    allocated: ThreadLocal<u64>,
+    freed: ThreadLocal<u64>,
+    published: Cell<i64>,
+}
+
+impl Counts {
+    #[inline]
+    fn unpublished(&self) -> i64 {
+        // SAFETY: only this thread has these pointers, and no thread-local destructor gets here.
+        let (allocated, freed) = unsafe { (self.allocated.get(), self.freed.get()) };
+        allocated.wrapping_sub(freed) as i64 - self.published.get()
+    }
+}
+
+thread_local! {
+    static COUNTS: Counts = Counts {
+        allocated: allocatedp::read().expect(ENABLED),
+        freed: deallocatedp::read().expect(ENABLED),
+        published: Cell::new(0),
+    };
+}
+
+/// What is in use, if jemalloc is the global allocator.
+pub fn heap() -> Heap {
+    let used = PUBLISHED.load(Relaxed) + COUNTS.with(Counts::unpublished);
+    Heap { used: used.max(0) as usize, being_freed: BEING_FREED.load(Relaxed) }
+}
+
+/// Makes what this thread has allocated and freed part of [`heap`] for the others.
+pub fn publish() {
+    COUNTS.with(|counts| {
+        let change = counts.unpublished();
+        if change != 0 {
+            counts.published.set(counts.published.get() + change);
+            PUBLISHED.fetch_add(change, Relaxed);
+        }
+    });
+}
+
+pub fn totals() -> MemoryUse {
+    // It works out its figures only when asked to.
+    epoch::advance().expect(ENABLED);
+    MemoryUse {
+        allocated: stats::allocated::read().expect(ENABLED),
+        allocator_active: stats::active::read().expect(ENABLED),
+        allocator_resident: stats::resident::read().expect(ENABLED),
+        resident: None,
+    }
+}
+
+/// What `work` frees goes straight back to its slab, and what it allocates comes from the fullest.
+pub fn without_cache<R>(work: impl FnOnce() -> R) -> R {
+    // SAFETY: the thread is alive and outside the allocator, and caches are on by default.
+    let switch = |on| unsafe { tcache_enabled::write(on) }.expect("jemalloc has the switch");
+    switch(false);
+    let result = work();
+    switch(true);
+    result
+}
+
+/// Gives all unused pages back to the system.
+pub fn purge() {
+    use std::ptr::null_mut;
+    const EVERY_ARENA: &std::ffi::CStr = c"arena.4096.purge";
+    // SAFETY: the name is a C string, and this control reads and writes no value.
+    unsafe {
+        tikv_jemalloc_sys::mallctl(EVERY_ARENA.as_ptr(), null_mut(), null_mut(), null_mut(), 0);
+    }
+}
+
+/// Without a thread of its own, jemalloc gives freed pages back only in the course of later
+/// allocations, which a quiet server does not make.
+pub fn return_freed_memory() {
+    // The arena for blocks of 8 MiB and more frees at once only if it is older than the thread.
+    // Otherwise a large value would keep every buffer that it outgrew on its way in.
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(8 << 20)));
+    let started = max_background_threads::write(1).and_then(|()| background_thread::write(true));
+    if let Err(error) = started {
+        tracing::info!("freed memory will go back to the system only under load: {error}");
+    }
+}

@@ -1,0 +1,232 @@
+//! `maxmemory` and `maxmemory-clients`. Each test has its own thread, and so its own gauge.
+
+use rand::rngs::SmallRng;
+use rand::{RngExt, SeedableRng};
+use ruddle::engine::{Fate, Turn};
+use ruddle::resp::Input;
+
+use crate::harness::{Harness, render};
+
+#[global_allocator]
+static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
+
+const OOM: &str = "-OOM command not allowed when used memory > 'maxmemory'.";
+
+fn measured(policy: &str) -> Harness {
+    let mut it = Harness::configured(&format!("--appendonly no --maxmemory-policy {policy}"));
+    it.engine.memory.gauge = ruddle::server::heap;
+    it.say(it.client, "INFO; SET warm up; DEL warm");
+    it
+}
+
+/// Sets the limit to this much more than is in use, and returns it.
+fn allow(it: &mut Harness, bytes: isize) -> usize {
+    let limit = it.engine.memory_level().strict_add_signed(bytes);
+    it.check(&[(&format!("CONFIG SET maxmemory {limit}"), "+OK")]);
+    limit
+}
+
+/// Runs `template` for each number, which stands for `#`, and counts the replies that are `reply`.
+fn count(it: &mut Harness, template: &str, numbers: std::ops::Range<usize>, reply: &str) -> usize {
+    let lines = numbers.map(|number| template.replace('#', &number.to_string()));
+    lines.filter(|line| render(&it.call(line)) == reply).count()
+}
+
+fn fill(it: &mut Harness, prefix: &str, keys: usize, options: &str) {
+    let template = format!("SET {prefix}# {} {options}", "v".repeat(100));
+    assert_eq!(count(it, &template, 0..keys, "+OK"), keys);
+}
+
+fn survivors(it: &mut Harness, prefix: &str, keys: usize) -> usize {
+    count(it, &format!("EXISTS {prefix}#"), 0..keys, ":1")
+}
+
+#[test]
+fn every_policy_keeps_to_the_limit_and_fills_it() {
+    for order in ["lru", "lfu", "lrm", "random", "ttl"] {
+        for scope in ["allkeys", "volatile"].into_iter().skip(usize::from(order == "ttl")) {
+            let mut it = measured(&format!("{scope}-{order}"));
+            let limit = allow(&mut it, 400_000);
+            fill(&mut it, "k", 6000, "EX 100");
+            let (level, kept) = (it.engine.memory_level(), it.engine.keyspace.size(0).keys);
+            assert!(level < limit + 20_000, "{scope}-{order}: {level} of {limit}");
+            assert!(kept > 2300, "{scope}-{order} kept {kept}");
+            assert_eq!(it.engine.keyspace.stats.evicted as usize, 6000 - kept);
+        }
+    }
+}
+
+#[test]
+fn each_policy_evicts_what_its_name_says() {
+    // The survivors of 1,000 keys that were read, that were rewritten, and that were left alone.
+    for (policy, least, most) in [
+        ("allkeys-lru", [1000, 1000, 0], [1000, 1000, 600]),
+        ("allkeys-lfu", [1000, 1000, 0], [1000, 1000, 600]),
+        ("allkeys-lrm", [0, 1000, 0], [700, 1000, 1000]),
+        ("allkeys-random", [700; 3], [900; 3]),
+    ] {
+        let mut it = measured(policy);
+        ["read", "written", "idle"].iter().for_each(|name| fill(&mut it, name, 1000, ""));
+        it.advance_ms(5000);
+        assert_eq!(count(&mut it, "STRLEN read#", 0..1000, ":100"), 1000);
+        fill(&mut it, "written", 1000, "");
+        allow(&mut it, -65_000);
+        it.tick();
+        let kept = ["read", "written", "idle"].map(|name| survivors(&mut it, name, 1000));
+        assert!((0..3).all(|at| (least[at]..=most[at]).contains(&kept[at])), "{policy}: {kept:?}");
+    }
+}
+
+#[test]
+fn volatile_policies_spare_keys_without_a_deadline() {
+    let mut it = measured("volatile-ttl");
+    fill(&mut it, "never", 1000, "");
+    fill(&mut it, "late", 1000, "PXAT 9223372036854775807");
+    fill(&mut it, "soon", 1000, "EX 10");
+    allow(&mut it, -65_000);
+    it.tick();
+    assert_eq!(survivors(&mut it, "late", 1000), 1000);
+    assert!(survivors(&mut it, "soon", 1000) < 600);
+    it.call("CONFIG SET maxmemory 1");
+    it.tick();
+    it.check(&[("DBSIZE", ":1000"), ("SET a b", OOM), ("DEL never1", ":1")]);
+}
+
+#[test]
+fn a_cold_database_goes_before_a_hot_one() {
+    let mut it = measured("allkeys-lru");
+    it.call("SELECT 9");
+    fill(&mut it, "cold", 2000, "");
+    it.advance_ms(5000);
+    it.call("SELECT 0");
+    fill(&mut it, "hot", 2000, "");
+    allow(&mut it, -150_000);
+    it.tick();
+    assert_eq!(it.engine.keyspace.size(0).keys, 2000);
+    assert!(it.engine.keyspace.size(9).keys < 1000);
+}
+
+#[test]
+fn a_large_value_takes_no_others_with_it() {
+    let mut it = measured("allkeys-lru");
+    let members: String = (0..1000).map(|member| format!(" #:{member:050}")).collect();
+    count(&mut it, &format!("SADD large{members}"), 0..10, "");
+    it.advance_ms(5000);
+    fill(&mut it, "small", 100, "");
+    // It is not freed until the news is taken.
+    allow(&mut it, -200_000);
+    it.tick();
+    it.check(&[("EXISTS large", ":0"), ("DBSIZE", ":100")]);
+}
+
+#[test]
+fn without_eviction_only_what_needs_memory_is_refused() {
+    let mut it = measured("noeviction");
+    fill(&mut it, "k", 4000, "");
+    let queuer = it.connect();
+    assert_eq!(it.say(queuer, "MULTI; SET a 1"), "+OK; +QUEUED");
+    allow(&mut it, -20_000);
+    let aborted = format!("-EXECABORT Transaction discarded because of: {}", &OOM[1..]);
+    assert_eq!(it.say(queuer, "EXEC"), aborted);
+    let refusal = it.call("EVAL \"return redis.call('set','a',1)\" 0");
+    assert!(render(&refusal).starts_with(OOM));
+    it.check(&[
+        ("SET a 1", OOM),
+        ("STRLEN k1", ":100"),
+        ("EVAL \"#!lua\\nreturn 1\" 0", OOM),
+        ("EVAL \"#!lua flags=no-writes\\nreturn 1\" 0", ":1"),
+        ("EVAL \"#!lua flags=allow-oom\\nreturn redis.call('set','a',1)\" 0", "+OK"),
+        ("EVAL \"redis.call('del','a') return redis.call('set','a',1)\" 0", "+OK"),
+        ("MULTI", "+OK"),
+        ("SET a 1", OOM),
+        ("DISCARD", "+OK"),
+    ]);
+    // Too few for any page to be compacted in the usual way.
+    allow(&mut it, -20_000);
+    assert_eq!(count(&mut it, "DEL k#", 0..600, ":1"), 600);
+    it.check(&[("SET a 1", "+OK")]);
+}
+
+#[test]
+fn an_eviction_is_propagated_announced_and_watched() {
+    let mut it = measured("allkeys-random");
+    let (listener, watcher) = (it.connect(), it.connect());
+    it.say(it.client, "SET k v; CONFIG SET notify-keyspace-events Ee");
+    it.say(listener, "SUBSCRIBE __keyevent@0__:evicted");
+    it.say(watcher, "WATCH k; MULTI; GET k");
+    it.say(it.client, "CONFIG SET maxmemory 1");
+    it.engine.set_propagating(true);
+    it.tick();
+    assert_eq!(it.propagated(), ["[SELECT 0]", "[DEL k]"]);
+    assert_eq!(it.heard(listener), "[message __keyevent@0__:evicted k]");
+    assert_eq!(it.say(watcher, "EXEC"), "nil");
+}
+
+#[test]
+fn a_writer_waits_for_eviction_in_turns() {
+    let mut it = measured("allkeys-lru");
+    fill(&mut it, "k", 10_000, "");
+    it.advance_ms(5000);
+    let limit = allow(&mut it, 0);
+    let _ballast = std::hint::black_box(vec![0u8; 600_000]);
+    it.clock.step_us = 200;
+    let mut input = Input::default();
+    input.feed(b"SET a b\r\n");
+    let turns = std::iter::repeat_with(|| it.engine.run(it.client, &mut input, &it.clock));
+    assert!(turns.take_while(|turn| *turn == Turn::TimeUp).count() > 10);
+    assert_eq!(it.heard(it.client), "+OK");
+    assert!(it.engine.memory_level() < limit + 20_000);
+}
+
+#[test]
+fn use_is_counted_and_decays() {
+    let mut it = Harness::configured("--maxmemory-policy allkeys-lfu --lfu-log-factor 0");
+    it.say(it.client, "SET k 1; GET k; INCR k; RENAME k l; EXISTS l");
+    it.check(&[("OBJECT FREQ l", ":8")]);
+    assert!(render(&it.call("OBJECT IDLETIME l")).contains("idle time not tracked"));
+    it.advance_ms(3 * 60_000);
+    it.say(it.client, "CLIENT NO-TOUCH ON; GET l; INCR l");
+    it.check(&[("OBJECT FREQ l", ":5"), ("TOUCH l", ":1"), ("OBJECT FREQ l", ":6")]);
+    it.say(it.client, "RESET; CONFIG SET lfu-log-factor 10");
+    count(&mut it, "GET l", 0..1000, "");
+    let frequency: u8 = render(&it.call("OBJECT FREQ l"))[1..].parse().unwrap();
+    assert!((14..26).contains(&frequency), "{frequency}");
+
+    let crate::support::wire::Reply::Bulk(payload) = it.call("DUMP l") else { panic!() };
+    it.request(&[b"RESTORE", &b"l"[..], b"0", &payload, b"REPLACE", b"FREQ", b"200"]);
+    it.check(&[("OBJECT FREQ l", ":200")]);
+}
+
+#[test]
+fn repacking_changes_no_value() {
+    let (mut it, mut rng) = (Harness::new(), SmallRng::seed_from_u64(1));
+    let values: Vec<_> = (0..2000).map(|_| "v".repeat(rng.random_range(0..2000))).collect();
+    for (key, value) in values.iter().enumerate() {
+        it.request(&["SET", &key.to_string(), value]);
+    }
+    let mut pass = Default::default();
+    for key in 0.. {
+        it.request(&["DEL", &key.to_string()]);
+        if !it.engine.keyspace.repack_some(&mut pass) {
+            for (key, value) in values.iter().enumerate().skip(key + 1) {
+                assert_eq!(&render(&it.request(&["GET", &key.to_string()])), value);
+            }
+            return assert!(key < 1000);
+        }
+    }
+}
+
+#[test]
+fn the_largest_evictable_client_is_disconnected() {
+    let mut it = Harness::configured("--maxmemory 10mb --maxmemory-clients 10%");
+    let [spared, large, small] = [(); 3].map(|()| it.connect());
+    it.say(spared, "CLIENT NO-EVICT ON; SUBSCRIBE a b c");
+    it.say(large, "SUBSCRIBE a b");
+    it.say(small, "SUBSCRIBE a");
+    for channel in ["a", "b", "c"] {
+        it.request(&["PUBLISH", channel, &"x".repeat(190_000)]);
+    }
+    let fates = [spared, large, small].map(|slot| it.engine.clients[slot].fate);
+    assert_eq!(fates, [Fate::Alive, Fate::Killed, Fate::Alive]);
+    assert_eq!(it.engine.stats.evicted_clients, 1);
+}
