@@ -1,3 +1,8 @@
 //! Inputs that once failed, each with its target's name.
 
-pub const INPUTS: &[(&str, &[u8])] = &[];
+pub const INPUTS: &[(&str, &[u8])] = &[(
+    // The base was cut off as a torn increment.
+    "aof",
+    b"file appendonly.aof.1.base.rdb seq 1 type b\nfile appendonly.aof.1.base.rdb seq 1 type i\n\
+      <file>REDIS0011\0\x01a\x01b\xff\0\0\0\0\0\0\0\0",
+)];

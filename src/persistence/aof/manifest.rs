@@ -6,6 +6,7 @@
 //! # ruddle 1 files <count> knows <fingerprint>...
 //! ```
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::io::{self, ErrorKind, Read};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
@@ -71,6 +72,11 @@ impl Manifest {
             };
             understood.ok_or_else(|| format!("line {number} of the manifest is not valid"))?;
         }
+        // It would be replayed twice or, if it is the base, cut off as a torn increment.
+        let mut seen = BTreeSet::new();
+        if let Some(part) = manifest.parts().find(|part| !seen.insert(&part.name)) {
+            return Err(format!("the manifest lists {:?} twice", part.name));
+        }
         match (manifest.parts().count(), declared) {
             (0, _) => Err("the manifest lists no files".into()),
             (listed, Some(declared)) if listed != declared => Err(format!(
@@ -125,6 +131,15 @@ fn parse_comment(comment: &[u8]) -> Option<(usize, Vec<u64>)> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn refuses_a_file_that_is_listed_twice() {
+        for first in ["b", "i"] {
+            let text = format!("file a seq 1 type {first}\nfile a seq 2 type i\n");
+            let refusal = Manifest::parse(text.as_bytes()).unwrap_err();
+            assert_eq!(refusal, "the manifest lists \"a\" twice");
+        }
+    }
 
     #[test]
     fn reads_what_it_writes_whatever_the_names() {
