@@ -16,9 +16,13 @@ end
 
 local function settles(decode, encode, input)
   local accepted, encoded = pcall(function() return encode((decode(input))) end)
-  if accepted then
-    local value = decode(encoded)
+  if not accepted then return end
+  local decoded, value = pcall(decode, encoded)
+  if decoded then
     assert(same(value, (decode(encode(value)))), 'a round trip changed the value')
+  else
+    -- As in Redis, cmsgpack packs a table that is too deep as nil, even if it is a key.
+    assert(value:find('table index is nil', 1, true), value)
   end
 end
 
