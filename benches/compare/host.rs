@@ -81,6 +81,14 @@ pub fn resident_bytes(pid: u32) -> u64 {
     bytes_field(&format!("/proc/{pid}/smaps_rollup"), "Rss")
 }
 
+pub fn peak_resident_bytes(pid: u32) -> u64 {
+    bytes_field(&format!("/proc/{pid}/status"), "VmHWM")
+}
+
+pub fn descriptors(pid: u32) -> usize {
+    fs::read_dir(format!("/proc/{pid}/fd")).expect("list a server's descriptors").count()
+}
+
 /// The memory of a process and its children together, with shared pages counted once.
 pub fn family_bytes(pid: u32) -> u64 {
     let children = read(&format!("/proc/{pid}/task/{pid}/children"));

@@ -2,11 +2,13 @@
 
 use std::path::{self, PathBuf};
 use std::process::Command;
+use std::thread;
 
 use clap::ValueEnum;
 
 use crate::host::{self, Cores};
 use crate::options::Options;
+use crate::report::Table;
 use crate::support::peers::Peer;
 use crate::support::process::Server;
 
@@ -88,6 +90,11 @@ impl Lineup {
         server
     }
 
+    /// Starts it on the caller's core, which is the load's, with its files in the build folder.
+    pub fn start_beside_load(&self, index: usize) -> Server {
+        Server::start_on_disk(&self.programs[index].1, &["--save", ""])
+    }
+
     pub fn restart(&self, server: &mut Server) {
         self.cores.on_server_core(|| server.restart());
     }
@@ -106,6 +113,11 @@ impl Lineup {
     /// The lowest of the peers' figures over Ruddle's. No cost at all is infinitely better.
     pub fn times_lower(&self, figures: impl IntoIterator<Item = f64>) -> Option<f64> {
         self.times_higher(figures.into_iter().map(|figure| figure.max(0.0).recip()))
+    }
+
+    /// For rows with one figure for each server, and a ratio that may have a target.
+    pub fn table(&self) -> Table {
+        Table::new().columns(self.names(), 10).columns(["Ratio", "Target", "Result"], 6)
     }
 
     pub fn print_setup(&self) {
@@ -137,10 +149,32 @@ pub fn interleave<T: Clone>(
     samples
 }
 
+/// Does the work for all inputs at the same time.
+pub fn at_once<I: Send, T: Send>(
+    inputs: impl IntoIterator<Item = I>,
+    work: impl Fn(I) -> T + Sync,
+) -> Vec<T> {
+    let work = &work;
+    thread::scope(|scope| {
+        let threads: Vec<_> =
+            inputs.into_iter().map(|input| scope.spawn(move || work(input))).collect();
+        threads.into_iter().map(|thread| thread.join().expect("load a server")).collect()
+    })
+}
+
 /// Waits until the server has stopped using the core and the disk that all of them share.
 pub fn settle(server: &Server) {
     server.wait_for_snapshots();
     host::sync_files(server.folder());
+}
+
+pub fn info_number(server: &Server, section: &str, field: &str) -> u64 {
+    let number = server.connect().info(section).get(field).and_then(|text| text.parse().ok());
+    number.unwrap_or_else(|| panic!("INFO {section} has no number {field}"))
+}
+
+pub fn evicted_keys(server: &Server) -> u64 {
+    info_number(server, "stats", "evicted_keys")
 }
 
 pub fn key_count(server: &Server) -> u64 {

@@ -3,6 +3,7 @@
 //! Every server is pinned to one core and the load comes from another. Run
 //! `cargo bench -- --help` for the options.
 
+mod eviction;
 mod host;
 mod lineup;
 mod load;
@@ -10,7 +11,9 @@ mod memory;
 mod options;
 mod persistence;
 mod redis_benchmark;
+mod replication;
 mod report;
+mod soak;
 mod speed;
 #[path = "../../tests/support/mod.rs"]
 mod support;
@@ -39,27 +42,44 @@ fn main() -> ExitCode {
         names(speed::TARGETS)
             .chain(names(memory::ROWS))
             .chain(names(persistence::ROWS))
+            .chain(names(eviction::ROWS))
+            .chain(names(replication::ROWS))
             .chain(names(redis_benchmark::ROWS)),
-        names(speed::EXTRAS).chain(names(persistence::EXTRAS)),
+        names(speed::EXTRAS).chain(names(persistence::EXTRAS)).chain(names(soak::ROWS)),
     );
     let speed_rows = pick(speed::TARGETS.iter().chain(speed::EXTRAS), &selection);
     let memory_rows = pick(memory::ROWS, &selection);
     let persistence_rows = pick(persistence::ROWS.iter().chain(persistence::EXTRAS), &selection);
+    let eviction_rows = pick(eviction::ROWS, &selection);
+    let replication_rows = pick(replication::ROWS, &selection);
+    let soak_rows = pick(soak::ROWS, &selection);
     let stock_rows = pick(redis_benchmark::ROWS, &selection);
     if options.list {
         list(&speed_rows);
         list(&memory_rows);
         list(&persistence_rows);
+        list(&eviction_rows);
+        list(&replication_rows);
         list(&stock_rows);
+        list(&soak_rows);
         return ExitCode::SUCCESS;
     }
 
     host::allow_all_files();
+    // The soak needs no peers, and comes before the lineup pins this thread.
+    let mut failed =
+        run_table(&soak_rows, || soak::print_header(&options), |_| soak::run(&options));
+    if selection.len() == soak_rows.len() {
+        return conclude(&failed);
+    }
     let lineup = Lineup::new(&options);
     lineup.print_setup();
     let mut speed = speed::Runner::new(&lineup, &options);
-    let mut failed =
-        run_table(&speed_rows, || speed::print_header(&lineup, &options), |row| speed.run(row));
+    failed.extend(run_table(
+        &speed_rows,
+        || speed::print_header(&lineup, &options),
+        |row| speed.run(row),
+    ));
     drop(speed);
     let mut memory = memory::Runner::new(&lineup, &memory_rows, options.detail);
     failed.extend(run_table(&memory_rows, || memory::print_header(&lineup), |row| memory.run(row)));
@@ -72,10 +92,24 @@ fn main() -> ExitCode {
     ));
     drop(persistence);
     failed.extend(run_table(
+        &eviction_rows,
+        || eviction::print_header(&lineup, &options),
+        |row| eviction::run(row, &lineup, &options),
+    ));
+    failed.extend(run_table(
+        &replication_rows,
+        || replication::print_header(&lineup, &options),
+        |row| replication::run(row, &lineup, &options),
+    ));
+    failed.extend(run_table(
         &stock_rows,
         || redis_benchmark::print_header(&lineup),
         |row| redis_benchmark::run(row, &lineup),
     ));
+    conclude(&failed)
+}
+
+fn conclude(failed: &[&str]) -> ExitCode {
     if failed.is_empty() {
         return ExitCode::SUCCESS;
     }

@@ -17,7 +17,7 @@ pub struct Options {
     /// Rows to run, by whole parts of their names: `get`, `get/p16`, `zsets`, `memory`.
     ///
     /// The `extra` rows run only for a filter that matches no other row, such as `extra`,
-    /// `extra/zsets` or `zscore`.
+    /// `extra/zsets` or `zscore`. `soak` runs only when named.
     #[arg(value_name = "FILTER")]
     filters: Vec<String>,
 
@@ -33,9 +33,18 @@ pub struct Options {
     #[arg(long = "seconds", value_name = "SECONDS", default_value = "0.4", value_parser = seconds)]
     pub round_length: Duration,
 
-    /// Keys in the rows that save and load. Their sorted set has 5 members for every 3 keys.
+    /// Keys in the rows that save, load and replicate. Their sorted set has 5 members for every
+    /// 3 keys.
     #[arg(long, default_value = "3000000")]
     pub saved_keys: NonZeroU64,
+
+    /// The limit of `eviction/peak-memory`, in MiB.
+    #[arg(long, default_value = "1024")]
+    pub churn_mib: NonZeroU64,
+
+    /// Length of `soak`.
+    #[arg(long = "minutes", value_name = "MINUTES", default_value = "30", value_parser = minutes)]
+    pub soak_length: Duration,
 
     /// The servers that take part.
     #[arg(long, value_delimiter = ',', default_value = "ruddle,redis,valkey")]
@@ -77,6 +86,11 @@ impl Options {
         }
         selected
     }
+}
+
+fn minutes(text: &str) -> Result<Duration, &'static str> {
+    let length = seconds(text).ok().and_then(|length| length.checked_mul(60));
+    length.ok_or("expected a positive number of minutes")
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {

@@ -5,13 +5,13 @@
 
 use std::cell::Cell;
 use std::io;
-use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
 use hdrhistogram::Histogram;
 use mio::{Events, Interest, Poll, Token};
 
 use super::audience::Listener;
+use super::endpoint::Endpoint;
 use super::link::Link;
 use super::pool::{Pipeline, Pool};
 use super::scanner::Tally;
@@ -21,6 +21,8 @@ const STALL_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub struct Generator<'a> {
     poll: Poll,
+    endpoint: Endpoint,
+    reconnects: bool,
     links: Vec<Link<'a>>,
     /// Their tokens follow those of the links.
     listeners: Vec<Listener>,
@@ -56,13 +58,15 @@ struct Cursor<'a> {
 }
 
 impl<'a> Generator<'a> {
-    pub fn connect(address: SocketAddr, connections: usize, pool: &'a Pool) -> Generator<'a> {
+    pub fn connect(endpoint: &Endpoint, connections: usize, pool: &'a Pool) -> Generator<'a> {
         let poll = Poll::new().expect("create a poller");
-        let links =
-            (0..connections).map(|index| Link::open(address, poll.registry(), Token(index)));
+        let links = (0..connections)
+            .map(|index| Link::open(endpoint.establish()?, poll.registry(), Token(index)));
         let links = links.collect::<io::Result<_>>().expect("connect to the server");
         Generator {
             poll,
+            endpoint: endpoint.clone(),
+            reconnects: false,
             links,
             listeners: Vec::new(),
             messages_per_command: 0,
@@ -75,6 +79,11 @@ impl<'a> Generator<'a> {
     /// Sleeps while it waits, for loads that are not timed.
     pub fn patient(self) -> Generator<'a> {
         Generator { patience: Duration::from_secs(1), ..self }
+    }
+
+    /// Sends each pipeline on a new connection, which does not log in.
+    pub fn reconnecting(self) -> Generator<'a> {
+        Generator { reconnects: true, ..self }
     }
 
     /// Disconnects any earlier listeners.
@@ -99,9 +108,13 @@ impl<'a> Generator<'a> {
         let mut events = Events::with_capacity(self.links.len() + self.listeners.len());
         let mut latency = Histogram::new(3).expect("three digits are a valid precision");
         let (commands, mut tally, mut idle) = (Cell::new(0), Tally::default(), Duration::ZERO);
+        let registry = self.poll.registry().try_clone()?;
         let mut send_next = |link: &mut Link<'a>, now| -> io::Result<usize> {
             let Some(pipeline) = self.cursor.take(until, now) else { return Ok(0) };
             commands.set(commands.get() + pipeline.commands as u64);
+            if self.reconnects {
+                *link = Link::open(self.endpoint.dial()?, &registry, link.token())?;
+            }
             link.send(pipeline, now).map(|()| 1)
         };
 

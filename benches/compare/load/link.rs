@@ -1,7 +1,6 @@
 //! One non-blocking connection with at most one pipeline in flight.
 
-use std::io::{self, ErrorKind, IoSlice, Write};
-use std::net::SocketAddr;
+use std::io::{self, BufRead, ErrorKind, IoSlice, Write};
 use std::os::fd::AsRawFd;
 use std::time::Instant;
 
@@ -9,7 +8,9 @@ use mio::net::TcpStream;
 use mio::{Interest, Registry, Token};
 use nix::errno::Errno;
 use nix::sys::socket::{MsgFlags, recv};
+use rustls::ClientConnection;
 
+use super::endpoint::Socket;
 use super::pool::Pipeline;
 use super::scanner::{Scanner, Tally};
 
@@ -19,19 +20,25 @@ const HEADER_READ: usize = 64;
 
 pub struct Link<'a> {
     stream: TcpStream,
+    session: Option<Box<ClientConnection>>,
+    token: Token,
     unsent: [&'a [u8]; 2],
     scanner: Scanner,
     sent_at: Instant,
 }
 
 impl<'a> Link<'a> {
-    pub fn open(address: SocketAddr, registry: &Registry, token: Token) -> io::Result<Link<'a>> {
-        let stream = std::net::TcpStream::connect(address)?;
-        stream.set_nodelay(true)?;
+    pub fn open(socket: Socket, registry: &Registry, token: Token) -> io::Result<Link<'a>> {
+        let Socket { stream, session } = socket;
         stream.set_nonblocking(true)?;
         let mut stream = TcpStream::from_std(stream);
         registry.register(&mut stream, token, Interest::READABLE | Interest::WRITABLE)?;
-        Ok(Link { stream, unsent: [&[]; 2], scanner: Scanner::default(), sent_at: Instant::now() })
+        let (scanner, sent_at) = (Scanner::default(), Instant::now());
+        Ok(Link { stream, session, token, unsent: [&[]; 2], scanner, sent_at })
+    }
+
+    pub fn token(&self) -> Token {
+        self.token
     }
 
     pub fn sent_at(&self) -> Instant {
@@ -39,7 +46,14 @@ impl<'a> Link<'a> {
     }
 
     pub fn send(&mut self, pipeline: Pipeline<'a>, now: Instant) -> io::Result<()> {
-        self.unsent = pipeline.parts;
+        match &mut self.session {
+            // The session keeps them until its handshake is through.
+            Some(session) => {
+                let taken = session.writer().write_vectored(&pipeline.parts.map(IoSlice::new))?;
+                assert_eq!(taken, pipeline.parts[0].len() + pipeline.parts[1].len());
+            }
+            None => self.unsent = pipeline.parts,
+        }
         self.scanner.expect(pipeline.commands);
         self.sent_at = now;
         self.flush()
@@ -47,6 +61,9 @@ impl<'a> Link<'a> {
 
     /// Writes as much of the pipeline as the socket takes.
     pub fn flush(&mut self) -> io::Result<()> {
+        if let Some(session) = &mut self.session {
+            return write_records(session, &mut self.stream);
+        }
         loop {
             let result = match self.unsent {
                 [[], []] => return Ok(()),
@@ -67,6 +84,9 @@ impl<'a> Link<'a> {
 
     /// Reads what has arrived. Returns true if that completed the pipeline.
     pub fn receive(&mut self, buffer: &mut [u8], tally: &mut Tally) -> io::Result<bool> {
+        if let Some(session) = &mut self.session {
+            return read_records(session, &mut self.stream, &mut self.scanner, tally);
+        }
         loop {
             // Copying large values would cost as much as the server spends on sending them. On
             // TCP, MSG_TRUNC drops the bytes and leaves the buffer as it was.
@@ -85,6 +105,45 @@ impl<'a> Link<'a> {
             if self.scanner.is_done() || received < wanted {
                 return Ok(self.scanner.is_done());
             }
+        }
+    }
+}
+
+fn write_records(session: &mut ClientConnection, stream: &mut TcpStream) -> io::Result<()> {
+    while session.wants_write() {
+        match session.write_tls(stream) {
+            Err(error) if error.kind() == ErrorKind::WouldBlock => break,
+            result => result?,
+        };
+    }
+    Ok(())
+}
+
+/// Like `Link::receive`. It also takes a handshake further.
+fn read_records(
+    session: &mut ClientConnection,
+    stream: &mut TcpStream,
+    scanner: &mut Scanner,
+    tally: &mut Tally,
+) -> io::Result<bool> {
+    loop {
+        match session.read_tls(stream) {
+            Ok(0) => return Err(io::Error::other("the server closed the connection")),
+            Err(error) if error.kind() == ErrorKind::WouldBlock => return Ok(false),
+            result => result?,
+        };
+        let state = session.process_new_packets().map_err(io::Error::other)?;
+        write_records(session, stream)?;
+        let (mut reader, mut left) = (session.reader(), state.plaintext_bytes_to_read());
+        while left > 0 {
+            let bytes = reader.fill_buf()?;
+            scanner.feed(bytes, tally).map_err(io::Error::other)?;
+            let length = bytes.len();
+            reader.consume(length);
+            left -= length;
+        }
+        if state.plaintext_bytes_to_read() > 0 && scanner.is_done() {
+            return Ok(true);
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The load generator: requests encoded ahead of time, sent by one busy-polling thread.
 
 mod audience;
+mod endpoint;
 mod generator;
 mod link;
 mod pool;
@@ -8,8 +9,10 @@ mod scanner;
 mod template;
 
 pub use audience::{Audience, Role};
+pub use endpoint::{Access, Endpoint};
 pub use generator::{Generator, Outcome, Until};
 pub use pool::Pool;
+pub use template::Template;
 
 use crate::support::process::Server;
 
@@ -26,13 +29,13 @@ impl Filling {
     }
 
     pub fn send_to(&self, server: &Server) {
-        Generator::connect(server.address(), FILL_CONNECTIONS, &self.0).run(Until::PoolEnd);
+        Generator::connect(&Endpoint::plain(server), FILL_CONNECTIONS, &self.0).run(Until::PoolEnd);
     }
 
     /// Leaves the core to others while it waits, for loading several servers at once.
-    pub fn send_patiently_to(&self, server: &Server) {
-        Generator::connect(server.address(), FILL_CONNECTIONS, &self.0)
+    pub fn send_patiently_to(&self, server: &Server) -> Outcome {
+        Generator::connect(&Endpoint::plain(server), FILL_CONNECTIONS, &self.0)
             .patient()
-            .run(Until::PoolEnd);
+            .run(Until::PoolEnd)
     }
 }

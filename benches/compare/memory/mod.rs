@@ -1,5 +1,6 @@
 //! Memory rows: resident memory as the kernel counts it, each case on a fresh server.
 
+mod connections;
 mod rows;
 
 use std::time::{Duration, Instant};
@@ -8,9 +9,9 @@ use std::{panic, thread};
 pub use rows::ROWS;
 
 use crate::host::resident_bytes;
-use crate::lineup::{Lineup, key_count};
+use crate::lineup::{Lineup, at_once, key_count};
 use crate::load::Filling;
-use crate::report::{self, Table};
+use crate::report;
 use crate::support::process::{Server, wait_until};
 use rows::{Item, Kind, Row};
 
@@ -33,15 +34,12 @@ struct Case {
     loaded_at: Instant,
 }
 
-fn table(lineup: &Lineup) -> Table {
-    Table::new().columns(lineup.names(), 10).columns(["Ratio", "Target", "Result"], 6)
-}
-
 pub fn print_header(lineup: &Lineup) {
     let legend = "Growth of resident memory beyond the payload, per item, as the mean over several \
-        counts and sizes; for `after-deletes`, all resident memory. Ratio says how many times less \
+        counts and sizes; for `after-deletes`, all resident memory; for `idle`, the growth per \
+        connection. Ratio says how many times less \
         Ruddle holds than the better peer.";
-    table(lineup).print_header("Memory", legend);
+    lineup.table().print_header("Memory", legend);
 }
 
 pub struct Runner<'a> {
@@ -65,7 +63,7 @@ impl<'a> Runner<'a> {
         let print = |name: &str, figures: &[f64], unit: &str, target: Option<f64>| {
             let ratio = lineup.times_lower(figures.iter().copied());
             let cells = figures.iter().map(|figure| format!("{figure:.1} {unit}"));
-            table(lineup).print_row(name, cells.chain(report::judged(ratio, target)));
+            lineup.table().print_row(name, cells.chain(report::judged(ratio, target)));
         };
         let (figures, details, unit) = match row.kind {
             Kind::Overhead { sizes, item } => {
@@ -74,6 +72,7 @@ impl<'a> Runner<'a> {
                 let means = (0..lineup.count()).map(|index| total(index) / cases.len() as f64);
                 (means.collect(), cases, "B")
             }
+            Kind::IdleConnections(access) => (connections::idle_cost(lineup, access), vec![], "B"),
             Kind::AfterDeletes => {
                 let (before, after) = around_deletes(lineup);
                 (after, vec![("before deleting".to_owned(), before)], "MB")
@@ -98,19 +97,6 @@ impl<'a> Runner<'a> {
         settle(&cases);
         cases.iter().map(|case| (case.label.clone(), case.overheads())).collect()
     }
-}
-
-/// Does the work for all inputs at the same time.
-fn at_once<I: Send, T: Send>(
-    inputs: impl IntoIterator<Item = I>,
-    work: impl Fn(I) -> T + Sync,
-) -> Vec<T> {
-    let work = &work;
-    thread::scope(|scope| {
-        let threads: Vec<_> =
-            inputs.into_iter().map(|input| scope.spawn(move || work(input))).collect();
-        threads.into_iter().map(|thread| thread.join().expect("load a server")).collect()
-    })
 }
 
 fn load_cases(lineup: &Lineup, sizes: &[u64], item: fn(u64) -> Item) -> Vec<Case> {

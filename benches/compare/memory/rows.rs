@@ -6,7 +6,9 @@
 //! collection is too small to matter and is left out, as are a stream's ids and the field name that
 //! its entries share.
 
+use super::connections::CONNECTIONS;
 use crate::Listed;
+use crate::load::Access;
 
 /// `key:` and 12 digits.
 const KEY: u64 = 16;
@@ -30,6 +32,8 @@ pub enum Kind {
     Overhead { sizes: &'static [u64], item: fn(size: u64) -> Item },
     /// Resident memory some time after most keys were deleted.
     AfterDeletes,
+    /// Resident bytes per connection, some time after each sent one command.
+    IdleConnections(Access),
 }
 
 /// What overhead is counted per: a key, a whole small hash, or a member of a large collection.
@@ -86,6 +90,8 @@ pub const ROWS: &[Row] = &[
         })
     },
     Row { name: "memory/after-deletes", target: 2.0, kind: Kind::AfterDeletes },
+    Row { name: "connections/idle/plain", target: 1.0, kind: Kind::IdleConnections(Access::Plain) },
+    Row { name: "connections/idle/tls", target: 1.0, kind: Kind::IdleConnections(Access::Tls) },
 ];
 
 impl Item {
@@ -106,6 +112,9 @@ impl Listed for Row {
                 format!("{} (sizes {sizes:?}, counts {:?})", item.template, item.counts())
             }
             Kind::AfterDeletes => "10 s after deleting a random 90% of 3M keys".into(),
+            Kind::IdleConnections(_) => {
+                format!("{CONNECTIONS} connections, 10 s after one GET each")
+            }
         }
     }
 }

@@ -5,22 +5,22 @@ mod rows;
 
 use std::time::Instant;
 
-pub use rows::{EXTRAS, ROWS};
+pub use rows::{Data, EXTRAS, ROWS};
 
 use crate::host;
 use crate::lineup::{Lineup, Storage, interleave, settle};
 use crate::load::Filling;
 use crate::options::Options;
-use crate::report::{self, Table};
+use crate::report;
 use crate::support::process::Server;
 use crate::support::wire::Reply;
 use background::{WRITES_PER_SECOND, Writer};
-use rows::{Data, Kind, Row};
+use rows::{Kind, Row};
 
 /// How many times shorter than the better peer's every time is to be.
-const TIME_TARGET: f64 = 2.0;
+pub const TIME_TARGET: f64 = 2.0;
 /// Saves and starts take seconds and vary little.
-const MOST_LONG_ROUNDS: usize = 3;
+pub const MOST_LONG_ROUNDS: usize = 3;
 /// The requests for this many items are in memory at a time.
 const FILL_STEP: u64 = 1_000_000;
 
@@ -29,10 +29,6 @@ pub struct Runner<'a> {
     options: &'a Options,
     /// Left by the previous row, for the next to use if it can.
     loaded: Option<((Data, Storage), Vec<Server>)>,
-}
-
-fn table(lineup: &Lineup) -> Table {
-    Table::new().columns(lineup.names(), 10).columns(["Ratio", "Target", "Result"], 6)
 }
 
 pub fn print_header(lineup: &Lineup, options: &Options) {
@@ -47,7 +43,7 @@ pub fn print_header(lineup: &Lineup, options: &Options) {
         options.rounds,
         options.rounds.get().min(MOST_LONG_ROUNDS),
     );
-    table(lineup).print_header("Persistence", &legend);
+    lineup.table().print_header("Persistence", &legend);
 }
 
 impl<'a> Runner<'a> {
@@ -81,31 +77,12 @@ impl<'a> Runner<'a> {
     fn with_servers(&mut self, row: &Row, items: u64, measure: impl FnOnce(&Self, &mut [Server])) {
         let wanted = (row.data, row.storage);
         let (_, mut servers) = (self.loaded.take().filter(|(held, _)| *held == wanted))
-            .unwrap_or_else(|| (wanted, self.load(row, items, self.lineup.count())));
+            .unwrap_or_else(|| {
+                (wanted, load(self.lineup, row.data, row.storage, items, self.lineup.count()))
+            });
         measure(self, &mut servers);
         servers.iter().for_each(|server| check_count(server, row.data, items));
         self.loaded = Some((wanted, servers));
-    }
-
-    /// Starts and fills the first `count` contestants.
-    fn load(&self, row: &Row, items: u64, count: usize) -> Vec<Server> {
-        let servers: Vec<Server> =
-            (0..count).map(|index| self.lineup.start_storing(index, row.storage, &[])).collect();
-        for first in (0..items).step_by(FILL_STEP as usize) {
-            let template = row.data.write(&format!("seq+{first}"));
-            let filling = Filling::new(&template, FILL_STEP.min(items - first));
-            servers.iter().for_each(|server| filling.send_to(server));
-        }
-        for server in &servers {
-            if let Storage::Log(_) = row.storage {
-                // A peer may put off writing what it has acknowledged.
-                let reply = server.connect().call(&["CONFIG", "SET", "appendfsync", "always"]);
-                assert_eq!(reply, Reply::ok());
-            }
-            check_count(server, row.data, items);
-            settle(server);
-        }
-        servers
     }
 
     fn restart(&self, server: &mut Server) -> f64 {
@@ -132,7 +109,8 @@ impl<'a> Runner<'a> {
         assert!(self.lineup.is_ruddle(0), "{} compares Ruddle with itself", row.name);
         self.loaded = None;
         let sizes = [items, 10 * items];
-        let servers = sizes.map(|items| self.load(row, items, 1).remove(0));
+        let servers =
+            sizes.map(|items| load(self.lineup, row.data, row.storage, items, 1).remove(0));
         let pools = sizes.map(|items| background::writes(row.data, items));
         let mut writers = pools.each_ref().map(Writer::new);
         let waits = interleave(sizes.len(), self.options.rounds.get(), |index| {
@@ -141,7 +119,7 @@ impl<'a> Runner<'a> {
         let [usual, tenfold] = [0, 1].map(|index| report::median(waits[index].clone()));
         let peers = vec![String::new(); self.lineup.count() - 1];
         let cells = [report::time(tenfold)].into_iter().chain(peers);
-        let table = table(self.lineup);
+        let table = self.lineup.table();
         table.print_row(row.name, cells.chain(report::judged(Some(usual / tenfold), Some(1.0))));
         table.print_row(&format!("- against, at {items} keys"), [report::time(usual)]);
     }
@@ -164,12 +142,39 @@ impl<'a> Runner<'a> {
     fn print(&self, name: &str, figures: &[f64], show: fn(f64) -> String, target: Option<f64>) {
         let ratio = self.lineup.times_lower(figures.iter().copied());
         let cells = figures.iter().copied().map(show).chain(report::judged(ratio, target));
-        table(self.lineup).print_row(name, cells);
+        self.lineup.table().print_row(name, cells);
     }
 }
 
+/// Starts and fills the first `count` contestants.
+pub fn load(
+    lineup: &Lineup,
+    data: Data,
+    storage: Storage,
+    items: u64,
+    count: usize,
+) -> Vec<Server> {
+    let servers: Vec<Server> =
+        (0..count).map(|index| lineup.start_storing(index, storage, &[])).collect();
+    for first in (0..items).step_by(FILL_STEP as usize) {
+        let template = data.write(&format!("seq+{first}"));
+        let filling = Filling::new(&template, FILL_STEP.min(items - first));
+        servers.iter().for_each(|server| filling.send_to(server));
+    }
+    for server in &servers {
+        if let Storage::Log(_) = storage {
+            // A peer may put off writing what it has acknowledged.
+            let reply = server.connect().call(&["CONFIG", "SET", "appendfsync", "always"]);
+            assert_eq!(reply, Reply::ok());
+        }
+        check_count(server, data, items);
+        settle(server);
+    }
+    servers
+}
+
 /// In nanoseconds.
-fn timed(work: impl FnOnce()) -> f64 {
+pub fn timed(work: impl FnOnce()) -> f64 {
     let start = Instant::now();
     work();
     start.elapsed().as_nanos() as f64

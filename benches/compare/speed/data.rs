@@ -9,6 +9,8 @@ pub const EMPTY: Data = &[];
 
 pub const STRINGS: Data = &[("SET key:{seq} {bytes:32}", M)];
 pub const STRINGS_10K: Data = &[("SET key:{seq} {bytes:32}", 10 * K)];
+/// More than any of the servers can hold in 64 MiB.
+pub const OVERFLOW: Data = &[("SET old:{seq} {bytes:32}", 1_500 * K)];
 pub const EXPIRING: Data = &[("SET key:{seq} {bytes:32} EX 3600", M)];
 pub const MIXED_SIZES: Data = &[("SET key:{seq} {bytes:8-128}", M)];
 pub const VALUES_1KB: Data = &[("SET key:{seq} {bytes:1k}", 100 * K)];

@@ -13,9 +13,10 @@ pub use table::print_header;
 pub use targets::TARGETS;
 
 use crate::host;
-use crate::lineup::{Lineup, Storage, interleave, key_count, settle};
-use crate::load::{Filling, Generator, Pool, Until};
+use crate::lineup::{Lineup, Storage, evicted_keys, info_number, interleave, key_count, settle};
+use crate::load::{Endpoint, Filling, Generator, Pool, Until};
 use crate::options::Options;
+use crate::replication::Replica;
 use crate::support::process::{Server, wait_until};
 use row::{Data, Rounds, Row};
 use table::Sample;
@@ -58,20 +59,28 @@ impl<'a> Runner<'a> {
             Loaded { data, server_arguments, storage, servers: servers.collect() }
         });
         let pool = Pool::cyclic(&load_script(row, &loaded.servers), row.depth);
-        let mut generators: Vec<Generator> = loaded
-            .servers
-            .iter()
-            .map(|server| Generator::connect(server.address(), row.connections, &pool))
-            .collect();
+        let mut generators: Vec<Generator> =
+            loaded.servers.iter().map(|server| connect(row, server, &pool)).collect();
+        let masters = loaded.servers.iter().enumerate().filter(|_| row.replicated);
+        let replicas: Vec<Replica> =
+            masters.map(|(index, master)| Replica::attach(self.lineup, index, master)).collect();
         let mut round = |index: usize| {
             let until = || Until::Time(Instant::now() + self.options.round_length);
-            measure(row, &loaded.servers[index], &mut generators[index], until, 0)
+            measure(
+                row,
+                &loaded.servers[index],
+                replicas.get(index),
+                &mut generators[index],
+                until,
+                0,
+            )
         };
         for warm_up in 0..self.lineup.count() {
             round(warm_up);
         }
         let samples = self.interleave(round);
-        self.loaded = Some(loaded);
+        // A master goes on filling its backlog after its replica has left.
+        self.loaded = (!row.replicated).then_some(loaded);
         samples
     }
 
@@ -81,8 +90,8 @@ impl<'a> Runner<'a> {
         let pool = Pool::exact(row.template, row.depth, steps);
         self.interleave(|index| {
             let server = self.start(index, row, &fillings);
-            let mut generator = Generator::connect(server.address(), row.connections, &pool);
-            measure(row, &server, &mut generator, || Until::PoolEnd, new_keys)
+            let mut generator = connect(row, &server, &pool);
+            measure(row, &server, None, &mut generator, || Until::PoolEnd, new_keys)
         })
     }
 
@@ -107,9 +116,12 @@ fn load_script(row: &Row, servers: &[Server]) -> String {
     row.template.replace("{sha}", replies[0].text().expect("a digest"))
 }
 
-/// The connection that asks is one of them.
-fn client_count(server: &Server) -> usize {
-    server.connect().info("clients")["connected_clients"].parse().expect("a count")
+fn connect<'a>(row: &Row, server: &Server, pool: &'a Pool) -> Generator<'a> {
+    let generator =
+        Generator::connect(&Endpoint::prepare(server, row.access), row.connections, pool);
+    let generator = if row.reconnects { generator.reconnecting() } else { generator };
+    // Spinning would take the core from the replica.
+    if row.replicated { generator.patient() } else { generator }
 }
 
 fn fillings(data: Data) -> Vec<Filling> {
@@ -120,25 +132,37 @@ fn fillings(data: Data) -> Vec<Filling> {
 fn measure(
     row: &Row,
     server: &Server,
+    replica: Option<&Replica>,
     generator: &mut Generator,
     until: impl FnOnce() -> Until,
     new_keys: u64,
 ) -> Sample {
-    let keys_before = key_count(server);
+    let (keys_before, evicted_before) = (key_count(server), evicted_keys(server));
     // An audience comes for one round, since three large ones could pass the limit on open files.
     if let Some(audience) = row.audience {
         generator.listen(audience.gather(server), audience.messages_per_command());
     }
     let cpu_before = host::cpu_time(server.pid());
     let outcome = generator.run(until());
+    // What the master has yet to send is part of its cost.
+    if let Some(replica) = replica {
+        replica.catch_up(server);
+    }
     let cpu = (host::cpu_time(server.pid()) - cpu_before).as_secs_f64();
     if row.audience.is_some() {
         generator.listen(Vec::new(), 0);
-        wait_until("the audience has left", || client_count(server) <= row.connections + 1);
+        // The connection that asks is one of them.
+        let clients = || info_number(server, "clients", "connected_clients");
+        wait_until("the audience has left", || clients() <= row.connections as u64 + 1);
     }
     settle(server);
-    let keys = key_count(server);
-    assert_eq!(keys, keys_before + new_keys, "{} left the wrong number of keys", row.name);
+    if row.evicts {
+        let (evicted, commands) = (evicted_keys(server) - evicted_before, outcome.commands);
+        assert!(evicted > commands / 2, "{commands} commands evicted only {evicted} keys");
+    } else {
+        let keys = key_count(server);
+        assert_eq!(keys, keys_before + new_keys, "{} left the wrong number of keys", row.name);
+    }
 
     let operations = row.operations(&outcome) as f64;
     let elapsed = outcome.elapsed.as_secs_f64();

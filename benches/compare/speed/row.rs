@@ -2,7 +2,7 @@
 
 use crate::Listed;
 use crate::lineup::Storage;
-use crate::load::{Audience, Outcome};
+use crate::load::{Access, Audience, Outcome};
 
 /// Templates, each with the number of steps to send, that build a data set.
 pub type Data = &'static [(&'static str, u64)];
@@ -23,6 +23,13 @@ pub struct Row {
     /// Loaded beforehand. `{sha}` in the template stands for its digest.
     pub script: Option<&'static str>,
     pub audience: Option<Audience>,
+    pub access: Access,
+    /// Each pipeline has a connection of its own.
+    pub reconnects: bool,
+    /// The servers are full, and most commands must evict a key.
+    pub evicts: bool,
+    /// Each server has a replica, on the load's core. For timed rounds only.
+    pub replicated: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -73,6 +80,10 @@ pub const fn row(
         rounds: Rounds::Timed,
         script: None,
         audience: None,
+        access: Access::Plain,
+        reconnects: false,
+        evicts: false,
+        replicated: false,
     }
 }
 
@@ -95,6 +106,23 @@ impl Row {
 
     pub const fn audience(self, audience: Audience) -> Row {
         Row { audience: Some(audience), server_arguments: &["--maxclients", "11000"], ..self }
+    }
+
+    pub const fn access(self, access: Access) -> Row {
+        Row { access, ..self }
+    }
+
+    pub const fn reconnecting(self) -> Row {
+        Row { reconnects: true, ..self }
+    }
+
+    pub const fn evicting(self) -> Row {
+        let server_arguments = &["--maxmemory", "64mb", "--maxmemory-policy", "allkeys-lru"];
+        Row { evicts: true, server_arguments, ..self }
+    }
+
+    pub const fn replicated(self) -> Row {
+        Row { replicated: true, ..self }
     }
 
     pub const fn connections(self, connections: usize) -> Row {
@@ -155,6 +183,17 @@ impl Listed for Row {
                 format!("{} ({steps} times, fresh server)", self.template)
             }
         };
+        let load = match self.access {
+            Access::Plain => load,
+            Access::Tls => format!("{load}, over TLS"),
+            Access::User(rules) => format!("{load}, as a user with {rules}"),
+        };
+        let notes = [
+            (self.reconnects, ", each on a new connection"),
+            (self.evicts, ", at maxmemory"),
+            (self.replicated, ", with a replica"),
+        ];
+        let load = notes.iter().filter(|(applies, _)| *applies).fold(load, |all, it| all + it.1);
         match self.audience {
             Some(Audience { size, request, .. }) => {
                 format!("{load}, with {size} clients in {request}")

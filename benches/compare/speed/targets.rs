@@ -4,10 +4,13 @@ use super::data::*;
 use super::row::Replies::{Elements, NonZero, Transactions, Zero};
 use super::row::{Row, row};
 use crate::lineup::Storage::{Log, RuddleDefaults};
+use crate::load::Access::{self, Tls};
 use crate::load::{Audience, Role};
 
 const GET: &str = "GET key:{rand:1M}";
 const SET: &str = "SET key:{rand:1M} {bytes:32}";
+
+const RESTRICTED: Access = Access::User("+@read +@write ~key:*");
 
 /// Counts a request in a fixed window, and returns how many more are allowed.
 const RATE_LIMITER: &str = "\
@@ -93,6 +96,20 @@ pub const TARGETS: &[Row] = &[
     row("blocking/queue/p1", 1.0, 1, EMPTY, "LPUSH jobs {bytes:32}").connections(10).audience(CONSUMERS).replies(NonZero),
     row("blocking/serve-10k/p64", 1.0, 64, EMPTY, "LPUSH jobs:{shuffled:10k} {bytes:32}").fresh(10 * K, 0).audience(WAITERS).replies(NonZero),
     row("blocking/set-beside-10k/p64", 1.0, 64, STRINGS, SET).audience(BYSTANDERS),
+
+    row("acl/get/p64", 2.5, 64, STRINGS, GET).access(RESTRICTED),
+    row("acl/set/p64", 3.0, 64, STRINGS, SET).access(RESTRICTED),
+    row("connections/churn", 1.0, 1, STRINGS_10K, "GET key:{rand:10k}").reconnecting(),
+    row("tls/handshake", 1.0, 1, STRINGS_10K, "GET key:{rand:10k}").access(Tls).reconnecting(),
+    row("tls/get/p1", 1.0, 1, STRINGS, GET).access(Tls),
+    row("tls/get/p16", 1.0, 16, STRINGS, GET).access(Tls),
+    row("tls/set/p1", 1.0, 1, STRINGS, SET).access(Tls),
+    row("tls/set/p16", 1.0, 16, STRINGS, SET).access(Tls),
+    row("tls/get/100kb/p1", 1.0, 1, VALUES_100KB, "GET key:{rand:1k}").access(Tls),
+    row("tls/set/100kb/p1", 1.0, 1, VALUES_100KB, "SET key:{rand:1k} {tail:100k}").access(Tls),
+
+    row("eviction/set/p64", 2.0, 64, OVERFLOW, "SET key:{rand:1000M} {bytes:32}").evicting(),
+    row("replication/set/p64", 2.0, 64, STRINGS, SET).replicated(),
 
     row("persistence/set/everysec/p1", 1.0, 1, STRINGS, SET).storing(Log("everysec")),
     row("persistence/set/everysec/p64", 2.5, 64, STRINGS, SET).storing(Log("everysec")),
