@@ -3,7 +3,7 @@
 
 use ruddle::commands::TABLE;
 use ruddle::engine::{ClientSlot, Fate, Flags};
-use ruddle::keyspace::{ExpiryMode, Keyspace};
+use ruddle::keyspace::{ExpiryMode, FrozenEntry, Keyspace};
 use ruddle::persistence::rdb;
 use ruddle::resp::Input;
 use ruddle::text::words;
@@ -271,7 +271,7 @@ pub fn save(keyspace: &mut Keyspace) -> Vec<u8> {
     for db in 0..keyspace.databases() {
         keyspace.select(db);
         for item in keyspace.items() {
-            writer.entry(db, item.key(), item.deadline(), item.value()).unwrap();
+            writer.entry(FrozenEntry::new(db, item.key(), item.deadline(), item.value())).unwrap();
         }
     }
     writer.finish().unwrap()
