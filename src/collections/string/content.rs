@@ -62,8 +62,8 @@ impl<'a> Content<'a> {
         std::iter::from_fn(move || {
             let Some((paged, ranges)) = &mut paged else { return flat.take() };
             let (number, within) = ranges.next()?;
-            let page = paged.page(number);
-            let bytes = &page.map_or(&ZEROS, |page| &page.0)[within];
+            let page = paged.stored(number);
+            let bytes = &page.unwrap_or(&ZEROS)[within];
             Some(Piece { bytes, is_hole: page.is_none() })
         })
     }
@@ -73,7 +73,7 @@ impl<'a> Content<'a> {
     pub fn byte(self, index: usize) -> u8 {
         match self {
             Self::Flat(bytes) => bytes.get(index).copied().unwrap_or(0),
-            Self::Paged(paged) => paged.page(index / PAGE).map_or(0, |page| page.0[index % PAGE]),
+            Self::Paged(paged) => paged.stored(index / PAGE).map_or(0, |page| page[index % PAGE]),
         }
     }
 

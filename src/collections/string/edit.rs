@@ -1,6 +1,6 @@
 //! Changing a string in place.
 
-use super::{Content, LONGEST_FLAT, Paged, Str};
+use super::{Content, LONGEST_COPIED, LONGEST_FLAT, Paged, Str};
 use crate::collections::memory::reserve_snugly;
 
 enum Editable<'a> {
@@ -78,7 +78,12 @@ impl Str {
 
     fn change_form(&mut self, len: usize) {
         let bytes = self.content().flat().expect("a paged string stays paged");
-        *self = if len.max(bytes.len()) > LONGEST_FLAT {
+        *self = if bytes.len() > LONGEST_COPIED {
+            Self::Paged(Box::new(Paged::over(match self {
+                Self::Shared(bytes) => std::mem::take(bytes),
+                _ => std::mem::take(self.flatten()).into(),
+            })))
+        } else if len.max(bytes.len()) > LONGEST_FLAT {
             let mut paged = Paged::default();
             paged.write(0, bytes);
             Self::Paged(Box::new(paged))

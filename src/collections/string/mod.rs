@@ -32,6 +32,9 @@ const EMBSTR_LEN: usize = 44;
 /// The longest string that is edited as one run. Beyond it, a part-used page wastes little.
 const LONGEST_FLAT: usize = 4 * PAGE;
 
+/// The longest string that its first edit copies into pages. A longer one stays in its buffer.
+const LONGEST_COPIED: usize = 1 << 20;
+
 /// No edit makes a string longer, whatever the settings. It bounds the directory of pages.
 pub const MAX_LEN: usize = 64 << 30;
 

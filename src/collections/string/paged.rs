@@ -47,10 +47,14 @@ impl AsRef<[u8]> for Loan {
     }
 }
 
-/// A missing page or group reads as zeros, and so does whatever lies past `len` in the last page.
+/// A missing page or group reads as the base, or else as zeros, like whatever lies past `len` in
+/// the last page.
 #[derive(Clone, Default)]
 pub struct Paged {
     groups: Vec<Option<Arc<Group>>>,
+    /// The buffer of a string that was too long to copy. Only whole pages of it are used. It is
+    /// written in place, except while a reply, a clone or the log shares it.
+    base: Bytes,
     len: usize,
     stored_pages: usize,
 }
@@ -70,18 +74,26 @@ pub(super) fn by_page(range: Range<usize>) -> impl Iterator<Item = (usize, Range
 }
 
 impl Paged {
+    /// Takes over a buffer, and copies less than a page of it.
+    pub(super) fn over(base: Bytes) -> Self {
+        let (mut paged, rest) = (Self::default(), base.as_chunks::<PAGE>().1);
+        paged.write(base.len() - rest.len(), rest);
+        Self { base, ..paged }
+    }
+
     #[inline]
     pub(super) fn len(&self) -> usize {
         self.len
     }
 
     pub(super) fn stored_pages(&self) -> usize {
-        self.stored_pages
+        self.stored_pages + self.base.len() / PAGE
     }
 
     pub(super) fn heap_size(&self) -> usize {
         let groups = self.groups.len().min(self.stored_pages);
         size_of::<Self>()
+            + self.base.len()
             + size_of_val(&self.groups[..])
             + groups * (size_of::<usize>() + size_of::<Group>())
             + self.stored_pages * (align_of::<Page>() + PAGE)
@@ -96,12 +108,24 @@ impl Paged {
                 bytes::Buf::advance(&mut bytes, within.start);
                 bytes
             }
+            None if let Some(page) = self.base_page(number) => self.base.slice_ref(&page[within]),
             None => Bytes::from_static(&ZEROS[within]),
         })
     }
 
+    /// A page's bytes, unless they were never written.
     #[inline]
-    pub(super) fn page(&self, number: usize) -> Option<&Arc<Page>> {
+    pub(super) fn stored(&self, number: usize) -> Option<&[u8; PAGE]> {
+        self.page(number).map(|page| &page.0).or_else(|| self.base_page(number))
+    }
+
+    #[inline]
+    fn base_page(&self, number: usize) -> Option<&[u8; PAGE]> {
+        self.base.get(number * PAGE..)?.first_chunk()
+    }
+
+    #[inline]
+    fn page(&self, number: usize) -> Option<&Arc<Page>> {
         self.groups.get(number / GROUP)?.as_ref()?[number % GROUP].as_ref()
     }
 
@@ -116,7 +140,11 @@ impl Paged {
         self.grow_to(end);
         for (number, within) in by_page(offset..end) {
             let part = bytes.split_off(..within.len()).expect("the ranges add up to the bytes");
-            let is_hole = self.page(number).is_none();
+            if self.base_page(number).is_some() && self.base.is_unique() {
+                self.write_base(number, within, part);
+                continue;
+            }
+            let is_hole = self.stored(number).is_none();
             if is_hole && part == &ZEROS[..part.len()] {
                 continue;
             }
@@ -128,6 +156,18 @@ impl Paged {
         }
     }
 
+    /// A page that was copied while the base was shared goes back into it.
+    fn write_base(&mut self, number: usize, within: Range<usize>, part: &[u8]) {
+        let mut base = std::mem::take(&mut self.base).try_into_mut().expect("it is unique");
+        let page = &mut base[number * PAGE..][..PAGE];
+        if self.page(number).is_some() {
+            page.copy_from_slice(&self.slot(number).take().expect("it was just seen").0);
+            self.stored_pages -= 1;
+        }
+        page[within].copy_from_slice(part);
+        self.base = base.freeze();
+    }
+
     pub(super) fn put(&mut self, number: usize, page: UniqueArc<Page>) {
         let old = self.slot(number).replace(page.shareable());
         self.stored_pages += usize::from(old.is_none());
@@ -136,8 +176,10 @@ impl Paged {
     /// The page, made if it is missing and copied if it is shared.
     #[inline]
     pub(super) fn page_mut(&mut self, number: usize) -> &mut [u8; PAGE] {
-        self.stored_pages += usize::from(self.page(number).is_none());
-        let page = self.slot(number).get_or_insert_with(|| Page::starting_with(&[]).shareable());
+        if self.page(number).is_none() {
+            self.put(number, Page::starting_with(self.base_page(number).map_or(&[], |page| page)));
+        }
+        let page = self.slot(number).as_mut().expect("it was just made");
         // `Arc::make_mut` would copy by way of the stack.
         if !page.is_unique() {
             *page = Page::starting_with(&page.0).shareable();
@@ -160,6 +202,10 @@ impl Paged {
         let number = index / PAGE;
         match step {
             0 => prefetch(self),
+            1 if index < self.base.len() => {
+                prefetch(&self.base[index]);
+                return false;
+            }
             1 => prefetch(self.groups.as_ptr().wrapping_add(number / GROUP)),
             2 => match self.groups.get(number / GROUP) {
                 Some(Some(group)) => prefetch(&group[number % GROUP]),

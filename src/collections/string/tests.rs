@@ -76,6 +76,39 @@ fn edits_match_a_vector_and_leave_clones_and_replies_alone() {
 }
 
 #[test]
+fn a_long_string_is_edited_in_its_buffer_unless_that_is_shared() {
+    let rng = &mut SmallRng::seed_from_u64(5);
+    let mut model = vec![0; LONGEST_COPIED + 5000];
+    rng.fill(&mut model[..]);
+    let mut text = Str::Shared(Box::new(model.clone().into()));
+    let address = |text: &Str| text.content().chunks().next().unwrap().as_ptr();
+    let buffer = address(&text);
+    let mut write = |text: &mut Str, offset, bytes: &[u8]| {
+        text.write(offset, bytes);
+        write_model(&mut model, offset, bytes);
+        assert!(text.content().equals(&model));
+        model.clone()
+    };
+    let before = write(&mut text, 1, b"first");
+    assert_eq!(address(&text), buffer);
+
+    let Str::Paged(clone) = text.clone() else { panic!("it is not paged") };
+    let reply = Vec::from_iter(clone.share(3..before.len()));
+    write(&mut text, 0, &[0; 9]);
+    for _ in 0..40 {
+        let (offset, len) = (place(rng, 76), place(rng, 2));
+        write(&mut text, offset, &noise(rng, len));
+    }
+    assert_ne!(address(&text), buffer);
+    assert!(Content::Paged(&clone).equals(&before) && reply.concat() == before[3..]);
+
+    drop((clone, reply));
+    let len = (0..76).map(|page| write(&mut text, page * PAGE + 20, b"x").len()).max().unwrap();
+    assert_eq!(address(&text), buffer);
+    assert!(text.view().heap_size() < len + 3 * PAGE);
+}
+
+#[test]
 fn bit_reads_and_writes_match_a_vector() {
     let rng = &mut SmallRng::seed_from_u64(2);
     for round in 0..40 {
