@@ -1,5 +1,6 @@
 //! The connected clients.
 
+use std::collections::BTreeMap;
 use std::ops::{Index, IndexMut};
 
 use super::acl::Login;
@@ -124,6 +125,7 @@ impl ClientSlot {
 #[derive(Debug, Default)]
 pub struct Clients {
     slots: slab::Slab<Client>,
+    by_id: BTreeMap<u64, ClientSlot>,
     last_id: u64,
 }
 
@@ -142,6 +144,16 @@ impl Clients {
         living.map(|(index, client)| (ClientSlot(index), client))
     }
 
+    /// The client with this id, unless it has been killed.
+    pub fn find(&self, id: u64) -> Option<ClientSlot> {
+        self.by_id.get(&id).copied().filter(|&slot| self[slot].fate != Fate::Killed)
+    }
+
+    /// Like [`Self::iter`], oldest first.
+    pub fn in_order(&self) -> impl Iterator<Item = ClientSlot> {
+        self.by_id.values().copied().filter(|&slot| self[slot].fate != Fate::Killed)
+    }
+
     /// Whether the client with this id is still in this place.
     pub(super) fn holds(&self, slot: ClientSlot, id: u64) -> bool {
         self.slots.get(slot.0).is_some_and(|client| client.id == id && client.fate == Fate::Alive)
@@ -155,6 +167,7 @@ impl Clients {
         authenticated: bool,
     ) -> ClientSlot {
         self.last_id += 1;
+        self.by_id.insert(self.last_id, ClientSlot(self.slots.vacant_key()));
         ClientSlot(self.slots.insert(Client {
             output: Output::default(),
             is_running: false,
@@ -195,7 +208,7 @@ impl Clients {
     }
 
     pub(super) fn remove(&mut self, slot: ClientSlot) {
-        self.slots.remove(slot.0);
+        self.by_id.remove(&self.slots.remove(slot.0).id);
     }
 }
 

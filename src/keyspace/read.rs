@@ -149,12 +149,17 @@ impl Keyspace {
         })
     }
 
+    /// Among very many expired keys, one of them is returned rather than all searched. They can stay
+    /// for long, on a replica or while clients are paused.
     pub fn random_item(&self, rng: &mut impl Rng) -> Option<Item<'_>> {
         const DRAWS: usize = 100;
-        let draws = std::iter::from_fn(|| self.db().random(rng)).take(DRAWS);
-        let mut records = draws.map(|at| self.db().record(at));
-        let drawn = records.find(|record| !self.has_passed(record.deadline()));
-        // When nearly all keys have just expired, any key that has not will do.
-        drawn.map(Item).or_else(|| self.items().next())
+        const SEARCHED: usize = 1000;
+        let mut draw = || Some(Item(self.db().record(self.db().random(rng)?)));
+        let mut draws = std::iter::from_fn(&mut draw).take(DRAWS);
+        draws.find(|item| !self.has_passed(item.deadline())).or_else(|| {
+            let mut live = None;
+            let has_more = self.scan(0, SEARCHED, |item| live = Some(item)) != 0;
+            live.or_else(|| draw().filter(|_| has_more))
+        })
     }
 }

@@ -107,3 +107,17 @@ fn a_scan_gives_every_lasting_key_while_others_come_and_go() {
     }
     assert_eq!(seen, lasting);
 }
+
+#[test]
+fn a_random_key_is_expired_only_among_very_many_that_are() {
+    for (expired, finds_none) in [(500, true), (5000, false)] {
+        let mut h = Harness::new();
+        h.engine.keyspace.set_expiry_mode(ruddle::keyspace::ExpiryMode::Hide);
+        (0..expired).for_each(|key| _ = h.call(&format!("SET {key} v PX 1")));
+        h.advance_ms(10);
+        assert_eq!(h.call("RANDOMKEY").is_null(), finds_none);
+        if finds_none {
+            h.check(&[("SET live v", "+OK"), ("RANDOMKEY", "live")]);
+        }
+    }
+}

@@ -1,7 +1,5 @@
 //! Describing connections, and closing those that match a filter.
 
-use std::collections::BTreeMap;
-
 use super::client::row;
 use super::tracking::redirect_of;
 use crate::commands::common::count_from;
@@ -126,22 +124,18 @@ fn info(cx: &mut ServerCx<'_>, _: &Args<'_>) -> CmdResult {
 }
 
 fn list(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
-    let by_id: BTreeMap<_, _> =
-        cx.engine.clients.iter().map(|(slot, client)| (client.id as i64, slot)).collect();
+    let clients = &cx.engine.clients;
     let mut options = args.options(2);
     let slots: Vec<_> = match (options.keyword().as_deref(), options.remaining()) {
         (Some(b"TYPE"), 1) => {
             let class = Class::parse(&args[3])?;
-            by_id
-                .into_values()
-                .filter(|&slot| Class::of(&cx.engine.clients[slot]) == class)
-                .collect()
+            clients.in_order().filter(|&slot| Class::of(&clients[slot]) == class).collect()
         }
-        (None, _) => by_id.into_values().collect(),
+        (None, _) => clients.in_order().collect(),
         (Some(b"ID"), 1..) => {
             let ids: Option<Vec<_>> = args.words_from(3).map(integer::parse).collect();
             let ids = ids.ok_or(CmdError::BadClientId)?;
-            ids.iter().filter_map(|id| by_id.get(id).copied()).collect()
+            ids.iter().filter_map(|&id| clients.find(id as u64)).collect()
         }
         _ => return Err(CmdError::Syntax),
     };
@@ -195,9 +189,9 @@ impl<'a> Filter<'a> {
         Ok(filter)
     }
 
+    /// Leaves the id to the caller.
     fn passes(&self, client: &Client, now: i64) -> bool {
-        self.id.is_none_or(|id| id == client.id)
-            && self.class.is_none_or(|class| class == Class::of(client))
+        self.class.is_none_or(|class| class == Class::of(client))
             && self.user.is_none_or(|name| name == client.login.user().name)
             && self.address.is_none_or(|text| text == client.peer.address.as_bytes())
             && self.local_address.is_none_or(|text| text == client.peer.local_address.as_bytes())
@@ -220,10 +214,14 @@ fn kill(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
 
 fn kill_matching(cx: &mut ServerCx<'_>, filter: &Filter<'_>) -> usize {
     let now = cx.engine.keyspace.now();
-    let matching = cx.engine.clients.iter().filter(|&(slot, client)| {
-        filter.passes(client, now) && !(filter.spares_caller && slot == cx.slot)
+    let clients = &cx.engine.clients;
+    let mut slots: Vec<_> = match filter.id {
+        Some(id) => clients.find(id).into_iter().collect(),
+        None => clients.in_order().collect(),
+    };
+    slots.retain(|&slot| {
+        filter.passes(&clients[slot], now) && !(filter.spares_caller && slot == cx.slot)
     });
-    let slots: Vec<_> = matching.map(|(slot, _)| slot).collect();
     for &slot in &slots {
         if slot == cx.slot {
             // The caller still gets this reply.

@@ -43,8 +43,8 @@ fn tracking(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
             }
             (b"REDIRECT", 1..) => {
                 let id = options.int()? as u64;
-                let target = cx.engine.clients.iter().find(|(_, client)| client.id == id);
-                chosen.redirect = Some((target.ok_or(CmdError::NoRedirectTarget)?.0, id));
+                let target = cx.engine.clients.find(id);
+                chosen.redirect = Some((target.ok_or(CmdError::NoRedirectTarget)?, id));
             }
             (b"PREFIX", 1..) => prefixes.push(options.value()?),
             (b"BCAST", _) => broadcast = true,

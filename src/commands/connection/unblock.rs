@@ -20,9 +20,7 @@ fn unblock(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
         },
         _ => return Err(CmdError::SubcommandSyntax(Box::new((quoted(&args[1]), "CLIENT")))),
     };
-    let id = args.int(2)?;
-    let found = cx.engine.clients.iter().find(|(_, client)| client.id as i64 == id);
-    let slot = found.map(|(slot, _)| slot);
+    let slot = cx.engine.clients.find(args.int(2)? as u64);
     cx.reply.int(slot.is_some_and(|slot| cx.engine.unblock(slot, error)).into());
     Ok(())
 }
