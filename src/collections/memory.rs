@@ -2,6 +2,9 @@
 
 const CACHE_LINE: usize = 64;
 
+/// Freeing more bytes than this is left to another thread.
+pub const CHEAP_TO_FREE: usize = 1 << 20;
+
 /// The size that the allocator really hands out for `bytes`: four classes per doubling.
 #[inline]
 pub fn size_class(bytes: usize) -> usize {

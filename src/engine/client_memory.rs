@@ -1,5 +1,7 @@
 //! The limit on what all clients hold together.
 
+use std::collections::BinaryHeap;
+
 use super::{Client, ClientSlot, Engine};
 
 /// A lower limit would disconnect a client for an ordinary request, such as the one that lifts it.
@@ -68,11 +70,12 @@ impl<S> Engine<S> {
     /// Disconnects the largest clients until the others fit.
     #[cold]
     fn evict_clients(&mut self) {
-        while self.client_memory.total > self.client_memory.limit {
-            let evictable = self.clients.iter().filter(|(_, client)| !client.is_unevictable);
-            let Some((slot, _)) = evictable.max_by_key(|(_, client)| client.counted_memory) else {
-                return;
-            };
+        let evictable = self.clients.iter().filter(|(_, client)| !client.is_unevictable);
+        let mut by_size: BinaryHeap<_> =
+            evictable.map(|(slot, client)| (client.counted_memory, slot)).collect();
+        while self.client_memory.total > self.client_memory.limit
+            && let Some((_, slot)) = by_size.pop()
+        {
             self.stats.evicted_clients += 1;
             self.kill_for_passing(slot, "maxmemory-clients");
         }

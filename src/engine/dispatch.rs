@@ -1,6 +1,6 @@
 //! A client's turn: parse a batch, load its keys ahead, and run its commands.
 
-use super::{Args, ClientSlot, Clock, CmdError, Engine, Fate, Registered, Suspension};
+use super::{Args, ClientSlot, Clock, CmdError, Engine, Fate, Flags, Registered, Suspension};
 use crate::resp::{self, BATCH, Batch, Input, Output};
 
 /// How long one client, or one slice of background work, keeps the others waiting.
@@ -164,7 +164,9 @@ impl<S> Engine<S> {
                     break;
                 }
                 Some(command)
-                    if (command.may_write || command.is_exec)
+                    if (command.may_write
+                        || command.is_exec
+                        || command.flags.contains(Flags::DENYOOM))
                         && !self.make_room(slot, clock, deadline) =>
                 {
                     executed -= 1;

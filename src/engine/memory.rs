@@ -63,7 +63,7 @@ impl<S> Engine<S> {
     pub fn memory_level(&self) -> usize {
         let Heap { used, being_freed } = (self.memory.gauge)();
         let passing = self.keyspace.journal.garbage.size()
-            + self.keyspace.frozen_size()
+            + self.keyspace.held_for_snapshot()
             + self.propagation.stream.capacity();
         used.saturating_sub(being_freed + passing + self.memory.uncounted)
     }
@@ -88,7 +88,7 @@ impl<S> Engine<S> {
         self.memory.ceiling > 0 && self.memory_level() > self.config.maxmemory
     }
 
-    /// Comes before a unit that may write. If it returns false, the client's turn is used up and
+    /// Comes before a unit that may need memory. If it returns false, the client's turn is used up and
     /// its command must be tried again, so writers cannot outrun eviction.
     #[inline]
     pub(super) fn make_room(&mut self, slot: ClientSlot, clock: &impl Clock, until: i64) -> bool {
@@ -109,10 +109,14 @@ impl<S> Engine<S> {
         outcome != Outcome::TimeUp
     }
 
-    /// Fails if the running unit began with memory full and nothing to evict.
+    /// Fails if the running unit began with memory full and nothing to evict, and it still is full.
     #[inline]
     pub fn check_memory(&self) -> CmdResult {
-        if self.memory.is_exhausted { Err(CmdError::OutOfMemory) } else { Ok(()) }
+        if self.memory.is_exhausted && self.is_short_of_memory() {
+            Err(CmdError::OutOfMemory)
+        } else {
+            Ok(())
+        }
     }
 
     /// Works towards the limit for one turn, and says whether there is more to do.

@@ -48,6 +48,10 @@ impl Keyspace {
             }
             Some((at, record)) => {
                 let stamp = self.usage.after_read(record.meta());
+                // A write that changes nothing, like `SET NX` on a key that exists, is a use too.
+                if self.usage.has_policy() && stamp != record.meta() {
+                    self.dbs[self.selected].set_meta(at, stamp);
+                }
                 self.before_change(self.selected, at);
                 (Some(at), stamp)
             }

@@ -1,6 +1,7 @@
 //! What is freed off the executor.
 
-use super::{Database, Object};
+use super::{Changes, Database, Keyspace, Object, Type};
+use crate::collections::memory::CHEAP_TO_FREE;
 use crate::collections::value::View;
 
 /// A value with more allocations than this is freed off the executor.
@@ -40,15 +41,36 @@ impl Garbage {
 
     pub(super) fn push_table(&mut self, table: Database) {
         if !table.is_empty() {
-            self.push(table, |table| table.heap_size(|object| object.view().heap_size()));
+            self.push(table, size_of_table);
         }
     }
 
-    /// Drops it here if that is quick.
+    /// Drops it here if that is quick. `shared` is how much of it another value keeps.
     #[inline(never)]
-    pub(super) fn dispose(&mut self, object: Object) {
-        if object.view().allocations() > CHEAP_ALLOCATIONS {
-            self.push(object, |object| object.view().heap_size());
+    pub(super) fn dispose(&mut self, object: Object, shared: usize) {
+        let view = object.view();
+        if view.allocations() > CHEAP_ALLOCATIONS || view.heap_size() > CHEAP_TO_FREE {
+            self.push(object, |object| object.view().heap_size().saturating_sub(shared));
+        }
+    }
+}
+
+pub(super) fn size_of_table(table: &Database) -> usize {
+    table.heap_size(|object| object.view().heap_size())
+}
+
+impl Keyspace {
+    /// Drops a value as it was before an edit. The new one keeps `shared` bytes of it.
+    pub fn discard<T: Type>(&mut self, old: T, shared: usize) {
+        self.journal.garbage.dispose(old.into_object(), shared);
+    }
+}
+
+impl Changes<'_> {
+    /// Drops what an edit has taken out of a value, which frees `size` bytes.
+    pub fn discard(&mut self, part: impl Send + 'static, size: usize) {
+        if size > CHEAP_TO_FREE {
+            self.journal.garbage.push(part, |_| size);
         }
     }
 }

@@ -291,7 +291,7 @@ impl Journal {
     #[inline(always)]
     pub(super) fn dispose(&mut self, object: Option<Object>) {
         if let Some(object) = object {
-            self.garbage.dispose(object);
+            self.garbage.dispose(object, 0);
         }
     }
 }

@@ -3,6 +3,7 @@
 //! Every entry that exists at that instant is pending until it is *frozen*: by the walk, or by
 //! the first write to reach it. Freezing copies a small value and shares a large one's pages.
 
+use super::garbage::size_of_table;
 use super::usage::{Reading, Stamp};
 use super::{AnyView, Database, Item, Keyspace, Object, Use};
 use crate::collections::table::{Position, Value};
@@ -124,8 +125,9 @@ struct Progress {
 pub(super) struct Snapshot {
     /// By the present number of the database.
     live: Vec<Option<Progress>>,
-    /// Tables that were flushed before the walk was through with them.
-    flushed: Vec<(Progress, Database)>,
+    /// Tables that were flushed before the walk was through with them, and their sizes.
+    flushed: Vec<(Progress, usize, Database)>,
+    flushed_size: usize,
     frozen: Frozen,
 }
 
@@ -137,7 +139,9 @@ impl Snapshot {
     /// Keeps a flushed table if the walk needs it, and gives it back otherwise.
     pub fn inherit(&mut self, db: usize, table: Database) -> Option<Database> {
         let Some(progress) = self.live[db].take() else { return Some(table) };
-        self.flushed.push((progress, table));
+        let size = size_of_table(&table);
+        self.flushed_size += size;
+        self.flushed.push((progress, size, table));
         None
     }
 }
@@ -153,8 +157,12 @@ impl Keyspace {
             (!table.is_empty()).then_some(Progress { db, cursor: 0 })
         };
         let live = self.dbs.iter().enumerate().map(progress).collect();
-        self.snapshot =
-            Some(Box::new(Snapshot { live, flushed: Vec::new(), frozen: Frozen::default() }));
+        self.snapshot = Some(Box::new(Snapshot {
+            live,
+            flushed: Vec::new(),
+            flushed_size: 0,
+            frozen: Frozen::default(),
+        }));
         self.dbs.iter().map(Database::len).sum()
     }
 
@@ -181,12 +189,19 @@ impl Keyspace {
         self.snapshot.as_ref().map_or(0, |snapshot| snapshot.frozen.copied_size())
     }
 
+    /// All that the snapshot may be keeping alive: frozen entries with what they share, and
+    /// flushed tables.
+    #[inline]
+    pub fn held_for_snapshot(&self) -> usize {
+        self.snapshot.as_ref().map_or(0, |it| it.frozen.total_size() + it.flushed_size)
+    }
+
     /// Returns what writes have frozen. Unless `size` is zero, it also freezes the entries of the
     /// next pages, until there is about that much. The flag says that the snapshot has ended.
     pub fn walk_snapshot(&mut self, size: usize) -> (Frozen, bool) {
         /// Pages with nothing pending add no size, but take time.
         const MOST_PAGES: usize = 16;
-        let Snapshot { live, flushed, frozen } =
+        let Snapshot { live, flushed, flushed_size, frozen } =
             self.snapshot.as_deref_mut().expect("one is running");
         let goal = frozen.total_size() + size;
         let mut ended = false;
@@ -201,9 +216,10 @@ impl Keyspace {
                 });
                 next.map(|cursor| progress.cursor = cursor).is_none()
             };
-            if let Some((progress, table)) = flushed.last_mut() {
+            if let Some((progress, size, table)) = flushed.last_mut() {
                 if walk(progress, table) {
-                    self.journal.garbage.push_table(flushed.pop().expect("it was walked").1);
+                    *flushed_size -= *size;
+                    self.journal.garbage.push_table(flushed.pop().expect("it was walked").2);
                 }
             } else if let Some(db) = live.iter().position(Option::is_some) {
                 live[db].take_if(|progress| walk(progress, &mut self.dbs[db]));

@@ -132,6 +132,12 @@ impl Usage {
         }
     }
 
+    /// Whether keys can be evicted.
+    #[inline(always)]
+    pub(super) fn has_policy(&self) -> bool {
+        self.coldness.is_some()
+    }
+
     fn decide_if_simple(&mut self) {
         self.is_simple = self.is_touching && !self.reading.counts && !self.ignores_reads();
     }

@@ -100,7 +100,7 @@ impl Input {
         self.buffer.len() - self.first_needed_byte()
             + size_of_val(&spans[..])
             + large_len
-            + arriving.as_ref().map_or(0, |word| word.bytes.len())
+            + arriving.as_ref().map_or(0, |word| word.bytes.capacity())
     }
 
     /// The requests to execute next. It is empty when more bytes are needed.

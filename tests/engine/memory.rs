@@ -120,6 +120,32 @@ fn a_large_value_takes_no_others_with_it() {
 }
 
 #[test]
+fn what_a_snapshot_keeps_alive_causes_no_evictions() {
+    let mut it = measured("allkeys-lru");
+    let value = "v".repeat(40_000);
+    (0..100).for_each(|key| _ = it.request(&["SET", &format!("k{key}"), &value]));
+    it.engine.keyspace.start_snapshot();
+    allow(&mut it, -400_000);
+    it.tick();
+    assert!((85..95).contains(&survivors(&mut it, "k", 100)));
+
+    it.call("FLUSHALL");
+    fill(&mut it, "new", 2000, "");
+    assert_eq!(survivors(&mut it, "new", 2000), 2000);
+}
+
+#[test]
+fn a_subscription_goes_by_the_memory_of_its_own_moment() {
+    let mut it = measured("noeviction");
+    fill(&mut it, "k", 4000, "PX 10");
+    allow(&mut it, -200_000);
+    it.check(&[("SUBSCRIBE a", OOM), ("SET a 1", OOM)]);
+    it.advance_ms(100);
+    it.tick();
+    it.check(&[("SUBSCRIBE a", "[subscribe a :1]")]);
+}
+
+#[test]
 fn without_eviction_only_what_needs_memory_is_refused() {
     let mut it = measured("noeviction");
     fill(&mut it, "k", 4000, "");

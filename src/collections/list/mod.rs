@@ -19,6 +19,7 @@ use self::matches::Matches;
 use self::page::{Page, cost};
 use self::paged::Paged;
 pub use self::view::ListView;
+use super::memory::CHEAP_TO_FREE;
 use super::packed::Packed;
 use super::table::MAX_INLINE_VALUE;
 use super::value::{Collection, Limits};
@@ -113,6 +114,13 @@ impl List {
             Self::Large(paged) => paged.discard(end, count),
         }
         self.shrink(limits);
+    }
+
+    /// Whether dropping that many elements would take long.
+    #[inline]
+    pub fn is_slow_to_discard(&self, count: usize) -> bool {
+        matches!(self, Self::Large(paged)
+            if paged.used().saturating_mul(count) > paged.len().saturating_mul(CHEAP_TO_FREE))
     }
 
     /// Gives `element` the index `index`, which is at most the length.

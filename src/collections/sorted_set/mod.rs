@@ -104,13 +104,23 @@ impl SortedSet {
         }
     }
 
-    /// `ranks` lies within the set.
-    pub fn remove_ranks(&mut self, ranks: Range<usize>) {
+    /// `ranks` lies within the set. If nearly all members go, the others move to a new set, and the
+    /// old one is returned for the caller to drop.
+    pub fn remove_ranks(&mut self, ranks: Range<usize>) -> Option<Self> {
         match self {
             Self::Small(packed) => small::remove_ranks(packed, ranks),
-            Self::Large(tree) if ranks.len() == tree.len() => *self = Self::empty(),
+            Self::Large(tree) if ranks.len() == tree.len() => {
+                return Some(std::mem::replace(self, Self::empty()));
+            }
+            Self::Large(tree) if ranks.len() > 8 * (tree.len() - ranks.len()) => {
+                let kept = (0..ranks.start).chain(ranks.end..tree.len());
+                let kept: Vec<_> = kept.map(|rank| tree.get(rank)).collect();
+                let new = Self::Large(Box::new(Tree::from_sorted(kept.into_iter())));
+                return Some(std::mem::replace(self, new));
+            }
             Self::Large(tree) => tree.remove_ranks(ranks),
         }
+        None
     }
 }
 

@@ -5,6 +5,7 @@ use triomphe::Arc;
 
 use super::page::Page;
 use super::{Entry, Id, OrderedMap};
+use crate::collections::memory::CHEAP_TO_FREE;
 
 /// Where a page ends.
 #[derive(Clone, Copy, Debug)]
@@ -180,15 +181,18 @@ impl Entries {
     }
 
     /// Removes old entries and says how many. If there is a `may_go`, it is asked about each.
+    ///
+    /// A long trim leaves a clone in `remains`, with which the rest of its pages are freed.
     pub(super) fn trim(
         &mut self,
         trim: Trim,
         mut may_go: Option<&mut dyn FnMut(Id) -> bool>,
+        remains: &mut Option<Self>,
     ) -> usize {
-        let (before, mut from) = (self.len, Some(Id::ZERO));
-        while let Some((top, held)) = from
+        let (before, mut from, mut freed) = (self.len, Some(Id::ZERO), 0);
+        while let Some((top, held, size)) = from
             .and_then(|from| self.pages_from(from).next())
-            .map(|page| (page.top, usize::from(page.len)))
+            .map(|page| (page.top, usize::from(page.len), page.heap_size()))
         {
             let (mut excess, least, is_whole) = match trim.threshold {
                 Threshold::MaxLen(len) if self.len <= len => break,
@@ -200,6 +204,10 @@ impl Entries {
                 break;
             }
             if is_whole && may_go.is_none() {
+                freed += size;
+                if freed > CHEAP_TO_FREE {
+                    remains.get_or_insert_with(|| self.clone());
+                }
                 self.len -= held;
                 self.drop_page(top);
             } else {
@@ -216,7 +224,7 @@ impl Entries {
         before - self.len
     }
 
-    pub(super) fn heap_size(&self) -> usize {
+    pub fn heap_size(&self) -> usize {
         const SAMPLES: usize = 32;
         let sampled = self.sealed.iter().take(SAMPLES).map(|(_, page)| page.heap_size());
         let mean = sampled.sum::<usize>() / self.sealed.len().clamp(1, SAMPLES);

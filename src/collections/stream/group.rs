@@ -144,7 +144,7 @@ impl Group {
         }
     }
 
-    pub(super) fn heap_size(&self) -> usize {
+    pub fn heap_size(&self) -> usize {
         let pending = self.pending.shallow_size() + self.by_delivery.shallow_size();
         pending + self.pending.len() * size_of::<Id>() + self.consumers.shallow_size()
     }

@@ -154,11 +154,16 @@ impl Parts {
         drop_references(&mut self.groups, id)
     }
 
-    /// Says how many entries went.
-    pub fn trim(&mut self, trim: Trim, references: References) -> usize {
+    /// Says how many entries went. What is slow to drop is left in `remains`.
+    pub fn trim(
+        &mut self,
+        trim: Trim,
+        references: References,
+        remains: &mut Option<Entries>,
+    ) -> usize {
         let Self { entries, groups, .. } = self;
         if references == References::Keep {
-            return entries.trim(trim, None);
+            return entries.trim(trim, None, remains);
         }
         let mut may_go = |id| {
             if references == References::Respect {
@@ -167,7 +172,7 @@ impl Parts {
             drop_references(groups, id);
             true
         };
-        entries.trim(trim, Some(&mut may_go))
+        entries.trim(trim, Some(&mut may_go), remains)
     }
 }
 

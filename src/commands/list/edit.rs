@@ -2,7 +2,7 @@
 
 use super::{all_if_zero, from_end, resolve_index, storable};
 use crate::collections::list::{End, List};
-use crate::collections::value::Collection;
+use crate::collections::value::{Collection, View};
 use crate::commands::common::range;
 use crate::commands::prelude::*;
 
@@ -81,17 +81,23 @@ fn lrem(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult {
 
 fn ltrim(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult {
     let (start, stop) = (args.int(2)?, args.int(3)?);
-    cx.db.entry::<List>(args.key(1))?.edit(|list| {
+    let remains = cx.db.entry::<List>(args.key(1))?.edit(|list| {
         let len = list.len();
         let kept = range::by_index(start, stop, len);
+        // A clone keeps the pages alive, so that they are freed with it.
+        let old = list.is_slow_to_discard(len - kept.len()).then(|| list.clone());
         for (end, count) in [(End::Back, len - kept.end), (End::Front, kept.start)] {
             if count > 0 {
                 list.discard(end, count, cx.limits);
             }
         }
         // As in Redis, even a trim that removes nothing trips watches and is announced.
-        ((), Change::counted((len - kept.len()).max(1), Event::LTrim))
+        let change = Change::counted((len - kept.len()).max(1), Event::LTrim);
+        (old.map(|old| (old, list.view().heap_size())), change)
     });
+    if let Some((old, shared)) = remains.flatten() {
+        cx.db.discard(old, shared);
+    }
     cx.reply.ok();
     Ok(())
 }

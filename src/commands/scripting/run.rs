@@ -56,13 +56,13 @@ pub fn start(
 ) -> CmdResult {
     let declares_writes = script.flags.map(|flags| !flags.contains(ScriptFlags::NO_WRITES));
     if declares_writes == Some(true) {
+        if script.flags.is_some_and(|flags| !flags.contains(ScriptFlags::ALLOW_OOM)) {
+            cx.engine.check_memory()?;
+        }
         if by_read_only_command {
             return Err(CmdError::WritingScript);
         }
         check_gate(cx.engine)?;
-        if script.flags.is_some_and(|flags| !flags.contains(ScriptFlags::ALLOW_OOM)) {
-            cx.engine.check_memory()?;
-        }
     }
     cx.begin_atomic();
     let mut interpreter = cx.engine.services.scripting.borrow_interpreter(kind);

@@ -53,6 +53,9 @@ fn remove_range(cx: &mut WriteCx<'_>, args: &Args<'_>, by: By) -> CmdResult {
     let entry = cx.db.entry::<SortedSet>(args.key(1))?;
     let ranks = bounds.ranks(entry.get().unwrap_or_default());
     cx.reply.count(ranks.len());
-    entry.edit(|set| (set.remove_ranks(ranks.clone()), Change::counted(ranks.len(), event)));
+    let change = Change::counted(ranks.len(), event);
+    if let Some(old) = entry.edit(|set| (set.remove_ranks(ranks), change)).flatten() {
+        cx.db.discard(old, 0);
+    }
     Ok(())
 }

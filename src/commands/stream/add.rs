@@ -172,7 +172,7 @@ fn xadd(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> {
     if let Some((producer, message)) = idempotence {
         settings::remember(stream, producer, message, id);
     }
-    let trimmed = trimming.filter(|trimming| trimming.apply(stream) > 0);
+    let trimmed = trimming.filter(|trimming| trimming.apply(stream, &mut changes) > 0);
     if trimmed.is_some() {
         changes.record(Change::counted(0, Event::XTrim));
     }

@@ -58,7 +58,7 @@ fn xtrim(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> {
         cx.reply.count(0);
         return Ok(Replay::VERBATIM);
     };
-    let removed = trimming.apply(stream);
+    let removed = trimming.apply(stream, &mut changes);
     if removed > 0 {
         changes.record(Change::counted(removed, Event::XTrim));
     }

@@ -115,12 +115,14 @@ fn setid(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult {
 
 fn destroy(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult {
     let (stream, mut changes) = existing(cx.db, args)?;
-    let existed = stream.groups.remove(&args[3]).is_some();
-    if existed {
+    let group = stream.groups.remove(&args[3]);
+    cx.reply.flag(group.is_some());
+    if let Some(group) = group {
+        let size = group.heap_size();
+        changes.discard(group, size);
         changes.record(Change::one(Event::XGroupDestroy));
         changes.record(Change::counted(0, Event::Stirred));
     }
-    cx.reply.flag(existed);
     Ok(())
 }
 

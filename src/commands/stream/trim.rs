@@ -4,6 +4,7 @@ use super::{all_unless_positive, ids};
 use crate::collections::stream::{References, Stream, Threshold, Trim};
 use crate::commands::prelude::*;
 use crate::engine::{Options, Replayer, StreamError, parse_int};
+use crate::keyspace::Changes;
 
 pub fn references_named(keyword: &[u8]) -> Option<References> {
     match keyword {
@@ -85,8 +86,14 @@ pub struct Trimming {
 }
 
 impl Trimming {
-    pub fn apply(self, stream: &mut Stream) -> usize {
-        stream.trim(self.trim, self.references)
+    pub fn apply(self, stream: &mut Stream, changes: &mut Changes<'_>) -> usize {
+        let mut remains = None;
+        let removed = stream.trim(self.trim, self.references, &mut remains);
+        if let Some(old) = remains {
+            let size = old.heap_size().saturating_sub(stream.entries.heap_size());
+            changes.discard(old, size);
+        }
+        removed
     }
 
     /// The options of an exact trim with the same outcome, which was a length of `len`.
