@@ -28,6 +28,7 @@ mod differences;
 mod differential;
 mod dump;
 mod events;
+mod eviction;
 mod exporter;
 mod isolation;
 mod lockstep;

@@ -8,11 +8,16 @@ mod blocking;
 mod clients;
 mod crashes;
 mod damage;
+mod eviction;
 mod files;
 // Only Linux can change the limits of a running process.
 #[cfg(target_os = "linux")]
 mod full_disk;
 mod lifecycle;
+#[cfg(target_os = "linux")]
+mod limits;
+#[cfg(target_os = "linux")]
+mod limits_numbers;
 mod listeners;
 mod saving;
 mod service;
