@@ -10,6 +10,7 @@ pub mod config;
 pub mod engine;
 pub mod keyspace;
 pub mod persistence;
+pub mod replication;
 pub mod resp;
 pub mod scripting;
 pub mod server;

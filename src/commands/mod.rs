@@ -11,6 +11,7 @@ mod hyperloglog;
 mod key;
 mod list;
 mod pubsub;
+mod replication;
 mod scripting;
 mod server;
 mod services;
@@ -62,6 +63,7 @@ pub static TABLE: LazyLock<CommandTable<Services>> = LazyLock::new(|| {
         scripting::FAMILIES,
         connection::FAMILIES,
         server::FAMILIES,
+        replication::FAMILIES,
         acl::FAMILIES,
     ];
     CommandTable::new(families.iter().copied().flatten())

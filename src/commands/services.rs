@@ -6,10 +6,12 @@ use super::scripting::Busy;
 use super::server::REDIS_VERSION;
 use crate::config::{Config, SetError};
 use crate::persistence::Persistence;
+use crate::replication::Replication;
 use crate::scripting::Scripting;
 
 pub struct Services {
     pub persistence: Persistence,
+    pub replication: Replication,
     pub scripting: Scripting,
     pub busy_script: Option<Box<Busy>>,
     pub host: Box<dyn Host>,
@@ -24,6 +26,7 @@ impl Services {
     pub fn new(host: Box<dyn Host>, started: i64, run_id: [u8; 20]) -> Self {
         Self {
             persistence: Persistence::default(),
+            replication: Replication::default(),
             scripting: Scripting::new(REDIS_VERSION),
             busy_script: None,
             host,
@@ -37,6 +40,12 @@ impl Services {
 impl AsMut<Persistence> for Services {
     fn as_mut(&mut self) -> &mut Persistence {
         &mut self.persistence
+    }
+}
+
+impl AsMut<Replication> for Services {
+    fn as_mut(&mut self) -> &mut Replication {
+        &mut self.replication
     }
 }
 

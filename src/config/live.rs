@@ -11,6 +11,7 @@ use super::persistence::{FSYNC_POLICIES, Fsync, ShutdownOptions, ShutdownWords};
 use super::process::{
     OOM_ADJUSTMENTS, OomAdjustment, OomScores, SUPERVISIONS, SYSLOG_FACILITIES, Supervision,
 };
+use super::replication::{DISKLESS_LOADS, DisklessLoad, Endpoint, Master, OptionalHost};
 use super::syntax::{
     Choice, Directory, FileName, Flag, INT_MAX, Integer, MB, OptionalPath, Permissions, SavePoints,
     Secret, Size, Syntax, Text,
@@ -225,6 +226,54 @@ config! {
     /// How SIGTERM stops the server, in the words of `SHUTDOWN`.
     shutdown_on_sigterm: ShutdownOptions = ShutdownOptions::default(),
         "shutdown-on-sigterm", Mutable, ShutdownWords;
+
+    /// The master to be a replica of. `REPLICAOF` changes it.
+    replicaof: Option<Endpoint> = None, "replicaof slaveof", StartUp, Master;
+    /// The password that a replica gives its master.
+    masterauth: Vec<u8> = Vec::new(), "masterauth primaryauth", Mutable, Secret(Text);
+    /// The user that it logs in as; empty for the default one.
+    masteruser: Vec<u8> = Vec::new(), "masteruser primaryuser", Mutable, Secret(Text);
+    /// Connect to the master over TLS, and announce `tls-port`.
+    tls_replication: bool = false, "tls-replication", Mutable, Flag;
+    /// Refuse clients' writes on a replica.
+    replica_read_only: bool = true, "replica-read-only slave-read-only", Mutable, Flag;
+    /// Answer reads while the link to the master is down.
+    replica_serve_stale_data: bool = true,
+        "replica-serve-stale-data slave-serve-stale-data", Mutable, Flag;
+    /// Leave eviction to the master.
+    replica_ignore_maxmemory: bool = true,
+        "replica-ignore-maxmemory slave-ignore-maxmemory", Mutable, Flag;
+    /// Sentinel promotes the replica with the lowest number, and never one with 0.
+    replica_priority: u32 = 100, "replica-priority slave-priority", Mutable, Integer(0, INT_MAX);
+    /// Let Sentinel tell clients of this replica.
+    replica_announced: bool = true, "replica-announced", Mutable, Flag;
+    /// The address that the master lists this replica under, in place of the one that it sees.
+    replica_announce_ip: Option<String> = None,
+        "replica-announce-ip slave-announce-ip", Mutable, OptionalHost;
+    /// The port that goes with it; 0 for the one that is listened on.
+    replica_announce_port: u16 = 0,
+        "replica-announce-port slave-announce-port", Mutable, Integer(0, 65535);
+    /// With `swapdb`, a full sync always loads beside the old data, which is served meanwhile.
+    /// Otherwise it does so only if that takes under 64 MiB, and else goes through a file.
+    repl_diskless_load: DisklessLoad = DisklessLoad::Disabled,
+        "repl-diskless-load", Mutable, DISKLESS_LOADS;
+    /// How much of the latest stream is kept for replicas that reconnect.
+    repl_backlog_size: usize = 1 << 20, "repl-backlog-size", Mutable, Size(1, i64::MAX);
+    /// The seconds without a replica after which a master drops that; 0 means never.
+    repl_backlog_ttl: u64 = 3600, "repl-backlog-ttl", Mutable, Integer(0, i64::MAX);
+    /// The seconds between a master's pings.
+    repl_ping_replica_period: i64 = 10,
+        "repl-ping-replica-period repl-ping-slave-period", Mutable, Integer(1, INT_MAX);
+    /// The seconds of silence after which either side drops a link.
+    repl_timeout: i64 = 60, "repl-timeout", Mutable, Integer(1, INT_MAX);
+    /// Refuse writes with fewer replicas than this.
+    min_replicas_to_write: usize = 0,
+        "min-replicas-to-write min-slaves-to-write", Mutable, Integer(0, INT_MAX);
+    /// Count only replicas that have reported within so many seconds; 0 turns the rule off.
+    min_replicas_max_lag: i64 = 10,
+        "min-replicas-max-lag min-slaves-max-lag", Mutable, Integer(0, INT_MAX);
+    /// The seconds that a shutdown waits for replicas to catch up.
+    shutdown_timeout: i64 = 10, "shutdown-timeout", Mutable, Integer(0, INT_MAX);
 
     /// The memory at which keys are evicted or writes refused; 0 means no limit.
     maxmemory: usize = 0, "maxmemory", Mutable, Size(0, i64::MAX);

@@ -17,6 +17,7 @@ mod persistence;
 mod process;
 mod reference;
 mod replace;
+mod replication;
 mod rewrite;
 mod syntax;
 mod tls;
@@ -35,6 +36,7 @@ pub use persistence::{Fsync, ShutdownOptions};
 pub use process::{OomAdjustment, Supervision};
 pub use reference::reference;
 pub use replace::{FileAccess, replace_file};
+pub use replication::{DisklessLoad, Endpoint, parse_host};
 pub use rewrite::{Users, rewrite};
 pub use tls::ClientCertificates;
 

@@ -56,8 +56,6 @@ pub enum Kind {
     /// Words separated by spaces, of which one is chosen.
     Choice(&'static str),
     Text,
-    /// Text that the slow log must not show.
-    Secret,
     Words,
 }
 
@@ -75,7 +73,7 @@ impl Kind {
                 let words = words.split(' ').map(|word| (word, word));
                 syntax::choose(words, text).map(Vec::from)
             }
-            Self::Text | Self::Secret | Self::Words => Ok(text.to_vec()),
+            Self::Text | Self::Words => Ok(text.to_vec()),
         }
     }
 }
@@ -110,9 +108,7 @@ impl Parameter {
     pub fn is_secret(&self) -> bool {
         match &self.role {
             Role::Live(field) => field.is_secret,
-            Role::WithoutEffect { kind, .. } | Role::Unsupported { kind, .. } => {
-                matches!(kind, Kind::Secret)
-            }
+            Role::WithoutEffect { .. } | Role::Unsupported { .. } => false,
         }
     }
 

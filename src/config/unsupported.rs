@@ -3,7 +3,6 @@
 use super::parameter::Access::{self, Hidden, Mutable, StartUp};
 use super::parameter::Kind::{self, Choice, Flag, Integer, Text, Words};
 use super::parameter::{Parameter, Role};
-use super::syntax::INT_MAX;
 
 const fn row(
     names: &'static str,
@@ -15,7 +14,6 @@ const fn row(
     Parameter { names, access, role: Role::Unsupported { kind, off, reason } }
 }
 
-const NO_REPLICATION: &str = "Ruddle does not replicate";
 const ONE_LOG_FORMAT: &str = "Ruddle has one log format";
 
 #[rustfmt::skip]
@@ -25,9 +23,6 @@ pub const PARAMETERS: &[Parameter] = &[
         "Ruddle compares strings byte by byte"),
     row("hash-seed", StartUp, Text, &[""], "Ruddle always seeds its hash tables at random"),
 
-    row("replicaof slaveof", StartUp, Words, &["", "no one"], NO_REPLICATION),
-    row("min-replicas-to-write min-slaves-to-write", Mutable, Integer(0, INT_MAX), &["0"],
-        NO_REPLICATION),
     row("cluster-enabled", StartUp, Flag, &["no"], "Ruddle has no cluster mode"),
     row("sentinel", Hidden, Words, &[""], "Ruddle is not a Sentinel"),
 

@@ -3,11 +3,9 @@
 //! The defaults are Redis's, or Valkey's for the parameters that only it has.
 
 use super::parameter::Access::{Hidden, Mutable, Protected, StartUp};
-use super::parameter::Kind::{self, Choice, Flag, Integer, Secret, Size, Text, Words};
+use super::parameter::Kind::{self, Choice, Flag, Integer, Size, Text, Words};
 use super::parameter::{Parameter, Role};
 use super::syntax::INT_MAX;
-
-const DISKLESS_LOADS: &str = "disabled on-empty-db swapdb flushdb flush-before-load";
 
 const fn row(names: &'static str, kind: Kind, default: &'static str) -> Parameter {
     Parameter { names, access: Mutable, role: Role::WithoutEffect { kind, default } }
@@ -100,14 +98,11 @@ pub const PARAMETERS: &[Parameter] = &[
     row("lookahead", Integer(1, INT_MAX), "16"),
     row("lua-enable-deprecated-api", Flag, "no").access(StartUp),
     row("lua-enable-insecure-api", Flag, "no").access(Protected),
-    row("masterauth primaryauth", Secret, ""),
-    row("masteruser primaryuser", Secret, ""),
     row("max-new-connections-per-cycle", Integer(1, 1000), "10"),
     row("max-new-tls-connections-per-cycle", Integer(1, 1000), "1"),
     row("maxmemory-eviction-tenacity", Integer(0, 100), "10"),
     row("maxmemory-samples", Integer(1, 64), "5"),
     row("min-io-threads-avoid-copy-reply", Integer(0, INT_MAX), "7"),
-    row("min-replicas-max-lag min-slaves-max-lag", Integer(0, INT_MAX), "10"),
     row("min-string-size-avoid-copy-reply", Integer(0, INT_MAX), "16384"),
     row("min-string-size-avoid-copy-reply-threaded", Integer(0, INT_MAX), "65536"),
     row("no-appendfsync-on-rewrite", Flag, "no"),
@@ -122,35 +117,21 @@ pub const PARAMETERS: &[Parameter] = &[
     row("rdma-bind", Words, ""),
     row("rdma-completion-vector", Integer(-1, INT_MAX), "-1").access(StartUp),
     row("rdma-rx-size", Size(0, i64::MAX), "1048576").access(StartUp),
-    row("repl-backlog-size", Size(1, i64::MAX), "1048576"),
-    row("repl-backlog-ttl", Integer(0, i64::MAX), "3600"),
     row("repl-disable-tcp-nodelay", Flag, "no"),
-    row("repl-diskless-load", Choice(DISKLESS_LOADS), "disabled"),
     row("repl-diskless-sync", Flag, "yes"),
     row("repl-diskless-sync-delay", Integer(0, INT_MAX), "5"),
     row("repl-diskless-sync-max-replicas", Integer(0, INT_MAX), "0"),
     row("repl-mptcp", Flag, "no").access(StartUp),
-    row("repl-ping-replica-period repl-ping-slave-period", Integer(1, INT_MAX), "10"),
-    row("repl-timeout", Integer(1, INT_MAX), "60"),
-    row("replica-announce-ip slave-announce-ip", Text, ""),
-    row("replica-announce-port slave-announce-port", Integer(0, 65535), "0"),
-    row("replica-announced", Flag, "yes"),
     row("replica-full-sync-buffer-limit", Size(0, i64::MAX), "0"),
     row("replica-ignore-disk-write-errors", Flag, "no"),
-    row("replica-ignore-maxmemory slave-ignore-maxmemory", Flag, "yes"),
     row("replica-lazy-flush slave-lazy-flush", Flag, "no"),
-    row("replica-priority slave-priority", Integer(0, INT_MAX), "100"),
-    row("replica-read-only slave-read-only", Flag, "yes"),
-    row("replica-serve-stale-data slave-serve-stale-data", Flag, "yes"),
     row("sanitize-dump-payload", Choice("no yes clients"), "no"),
     row("server-cpulist server_cpulist", Text, "").access(StartUp),
     row("set-proc-title", Flag, "yes").access(StartUp),
-    row("shutdown-timeout", Integer(0, INT_MAX), "10"),
     row("slot-migration-max-failover-repl-bytes", Text, "0"),
     row("tls-auto-reload-interval", Integer(0, INT_MAX), "0"),
     row("tls-cluster", Flag, "no"),
     row("tls-dh-params-file", Text, ""),
-    row("tls-replication", Flag, "no"),
     row("use-exit-on-panic", Flag, "no"),
     row("vset-force-single-threaded-execution", Flag, "no"),
     row("watchdog-period", Integer(0, INT_MAX), "0"),

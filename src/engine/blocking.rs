@@ -277,6 +277,16 @@ impl<S> Engine<S> {
         true
     }
 
+    /// Ends every blocked command with `error`, and closes the connections, which sends their
+    /// clients to look for the new master.
+    pub fn unblock_all(&mut self, error: &CmdError) {
+        for slot in self.clients.iter().map(|(slot, _)| slot).collect::<Vec<_>>() {
+            if self.unblock(slot, Some(error.clone())) {
+                self.clients[slot].fate = super::Fate::Closing;
+            }
+        }
+    }
+
     pub(super) fn time_out_blocked(&mut self) {
         while let Some(&(deadline, slot)) = self.blocking.deadlines.first()
             && deadline < self.now_us / 1000

@@ -10,6 +10,7 @@ use super::tracking::Tracker;
 use super::transaction::Transaction;
 use super::waiting::{Hold, Suspension};
 use super::watch::Watch;
+use super::{Introduction, Relation};
 use crate::resp::{Mark, Output};
 
 /// Where a connection comes from.
@@ -22,6 +23,14 @@ pub struct Peer {
     pub is_unix: bool,
     /// Loopback or a Unix socket.
     pub is_local: bool,
+}
+
+impl Peer {
+    /// Its address without the port.
+    pub fn host(&self) -> &str {
+        let host = self.address.rsplit_once(':').map_or("", |(host, _)| host);
+        host.trim_matches(['[', ']'])
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,8 +72,12 @@ pub struct Client {
     pub fate: Fate,
     pub hold: Hold,
     pub suspension: Option<Suspension>,
-    /// Where the propagated stream ended after its last write.
+    /// Where the log's stream ended after its last write.
     pub write_offset: u64,
+    /// The same in the replicas' stream.
+    pub replicated_offset: u64,
+    pub relation: Relation,
+    pub introduction: Option<Box<Introduction>>,
     /// Whether it has written in this turn.
     pub(super) wrote: bool,
     pub reply_mode: ReplyMode,
@@ -184,6 +197,9 @@ impl Clients {
             hold: Hold::default(),
             suspension: None,
             write_offset: 0,
+            replicated_offset: 0,
+            relation: Relation::Client,
+            introduction: None,
             wrote: false,
             reply_mode: ReplyMode::On,
             authenticated,

@@ -70,7 +70,9 @@ impl<S> Engine<S> {
     /// Disconnects the largest clients until the others fit.
     #[cold]
     fn evict_clients(&mut self) {
-        let evictable = self.clients.iter().filter(|(_, client)| !client.is_unevictable);
+        let evictable = self.clients.iter().filter(|(_, client)| {
+            !client.is_unevictable && client.relation == super::Relation::Client
+        });
         let mut by_size: BinaryHeap<_> =
             evictable.map(|(slot, client)| (client.counted_memory, slot)).collect();
         while self.client_memory.total > self.client_memory.limit

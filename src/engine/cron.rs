@@ -61,7 +61,10 @@ impl<S> Engine<S> {
         for slot in self.clients.iter().map(|(slot, _)| slot).collect::<Vec<_>>() {
             let limit = self.output_limit(slot);
             let client = &mut self.clients[slot];
-            let may_idle = client.is_waiting() || client.is_subscriber() || client.is_monitor;
+            let may_idle = client.relation != super::Relation::Client
+                || client.is_waiting()
+                || client.is_subscriber()
+                || client.is_monitor;
             let over = limit.soft > 0 && client.unsent() >= limit.soft;
             client.over_soft_limit_since =
                 over.then(|| client.over_soft_limit_since.unwrap_or(now));

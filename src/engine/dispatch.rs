@@ -106,9 +106,10 @@ impl<S> Engine<S> {
         slot: ClientSlot,
         command: &Registered<S>,
         args: &Args<'_>,
-        guarded: bool,
+        guarded: [bool; 2],
     ) -> bool {
-        (!guarded || self.is_cleared(slot, command, args)) && !self.lacks_room(command)
+        (!guarded[usize::from(command.may_write)] || self.is_cleared(slot, command, args))
+            && !self.lacks_room(command)
     }
 
     /// Returns how many requests ran.

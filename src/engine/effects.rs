@@ -3,7 +3,7 @@
 use super::{ClientSlot, Engine};
 use crate::collections::packed::Items;
 use crate::config::Notify;
-use crate::keyspace::{Effect, Event};
+use crate::keyspace::{Effect, Event, Keyspace};
 
 impl<S> Engine<S> {
     /// Must follow every change to what is in use. While nothing is, a command pays one branch.
@@ -23,6 +23,16 @@ impl<S> Engine<S> {
             || journal.lists_expiry
             || journal.lists_misses
             || !journal.effects.is_empty();
+    }
+
+    /// Puts other data in place of all that there is, as if every database had been flushed.
+    pub fn replace_keyspace(&mut self, loaded: Keyspace) {
+        (0..self.keyspace.databases()).for_each(|db| self.keyspace.flush(db));
+        self.keyspace.adopt(loaded);
+        self.apply_effects(None);
+        if self.blocking.has_ready() {
+            self.serve_blocked();
+        }
     }
 
     /// `cause` is the client whose command had the effects, if one did.

@@ -13,6 +13,9 @@ pub fn quoted(text: &[u8]) -> Box<str> {
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum CmdError {
+    #[error(transparent)]
+    Role(#[from] super::RoleError),
+
     // Connections and dispatch.
     #[error("ERR Protocol error: {0}")]
     Protocol(ProtocolError),

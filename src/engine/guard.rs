@@ -3,7 +3,7 @@
 use super::acl::Occasion;
 use super::monitoring::Origin;
 use super::plan::Resolved;
-use super::{Args, ClientSlot, CmdError, Engine, Flags, Gate, Registered, ReplyMode};
+use super::{Args, ClientSlot, CmdError, Engine, Flags, Gate, Registered, ReplyMode, RoleError};
 use crate::resp::{Mark, Output};
 
 impl<S> Engine<S> {
@@ -20,17 +20,19 @@ impl<S> Engine<S> {
         client.transaction.is_open()
             || client.reply_mode != ReplyMode::On
             || client.is_subscriber()
-            || !matches!(self.gate, Gate::Open)
+            || matches!(self.gate, Gate::Loading)
+            || self.standing.is_stale
             || self.monitoring.is_exact
             || self.are_writes_paused()
             || self.is_paused()
             || self.needs_auth(slot)
     }
 
-    /// Whether anything must be checked before each of the client's commands.
+    /// Whether anything must be checked before each of the client's reads, and each of its writes.
     #[inline]
-    pub(super) fn needs_checks(&self, slot: ClientSlot) -> bool {
-        self.is_guarded(slot) | self.clients[slot].login.is_restricted
+    pub(super) fn needs_checks(&self, slot: ClientSlot) -> [bool; 2] {
+        let always = self.is_guarded(slot) | self.clients[slot].login.is_restricted;
+        [always, always | !matches!(self.gate, Gate::Open)]
     }
 
     /// In RESP2 a message looks like a reply, so a subscriber may do little but listen.
@@ -75,7 +77,18 @@ impl<S> Engine<S> {
             _ if self.only_listens(slot) && !suits_listener(command) => {
                 CmdError::Subscribed(command.full_name.as_str().into())
             }
-            Gate::Loading if !flags.contains(Flags::LOADING) => CmdError::Loading,
+            _ if self.standing.is_stale
+                && (!flags.contains(Flags::STALE)
+                    || (command.is_exec && transaction.uses_data())) =>
+            {
+                RoleError::Stale.into()
+            }
+            Gate::Loading
+                if !flags.contains(Flags::LOADING)
+                    || (command.is_exec && transaction.uses_data()) =>
+            {
+                CmdError::Loading
+            }
             _ if self.is_paused() && !flags.contains(Flags::ALLOW_BUSY) => self.busy_error.clone(),
             _ if self.clients[slot].is_monitor && touches_data(command) => CmdError::Monitoring,
             _ => return None,

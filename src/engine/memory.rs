@@ -17,11 +17,10 @@ pub struct Heap {
 pub struct Memory {
     /// Asked before every write while there is a limit, so it must be cheap.
     pub gauge: fn() -> Heap,
-    /// What the subsystems hold for logs, snapshots and replicas. Evicting keys adds to that, so
-    /// counting it would evict ever more.
-    pub uncounted: usize,
-    /// Whether another server decides which keys there are.
-    pub is_exempt: bool,
+    /// What the subsystems hold for the log and snapshots, and for replicas. Evicting keys adds
+    /// to these, so counting them would evict ever more.
+    pub for_storage: usize,
+    pub for_replicas: usize,
     /// What a write must bring the level down to, or 0 for no limit. It is above `maxmemory` only
     /// while the cron works down to a lowered limit, which is no one client's job.
     ceiling: usize,
@@ -38,8 +37,8 @@ impl Default for Memory {
     fn default() -> Self {
         Self {
             gauge: Heap::default,
-            uncounted: 0,
-            is_exempt: false,
+            for_storage: 0,
+            for_replicas: 0,
             ceiling: 0,
             is_exhausted: false,
             exceeded_since: None,
@@ -64,13 +63,16 @@ impl<S> Engine<S> {
         let Heap { used, being_freed } = (self.memory.gauge)();
         let passing = self.keyspace.journal.garbage.size()
             + self.keyspace.held_for_snapshot()
-            + self.propagation.stream.capacity();
-        used.saturating_sub(being_freed + passing + self.memory.uncounted)
+            + self.propagation.capacity();
+        used.saturating_sub(
+            being_freed + passing + self.memory.for_storage + self.memory.for_replicas,
+        )
     }
 
     /// Must follow a change to the limit, and loading.
     pub fn follow_memory_limit(&mut self) {
-        let limit = if self.memory.is_exempt { 0 } else { self.config.maxmemory };
+        let is_exempt = self.standing.is_replica && self.config.replica_ignore_maxmemory;
+        let limit = if is_exempt { 0 } else { self.config.maxmemory };
         self.keyspace.usage.configure(&self.config);
         self.keyspace.journal.garbage.is_weighed = limit > 0;
         self.memory.is_exhausted = false;

@@ -14,6 +14,8 @@ mod cron;
 mod dispatch;
 mod effects;
 mod error;
+mod feed;
+mod following;
 mod guard;
 mod key_map;
 mod key_spec;
@@ -28,6 +30,8 @@ mod pubsub;
 mod readers;
 mod rename;
 mod replay;
+mod role_error;
+mod standing;
 mod stats;
 mod stream_error;
 mod table;
@@ -50,6 +54,8 @@ pub use self::context::{MAX_AMPLIFIED_REPLY, ReadCx, ServerCx, WriteCx, check_re
 pub use self::cron::TICK_MS;
 pub use self::dispatch::Turn;
 pub use self::error::{CmdError, CmdResult, quoted};
+pub use self::feed::{Bookmark, Feed, HistoryId};
+pub use self::following::Follower;
 pub use self::key_spec::{Begin, Find, KeyFlags, KeySpec};
 pub use self::memory::{Heap, Memory};
 pub use self::monitoring::{
@@ -58,9 +64,11 @@ pub use self::monitoring::{
 };
 use self::pause::Pauses;
 pub use self::pause::{PausePurpose, PauseScope};
-pub use self::propagation::{Propagation, Replay, Replayer};
+pub use self::propagation::{Propagation, Replay, Replayer, Targets};
 pub use self::pubsub::{PubSub, TopicKind, channel_matches};
 pub use self::replay::ReplayError;
+pub use self::role_error::RoleError;
+pub use self::standing::{Introduction, Relation, Standing};
 pub use self::stats::Stats;
 pub use self::stream_error::{GroupPath, StreamError};
 pub use self::table::{CommandTable, Family, Registered};
@@ -121,7 +129,10 @@ pub struct Engine<S: 'static> {
     /// Left by the running command if it found nothing.
     block_request: Option<Block>,
     news: News,
+    /// What persistence allows, and what comes of that and the standing.
+    storage_gate: Gate,
     gate: Gate,
+    standing: Standing,
     pauses: Pauses,
     /// How much of the propagated stream is logged, as far as replies are concerned.
     logged: u64,
@@ -172,7 +183,9 @@ impl<S> Engine<S> {
             blocking: Blocking::default(),
             block_request: None,
             news: News::default(),
+            storage_gate: Gate::Open,
             gate: Gate::Open,
+            standing: Standing::default(),
             pauses: Pauses::default(),
             logged: 0,
             holds_reads: false,
@@ -193,6 +206,10 @@ impl<S> Engine<S> {
         &self.config
     }
 
+    pub fn rng(&mut self) -> &mut SmallRng {
+        &mut self.rng
+    }
+
     pub fn limits(&self) -> &Limits {
         &self.limits
     }
@@ -207,11 +224,18 @@ impl<S> Engine<S> {
         self.service_requested = true;
     }
 
+    /// Whether [`Self::request_service`] has been called. Asking resets that.
+    #[inline]
+    pub fn take_explicit_request(&mut self) -> bool {
+        std::mem::take(&mut self.service_requested)
+    }
+
     /// Whether commands have left the subsystems something to do. Asking resets a request.
     #[inline]
     pub fn take_service_request(&mut self) -> bool {
-        std::mem::take(&mut self.service_requested)
-            | !self.propagation.stream.is_empty()
+        self.take_explicit_request()
+            | !self.propagation.log.stream.is_empty()
+            | !self.propagation.replicas.stream.is_empty()
             | (self.keyspace.frozen_size() > 0)
     }
 

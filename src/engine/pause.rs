@@ -7,6 +7,7 @@ use super::{Args, ClientSlot, Engine, Flags, Registered, Suspension};
 pub enum PausePurpose {
     ClientCommand,
     Failover,
+    Shutdown,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -19,7 +20,7 @@ pub enum PauseScope {
 #[derive(Debug, Default)]
 pub(super) struct Pauses {
     /// With deadlines in Unix milliseconds.
-    by_purpose: [Option<(PauseScope, i64)>; 2],
+    by_purpose: [Option<(PauseScope, i64)>; 3],
     scope: Option<PauseScope>,
 }
 
@@ -30,7 +31,7 @@ impl Pauses {
     }
 
     pub fn deadlines(&self) -> impl Iterator<Item = i64> {
-        self.by_purpose.iter().flatten().map(|(_, deadline)| *deadline)
+        self.by_purpose.iter().flatten().map(|(_, deadline)| *deadline).filter(|&at| at < i64::MAX)
     }
 }
 
@@ -54,6 +55,12 @@ impl<S> Engine<S> {
     #[inline]
     pub fn are_writes_paused(&self) -> bool {
         self.pauses.is_active()
+    }
+
+    /// Whether writes are held back so that a replica can reach the end of the stream.
+    pub fn is_handing_over(&self) -> bool {
+        let [_, failover, shutdown] = self.pauses.by_purpose;
+        failover.or(shutdown).is_some()
     }
 
     /// What is held back, and when the last pause that holds that much ends.

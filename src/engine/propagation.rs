@@ -1,6 +1,6 @@
-//! The stream of commands that reproduces the keyspace, for a log or a replica to drain.
+//! The commands that reproduce the keyspace, for the log and the replicas to drain.
 
-use super::{Args, Engine};
+use super::{Args, Bookmark, Engine, Feed, HistoryId};
 use crate::resp::Output;
 
 /// How to replay a command that changed something. A [`Replayer`] holds any replacement.
@@ -71,67 +71,79 @@ impl Replayer {
     }
 }
 
+bitflags::bitflags! {
+    /// As scripts number them.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Targets: u8 {
+        const LOG = 1;
+        const REPLICAS = 2;
+    }
+}
+
 #[derive(Debug, Default)]
 pub struct Propagation {
-    pub stream: Output,
-    /// The database that the stream has selected.
-    db: Option<usize>,
-    /// The offset at which `stream` starts.
-    start: u64,
-    /// Whether the stream has a `MULTI` that awaits its `EXEC`.
-    is_in_transaction: bool,
+    pub log: Feed,
+    /// On a replica this has its master's commands, not its own.
+    pub replicas: Feed,
+    /// Present while the data is exactly what that history holds at the end of `replicas`.
+    pub history: Option<HistoryId>,
+    /// What the running script keeps its writes from.
+    pub skipped: Targets,
+    pub(super) wanted: Targets,
 }
 
 impl Propagation {
-    /// The offset at which the stream ends.
+    /// Where the data stands, for a reader of the replicas' stream that may start there.
+    pub fn bookmark(&mut self) -> Option<Bookmark> {
+        if self.wanted.contains(Targets::REPLICAS) {
+            self.replicas.db = None;
+        }
+        let (offset, db) = (self.replicas.offset(), self.replicas.db.unwrap_or(0));
+        self.history.map(|id| Bookmark { id, offset, db })
+    }
+
+    /// Makes the replicas' stream, which is empty, go on from a bookmark.
+    pub fn go_on_from(&mut self, bookmark: Bookmark) {
+        self.replicas.restart_at(bookmark.offset);
+        (self.history, self.replicas.db) = (Some(bookmark.id), Some(bookmark.db));
+    }
+
+    /// The memory that the streams hold until they are drained.
     #[inline]
-    pub fn offset(&self) -> u64 {
-        self.start + self.stream.len() as u64
+    pub fn capacity(&self) -> usize {
+        self.log.stream.capacity() + self.replicas.stream.capacity()
     }
 
-    /// Removes the stream and gives it with its offset. The empty `next` takes its place.
-    pub fn take(&mut self, next: Output) -> (u64, Output) {
-        let end = self.offset();
-        (std::mem::replace(&mut self.start, end), std::mem::replace(&mut self.stream, next))
-    }
-
-    /// Makes the stream, which is empty, go on at `offset` for a reader that starts there.
-    pub fn restart_at(&mut self, offset: u64) {
-        assert!(self.stream.is_empty());
-        (self.start, self.db) = (offset, None);
-    }
-
+    #[inline]
     pub(super) fn end_atomic(&mut self) {
-        if std::mem::take(&mut self.is_in_transaction) {
-            self.stream.copy(b"*1\r\n$4\r\nEXEC\r\n");
-        }
+        self.log.end_atomic();
+        self.replicas.end_atomic();
     }
 
-    #[inline]
-    fn begin(&mut self, db: usize, is_atomic: bool, words: usize) -> &mut Output {
-        self.prepare(db, is_atomic);
-        self.stream.array(words);
-        &mut self.stream
-    }
-
-    #[inline]
-    fn prepare(&mut self, db: usize, is_atomic: bool) {
-        if self.db.replace(db) != Some(db) {
-            self.stream.array(2);
-            self.stream.bulk(b"SELECT");
-            self.stream.bulk_int(db as i64);
-        }
-        if is_atomic && !std::mem::replace(&mut self.is_in_transaction, true) {
-            self.stream.copy(b"*1\r\n$5\r\nMULTI\r\n");
+    /// Has `write` add commands about `db` to each feed that is wanted and not `skipped`.
+    #[inline(always)]
+    fn add(&mut self, skipped: Targets, db: usize, is_atomic: bool, write: impl Fn(&mut Feed)) {
+        let targets = self.wanted - skipped;
+        let feeds = [(Targets::LOG, &mut self.log), (Targets::REPLICAS, &mut self.replicas)];
+        for (_, feed) in feeds.into_iter().filter(|(target, _)| targets.contains(*target)) {
+            feed.prepare(db, is_atomic);
+            write(feed);
         }
     }
 }
 
 impl<S> Engine<S> {
-    /// Starts or stops filling [`Propagation::stream`].
-    pub fn set_propagating(&mut self, on: bool) {
-        self.replayer.wanted = on;
-        self.refresh_observers();
+    /// Starts or stops filling a feed.
+    pub fn propagate_to(&mut self, target: Targets, on: bool) {
+        if self.propagation.wanted.contains(target) != on {
+            self.propagation.wanted.set(target, on);
+            self.replayer.wanted = !self.propagation.wanted.is_empty();
+            self.refresh_observers();
+            // Replicas that come over from another master have selected what that one said.
+            if target == Targets::REPLICAS && on {
+                self.propagation.replicas.db = None;
+            }
+        }
     }
 
     #[inline]
@@ -144,19 +156,16 @@ impl<S> Engine<S> {
         if self.replayer.listed_count > 0 {
             return self.propagate_listed();
         }
-        let Replayer { words, count, .. } = &mut self.replayer;
+        let (Replayer { words, count, .. }, propagation) =
+            (&mut self.replayer, &mut self.propagation);
         let (db, is_atomic) = (self.keyspace.selected(), self.unit.is_atomic);
         if changed && replay.replaced {
-            let stream = self.propagation.begin(db, is_atomic, *count);
-            words.pieces().for_each(|piece| stream.copy(piece));
+            propagation.add(propagation.skipped, db, is_atomic, |Feed { stream, .. }| {
+                stream.array(*count);
+                words.pieces().for_each(|piece| stream.copy(piece));
+            });
         } else if changed {
-            let stream = self.propagation.begin(db, is_atomic, args.len());
-            for index in 0..args.len() {
-                match args.shared(index) {
-                    Some(large) => stream.bulk_shared(large.clone()),
-                    None => stream.bulk(args.word(index)),
-                }
-            }
+            propagation.add(propagation.skipped, db, is_atomic, |feed| feed.request(args));
         }
         if std::mem::take(count) > 0 {
             words.advance(words.len());
@@ -165,25 +174,38 @@ impl<S> Engine<S> {
 
     fn propagate_listed(&mut self) {
         let Replayer { listed, listed_count, .. } = &mut self.replayer;
-        let is_several = std::mem::take(listed_count) > 1;
-        self.propagation.prepare(self.keyspace.selected(), self.unit.is_atomic || is_several);
-        listed.pieces().for_each(|piece| self.propagation.stream.copy(piece));
+        let is_atomic = (std::mem::take(listed_count) > 1) | self.unit.is_atomic;
+        let (skipped, db) = (self.propagation.skipped, self.keyspace.selected());
+        self.propagation.add(skipped, db, is_atomic, |feed| {
+            listed.pieces().for_each(|piece| feed.stream.copy(piece));
+        });
         listed.advance(listed.len());
         if !self.unit.is_atomic {
             self.propagation.end_atomic();
         }
     }
 
+    /// The replicas' subscribers hear a message too.
+    pub(super) fn propagate_message(&mut self, args: &Args<'_>) {
+        let (skipped, db) = (self.propagation.skipped | Targets::LOG, self.keyspace.selected());
+        self.propagation.add(skipped, db, self.unit.is_atomic, |feed| feed.request(args));
+    }
+
     pub(super) fn propagate_expiry<'a>(
         &mut self,
         db: usize,
         command: &[u8],
-        names: impl ExactSizeIterator<Item = &'a [u8]>,
+        names: impl ExactSizeIterator<Item = &'a [u8]> + Clone,
     ) {
-        if self.is_propagating() {
-            let stream = self.propagation.begin(db, self.unit.is_atomic, 1 + names.len());
-            stream.bulk(command);
-            names.for_each(|name| stream.bulk(name));
-        }
+        self.propagation.add(
+            Targets::empty(),
+            db,
+            self.unit.is_atomic,
+            |Feed { stream, .. }| {
+                stream.array(1 + names.len());
+                stream.bulk(command);
+                names.clone().for_each(|name| stream.bulk(name));
+            },
+        );
     }
 }

@@ -1,6 +1,7 @@
 //! Running a stream of propagated commands.
 
-use super::{Args, ClientSlot, CmdError, Engine, Flags, Registered, quoted};
+use super::plan::Resolved;
+use super::{Args, ClientSlot, Engine, Flags, Registered, quoted};
 use crate::resp::{BATCH, Input, Limits, Output};
 
 /// Why a stream cannot be reproduced.
@@ -11,25 +12,64 @@ pub enum ReplayError {
     #[error("Ruddle cannot replay the command {name:?} (first argument {first:?})")]
     Unsupported { name: Box<str>, first: Box<str> },
     #[error("the command {name:?} (first argument {first:?}) fails: {cause}")]
-    Failed { name: Box<str>, first: Box<str>, cause: CmdError },
+    Failed { name: Box<str>, first: Box<str>, cause: Box<str> },
     #[error("a script fails: {0:?}")]
     Script(Box<str>),
 }
 
-/// Redis 6 and earlier can log a script in place of its writes.
-fn is_scripting(args: &Args<'_>) -> bool {
-    match &*args.keyword(0) {
-        b"EVAL" | b"EVALSHA" => true,
-        b"SCRIPT" => args.len() > 1 && matches!(&*args.keyword(1), b"LOAD" | b"FLUSH"),
-        _ => false,
-    }
+pub(super) const LIMITS: Limits = Limits { max_bulk_len: usize::MAX, authenticated: true };
+
+/// The kinds of command that a log or a master's stream can hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Replayed {
+    Write,
+    Select,
+    /// Redis 6 and earlier can propagate a script in place of its writes.
+    Script,
+    Multi,
+    Exec,
+    Message,
+    Ping,
+    /// A master asks how far its replica is.
+    Question,
+}
+
+pub(super) fn names_of(args: &Args<'_>) -> (Box<str>, Box<str>) {
+    (quoted(args.word(0)), quoted(args.get(1).unwrap_or_default()))
 }
 
 impl<S> Engine<S> {
+    #[inline]
+    pub(super) fn judge_replayed(
+        &self,
+        args: &Args<'_>,
+        resolved: Resolved<S>,
+    ) -> Result<(&'static Registered<S>, Replayed), ReplayError> {
+        let command = self.resolve_logged(args, resolved);
+        let judged = command.filter(|it| it.row.arity.allows(args.len())).and_then(|command| {
+            let kind = match command.full_name.as_str() {
+                _ if command.flags.contains(Flags::WRITE) => Replayed::Write,
+                _ if command.row.is_caching() => Replayed::Write,
+                _ if command.row.publishes => Replayed::Message,
+                "select" => Replayed::Select,
+                "multi" => Replayed::Multi,
+                "exec" => Replayed::Exec,
+                "ping" => Replayed::Ping,
+                "replconf" => Replayed::Question,
+                "eval" | "evalsha" | "script|load" | "script|flush" => Replayed::Script,
+                _ => return None,
+            };
+            Some((command, kind))
+        });
+        judged.ok_or_else(|| {
+            let (name, first) = names_of(args);
+            ReplayError::Unsupported { name, first }
+        })
+    }
+
     /// Runs whole commands and transactions for `slot`, and drops the replies. Only commands that
     /// succeeded are ever propagated, so an error means that the data would differ.
     pub fn replay(&mut self, slot: ClientSlot, input: &mut Input) -> Result<(), ReplayError> {
-        const LIMITS: Limits = Limits { max_bulk_len: usize::MAX, authenticated: true };
         let mut reply = Output::default();
         let start = reply.mark();
         self.keyspace.select(self.clients[slot].db);
@@ -40,32 +80,24 @@ impl<S> Engine<S> {
             self.prepare(batch, &mut commands);
             for (index, command) in commands[..batch.len()].iter().enumerate() {
                 let args = Args(batch.request(index));
-                let names = || (quoted(args.word(0)), quoted(args.get(1).unwrap_or_default()));
-                match self.resolve_logged(&args, *command) {
-                    Some(command)
-                        if command.flags.contains(Flags::WRITE)
-                            || command.row.is_caching()
-                            || command.row.name == "select" =>
-                    {
-                        if let Err(cause) = self.invoke(slot, command, &args, &mut reply) {
-                            let (name, first) = names();
+                match self.judge_replayed(&args, *command)? {
+                    (command, Replayed::Write | Replayed::Select) => {
+                        if let Err(error) = self.invoke(slot, command, &args, &mut reply) {
+                            let ((name, first), cause) =
+                                (names_of(&args), error.to_string().into());
                             return Err(ReplayError::Failed { name, first, cause });
                         }
                         self.keyspace.select(self.clients[slot].db);
                         reply.rewind(start);
                         self.block_request = None;
                     }
-                    Some(command)
-                        if is_scripting(&args) && command.row.arity.allows(args.len()) =>
-                    {
-                        self.replay_script(slot, command, &args)?;
+                    (command, Replayed::Script) => {
+                        let replayed = self.replay_script(slot, command, &args);
+                        self.finish_unit(slot, start, &mut reply);
+                        replayed?;
                     }
-                    // Nobody sees the data before the whole stream has run.
-                    Some(command) if matches!(command.row.name, "multi" | "exec") => {}
-                    _ => {
-                        let (name, first) = names();
-                        return Err(ReplayError::Unsupported { name, first });
-                    }
+                    // Nobody sees the data before the whole stream has run, or hears a message.
+                    _ => {}
                 }
             }
             let count = batch.len();
@@ -76,17 +108,15 @@ impl<S> Engine<S> {
 
     /// A script was logged whatever it returned, so its own error replies pass. The server's
     /// general ones do not, as they may stem from a command that only Ruddle lacks.
-    fn replay_script(
+    pub(super) fn replay_script(
         &mut self,
         slot: ClientSlot,
         command: &Registered<S>,
         args: &Args<'_>,
     ) -> Result<(), ReplayError> {
         let mut reply = Output::default();
-        let start = reply.mark();
         self.call_nested(slot, command, args, &mut reply);
         while !self.resume(slot, &mut reply) {}
-        self.finish_unit(slot, start, &mut reply);
         let reply = reply.take_bytes();
         if reply.starts_with(b"-ERR ") || reply.starts_with(b"-NOSCRIPT ") {
             return Err(ReplayError::Script(quoted(reply[1..].trim_ascii_end())));

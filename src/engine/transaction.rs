@@ -12,6 +12,7 @@ pub struct Transaction {
     may_write: bool,
     writes: bool,
     needs_memory: bool,
+    uses_data: bool,
     may_be_slow: bool,
     /// The commands' numbers in the table, beside their requests.
     commands: Vec<u16>,
@@ -50,6 +51,11 @@ impl Transaction {
         self.needs_memory
     }
 
+    /// Whether any of its commands needs the data to be loaded and current.
+    pub(super) fn uses_data(&self) -> bool {
+        self.uses_data
+    }
+
     pub(super) fn spoil(&mut self) {
         self.is_spoiled = self.is_open;
     }
@@ -65,6 +71,7 @@ impl Transaction {
             self.may_write |= command.may_write;
             self.writes |= command.flags.contains(Flags::WRITE);
             self.needs_memory |= command.flags.contains(Flags::DENYOOM);
+            self.uses_data |= !command.flags.contains(Flags::LOADING | Flags::STALE);
             self.may_be_slow |= command.may_be_slow || self.commands.len() >= BATCH;
             self.commands.push(command.number);
             self.requests.push(args);
@@ -78,7 +85,7 @@ impl Transaction {
         self.commands.shrink_to(256);
         self.requests.clear();
         (self.is_open, self.is_spoiled, self.may_be_slow) = Default::default();
-        (self.may_write, self.writes, self.needs_memory) = Default::default();
+        (self.may_write, self.writes, self.needs_memory, self.uses_data) = Default::default();
     }
 }
 

@@ -8,7 +8,7 @@ use super::command::Handler;
 use super::monitoring::Origin;
 use super::{
     Args, ClientSlot, CmdError, CmdResult, Engine, Flags, ReadCx, Registered, Replay, ServerCx,
-    WriteCx,
+    Targets, WriteCx,
 };
 use crate::resp::{Mark, Output};
 
@@ -199,6 +199,8 @@ impl<S> Engine<S> {
             self.unit.has_written = true;
         } else if changed && command.row.is_caching() && self.is_propagating() {
             self.propagate_command(args, changed, replay);
+        } else if command.row.publishes && self.is_propagating() {
+            self.propagate_message(args);
         }
     }
 
@@ -276,9 +278,12 @@ impl<S> Engine<S> {
     pub(super) fn acknowledge(&mut self, slot: ClientSlot, start: Mark, reply: &Output) {
         if !self.is_paused() && std::mem::take(&mut self.unit.has_written) {
             let client = &mut self.clients[slot];
-            (client.wrote, client.write_offset) = (true, self.propagation.offset());
-            if reply.mark() != start {
-                client.hold.note_acknowledgement(start, reply.mark());
+            client.replicated_offset = self.propagation.replicas.offset();
+            if self.propagation.wanted.contains(Targets::LOG) {
+                (client.wrote, client.write_offset) = (true, self.propagation.log.offset());
+                if reply.mark() != start {
+                    client.hold.note_acknowledgement(start, reply.mark());
+                }
             }
         }
     }

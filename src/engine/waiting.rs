@@ -104,7 +104,9 @@ impl<S> Engine<S> {
         &self.gate
     }
 
-    pub fn set_gate(&mut self, gate: Gate) {
+    pub fn set_gate(&mut self, for_storage: Gate) {
+        self.storage_gate = for_storage;
+        let gate = self.combined_gate();
         if gate != Gate::WritesWait {
             for slot in self.gated.drain(..) {
                 self.clients[slot].suspension = None;
@@ -117,7 +119,7 @@ impl<S> Engine<S> {
     /// Holds the client's output until all that has been propagated so far is logged.
     #[inline]
     pub(super) fn hold(&mut self, slot: ClientSlot) {
-        let offset = self.propagation.offset();
+        let offset = self.propagation.log.offset();
         let hold = &mut self.clients[slot].hold;
         if offset <= self.logged {
             hold.acknowledgements.clear();

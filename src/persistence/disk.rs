@@ -110,6 +110,11 @@ impl dyn Disk + '_ {
     }
 }
 
+/// A file in `dir` that has no name, and so goes away with the last handle to it.
+pub fn scratch_file(dir: &Path) -> io::Result<File> {
+    tempfile::tempfile_in(dir).map_err(about(dir))
+}
+
 pub fn parent(path: &Path) -> &Path {
     path.parent().filter(|dir| !dir.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }

@@ -47,6 +47,19 @@ impl Layout {
         hidden_twin(&self.log_dir.join(&self.log_name), "new")
     }
 
+    pub fn bookmark(&self) -> PathBuf {
+        hidden_twin(&self.log_dir.join(&self.log_name), "replication")
+    }
+
+    /// The data that the latest full sync from an unrelated master replaced.
+    pub fn before_sync(&self) -> PathBuf {
+        self.dump.with_added_extension("before-sync")
+    }
+
+    pub fn temporary_before_sync(&self) -> PathBuf {
+        hidden_twin(&self.before_sync(), "tmp")
+    }
+
     /// The log as Redis 6 and earlier kept it.
     pub fn single_log(&self) -> PathBuf {
         self.log_dir.with_file_name(&self.log_name)

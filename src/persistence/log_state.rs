@@ -95,12 +95,12 @@ impl LogState {
     pub fn flush(&mut self, core: &mut Core<'_>, jobs: &mut Vec<Job>) -> u64 {
         let changes = core.keyspace.journal.changes;
         let uncounted = changes - std::mem::replace(&mut self.counted_changes, changes);
-        if !core.propagation.stream.is_empty() {
+        if !core.propagation.log.stream.is_empty() {
             self.append(core, jobs);
         }
         let sequence =
-            core.propagation.offset() + if self.phase == Phase::Off { uncounted } else { 0 };
-        core.propagation.restart_at(sequence);
+            core.propagation.log.offset() + if self.phase == Phase::Off { uncounted } else { 0 };
+        core.propagation.log.restart_at(sequence);
         sequence
     }
 
@@ -110,7 +110,7 @@ impl LogState {
         // While one write runs, the next group gathers.
         let wants_append = match self.failure {
             Some(_) if self.phase == Phase::On => has_passed(self.last_append, APPEND_RETRY_MS),
-            _ => !core.propagation.stream.is_empty(),
+            _ => !core.propagation.log.stream.is_empty(),
         };
         if wants_append && self.appends_running == 0 {
             self.append(core, jobs);
@@ -129,7 +129,7 @@ impl LogState {
     }
 
     fn append(&mut self, core: &mut Core<'_>, jobs: &mut Vec<Job>) {
-        let (sequence, commands) = core.propagation.take(std::mem::take(&mut self.spare));
+        let (sequence, commands) = core.propagation.log.take(std::mem::take(&mut self.spare));
         let (time, sync) = (core.keyspace.now(), core.config.appendfsync == Fsync::Always);
         self.appends_running += 1;
         self.in_flight += commands.capacity();

@@ -4,6 +4,7 @@
 //! the [`workers`], takes their reports, and tells the engine which replies may leave.
 
 pub mod aof;
+pub mod bookmark;
 mod catalog;
 pub mod disk;
 pub mod history;
@@ -11,6 +12,7 @@ pub mod layout;
 mod log_state;
 pub mod rdb;
 mod recovery;
+mod resync;
 mod shutdown;
 mod snapshots;
 mod status;
@@ -21,12 +23,13 @@ use std::sync::Arc;
 use self::aof::Progress;
 use self::log_state::{LogState, Phase};
 pub use self::recovery::{Recovered, RecoveryError, Start, recover};
+pub use self::resync::{clear_for_loading, replace_data};
 use self::shutdown::Shutdown;
 use self::snapshots::Snapshots;
 pub use self::snapshots::{Admission, SaveTicket};
 use self::workers::{Job, Report};
 use crate::config::Fsync;
-use crate::engine::{CmdError, Core, Engine, Gate};
+use crate::engine::{CmdError, Core, Engine, Gate, Targets};
 use crate::keyspace::Keyspace;
 
 #[derive(Default)]
@@ -37,6 +40,8 @@ pub struct Persistence {
     log: LogState,
     snapshots: Snapshots,
     shutdown: Shutdown,
+    /// Keeps a shutdown from its last step.
+    pub awaits_replicas: bool,
     jobs: Vec<Job>,
 }
 
@@ -62,7 +67,7 @@ pub fn finish_loading<S: AsMut<Persistence>>(
     let (core, services) = engine.split();
     let persistence = services.as_mut();
     core.keyspace.adopt(keyspace);
-    core.propagation.restart_at(start.point.sequence);
+    core.propagation.log.restart_at(start.point.sequence);
     (persistence.loading, persistence.lineage) = (None, start.point.lineage);
     persistence.log = LogState::starting(&start, &core);
     persistence.snapshots = Snapshots::starting(&start, &core);
@@ -98,8 +103,8 @@ pub fn publish<S: AsMut<Persistence>>(engine: &mut Engine<S>) {
         (log.phase != Phase::Off, log.released, log.new_failure.take());
     let holds_reads = is_on && core.config.appendfsync == Fsync::Always && log.failure.is_none();
     let may_exit = persistence.shutdown == Shutdown::Done;
-    engine.memory.uncounted = persistence.log.buffer_size() + persistence.snapshots.held_size();
-    engine.set_propagating(is_on);
+    engine.memory.for_storage = persistence.log.buffer_size() + persistence.snapshots.held_size();
+    engine.propagate_to(Targets::LOG, is_on);
     engine.release(released);
     if let Some(cause) = failure {
         engine.fail_held(&CmdError::NotLogged(cause));
@@ -130,7 +135,7 @@ impl Persistence {
             Report::Written { keys, copied, total, has_failed } => {
                 self.snapshots.written(keys, copied, total, has_failed);
             }
-            Report::Ended { dump, base } => self.snapshot_ended(dump, base, now),
+            Report::Ended(outcomes) => self.snapshot_ended(outcomes, now),
         }
     }
 

@@ -4,12 +4,13 @@
 //! the server itself has left half made.
 
 use std::cmp::Ordering;
-use std::io::{self, BufRead};
+use std::io::{self, BufRead, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::aof::manifest::Manifest;
 use super::aof::{Damage, Fault, Group, Log, Progress, Summary, Visitor};
+use super::bookmark;
 use super::catalog::Catalog;
 use super::disk::{Disk, about};
 use super::history::{Point, fingerprint, log_fingerprint, replaces};
@@ -17,7 +18,7 @@ use super::layout::Layout;
 use super::rdb;
 use super::workers::{self, Workers};
 use crate::config::Config;
-use crate::engine::{ClientSlot, Engine};
+use crate::engine::{Bookmark, ClientSlot, Engine};
 use crate::keyspace::{ExpiryMode, Keyspace};
 use crate::resp::Input;
 
@@ -59,6 +60,8 @@ pub struct Start {
     pub open_log: Option<(u64, u64)>,
     /// Whether the data is newer than the dump.
     pub is_unsaved: bool,
+    /// Where the data stands in a master's history, if the files tell.
+    pub bookmark: Option<Bookmark>,
 }
 
 /// Loads into `engine`, which is new and serves nobody. `lineage` is a random number.
@@ -77,15 +80,21 @@ pub fn recover<S>(
     }
     let client = engine.internal_client();
     let loader = Loader { engine, client, input: Input::default() };
-    let mut recovery = Recovery { disk: &*disk, config: &config, catalog, progress, loader };
+    let mut recovery =
+        Recovery { disk: &*disk, config: &config, catalog, progress, loader, bookmark: None };
     let source = recovery.load()?;
-    let Recovery { mut catalog, loader, .. } = recovery;
+    let Recovery { mut catalog, loader, bookmark, .. } = recovery;
 
-    let mut start =
-        Start { point: Point { lineage, sequence: 0 }, open_log: None, is_unsaved: false };
+    let mut start = Start {
+        point: Point { lineage, sequence: 0 },
+        open_log: None,
+        is_unsaved: false,
+        bookmark,
+    };
     let mut increment = None;
     if let Some(LoadedLog { summary, dump }) = source {
         start.point = summary.end.unwrap_or(start.point);
+        start.bookmark = read_bookmark(&catalog, start.point)?;
         start.is_unsaved =
             dump != Some(start.point) && (dump.is_some() || !loader.engine.keyspace.is_empty());
         if let Some(manifest) = &catalog.manifest
@@ -109,9 +118,22 @@ pub fn recover<S>(
     Ok(Recovered { keyspace: loader.engine.keyspace, start, workers })
 }
 
+fn read_bookmark(catalog: &Catalog, end: Point) -> io::Result<Option<Bookmark>> {
+    let (path, mut line) = (catalog.layout.bookmark(), Vec::new());
+    if catalog.disk.len(&path)?.is_some() {
+        catalog.disk.read(&path)?.take(1024).read_to_end(&mut line).map_err(about(&path))?;
+    }
+    Ok(bookmark::in_line(&line, end))
+}
+
 fn remove_leftovers(catalog: &mut Catalog) -> io::Result<()> {
     let (disk, layout) = (&catalog.disk, &catalog.layout);
-    let mut files = vec![layout.temporary_dump(), layout.temporary_base()];
+    let mut files = vec![
+        layout.temporary_dump(),
+        layout.temporary_base(),
+        layout.temporary_before_sync(),
+        layout.bookmark(),
+    ];
     if catalog.manifest.is_some() && !catalog.is_foreign {
         files.extend(catalog.unlisted_files()?);
         files.push(layout.first_base_marker());
@@ -130,6 +152,8 @@ struct Recovery<'a, S: 'static> {
     catalog: Catalog,
     progress: &'a Progress,
     loader: Loader<S>,
+    /// That of the dump, if it was loaded.
+    bookmark: Option<Bookmark>,
 }
 
 struct Dump {
@@ -267,6 +291,12 @@ impl<S> Recovery<'_, S> {
     fn load_dump(&mut self) -> Result<(), RecoveryError> {
         let file = &self.catalog.layout.dump;
         tracing::info!("loading {file:?}");
+        let head = rdb::read_head(self.progress.open(self.disk, file)?);
+        self.bookmark = head.ok().as_ref().and_then(bookmark::of);
+        if self.bookmark.is_some() {
+            // Replicas that resume from there have the expired keys too, and must get the deletes.
+            self.loader.engine.keyspace.set_expiry_mode(ExpiryMode::Hide);
+        }
         self.progress.restart(self.disk.len(file)?.unwrap_or(0));
         let loaded = self.loader.base(&mut self.progress.open(self.disk, file)?);
         loaded.map(drop).map_err(|cause| RecoveryError::Dump { file: file.clone(), cause })

@@ -67,7 +67,7 @@ impl Persistence {
         let awaits_base = base.demanded || self.snapshots.purpose().base;
         // A dump that is cut short changes nothing, and the next start removes it.
         let awaits_dump = !options.nosave && (running.is_some() || dumps.demanded);
-        if awaits_base || awaits_dump {
+        if awaits_base || awaits_dump || self.awaits_replicas {
             return;
         }
         let is_saved = dump.and_then(|ticket| self.outcome_of(ticket)) == Some(Ok(()));
@@ -80,7 +80,11 @@ impl Persistence {
         if !is_safe && !options.force {
             return self.fail_shutdown();
         }
-        self.log.flush(core, &mut self.jobs);
+        let sequence = self.log.flush(core, &mut self.jobs);
+        if let Some(bookmark) = core.propagation.bookmark().filter(|_| self.log.phase == Phase::On)
+        {
+            self.jobs.push(Job::Log(LogJob::Bookmark(sequence, bookmark)));
+        }
         self.jobs.push(Job::Log(LogJob::Finish));
         self.shutdown = Shutdown::Closing {
             may_fail: is_saved || options.force || self.log.phase != Phase::On,

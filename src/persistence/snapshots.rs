@@ -5,9 +5,9 @@ use std::io;
 use super::history::Point;
 use super::log_state::Phase;
 use super::shutdown::Shutdown;
-use super::workers::{Job, LogJob, Purpose, SnapshotJob};
+use super::workers::{Job, LogJob, Outcomes, Purpose, SnapshotJob};
 use super::{Persistence, Start};
-use crate::engine::Core;
+use crate::engine::{Bookmark, Core};
 
 /// How much one turn of the walk freezes, which takes about a tenth of a millisecond.
 const SLICE: usize = 256 * 1024;
@@ -54,6 +54,11 @@ impl Record {
         }
     }
 
+    /// How the ticket's snapshot went, once it is over.
+    pub fn outcome_of(&self, ticket: SaveTicket) -> Option<Result<(), Box<str>>> {
+        (self.ended >= ticket.0).then(|| self.failure.clone().map_or(Ok(()), Err))
+    }
+
     fn may_retry(&self, now: i64, delay: i64) -> bool {
         self.failure.is_none() || !(self.last_end..self.last_end + delay).contains(&now)
     }
@@ -63,7 +68,9 @@ impl Record {
 pub struct Running {
     /// What it is still wanted for.
     pub purpose: Purpose,
-    is_dump: bool,
+    /// What it began for.
+    demanded_for: Purpose,
+    pub bookmark: Option<Bookmark>,
     pub began: i64,
     pub keys: usize,
     pub keys_written: usize,
@@ -84,6 +91,10 @@ pub struct Snapshots {
     pub running: Option<Running>,
     pub dump: Record,
     pub base: Record,
+    pub sync: Record,
+    pub aside: Record,
+    /// The last snapshot for replicas, until it is taken.
+    pub for_replicas: Option<io::Result<std::fs::File>>,
     /// The keyspace's count of changes as of the last dump.
     saved_changes: u64,
     /// The data was already newer than the dump when it was loaded.
@@ -99,7 +110,7 @@ pub enum Admission {
 
 /// Names the dump that answers a demand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct SaveTicket(u64);
+pub struct SaveTicket(pub(super) u64);
 
 impl Snapshots {
     pub fn starting(start: &Start, core: &Core<'_>) -> Self {
@@ -184,8 +195,7 @@ impl Persistence {
 
     /// How the ticket's dump went, once it is over.
     pub fn outcome_of(&self, ticket: SaveTicket) -> Option<Result<(), Box<str>>> {
-        let dump = &self.snapshots.dump;
-        (dump.ended >= ticket.0).then(|| dump.failure.clone().map_or(Ok(()), Err))
+        self.snapshots.dump.outcome_of(ticket)
     }
 
     pub(super) fn demand_what_is_due(&mut self, core: &Core<'_>) {
@@ -221,12 +231,17 @@ impl Persistence {
 
     /// Starts one snapshot for all that is demanded, unless one is running.
     pub(super) fn start_snapshot(&mut self, core: &mut Core<'_>) -> Admission {
-        let Snapshots { running, dump, base, .. } = &mut self.snapshots;
-        let purpose = Purpose { dump: dump.demanded, base: base.demanded };
+        let Snapshots { running, dump, base, sync, aside, .. } = &mut self.snapshots;
+        let purpose = Purpose {
+            dump: dump.demanded,
+            base: base.demanded,
+            sync: sync.demanded,
+            aside: aside.demanded,
+        };
         if running.is_some() || core.is_atomic || purpose == Purpose::default() {
             return Admission::Queued;
         }
-        for record in [dump, base] {
+        for record in [dump, base, sync, aside] {
             record.started += u64::from(std::mem::take(&mut record.demanded));
         }
         let point = Point { lineage: self.lineage, sequence: self.log.flush(core, &mut self.jobs) };
@@ -235,11 +250,13 @@ impl Persistence {
         }
         let (time, compress) = (core.keyspace.now(), core.config.rdbcompression);
         let libraries = core.keyspace.libraries().clone();
-        let begin = SnapshotJob::Begin { purpose, point, time, compress, libraries };
+        let bookmark = core.propagation.bookmark();
+        let begin = SnapshotJob::Begin { purpose, point, bookmark, time, compress, libraries };
         self.jobs.push(Job::Snapshot(begin));
         *running = Some(Running {
             purpose,
-            is_dump: purpose.dump,
+            demanded_for: purpose,
+            bookmark,
             began: time,
             keys: core.keyspace.start_snapshot(),
             keys_written: 0,
@@ -269,15 +286,25 @@ impl Persistence {
         }
     }
 
-    pub(super) fn snapshot_ended(
-        &mut self,
-        dump: Option<io::Result<()>>,
-        base: Option<io::Result<u64>>,
-        now: i64,
-    ) {
+    pub(super) fn snapshot_ended(&mut self, outcomes: Outcomes, now: i64) {
+        let Outcomes { dump, base, sync, aside } = outcomes;
         let running = self.snapshots.running.take().expect("only a running one ends");
         let snapshots = &mut self.snapshots;
-        snapshots.dump.ended += u64::from(running.is_dump);
+        snapshots.dump.ended += u64::from(running.demanded_for.dump);
+        snapshots.aside.ended += u64::from(running.demanded_for.aside);
+        if let Some(result) = aside {
+            let what = "the data that a full sync will replace";
+            snapshots.aside.note(what, result.as_ref().copied(), running.began, now);
+        }
+        if let Some(result) = &sync {
+            snapshots.sync.note(
+                "a snapshot for replicas",
+                result.as_ref().map(drop),
+                running.began,
+                now,
+            );
+        }
+        snapshots.for_replicas = sync;
         if let Some(result) = dump {
             snapshots.dump.note("the dump", result.as_ref().copied(), running.began, now);
             if result.is_ok() {

@@ -91,7 +91,7 @@ impl Persistence {
         if log.phase != Phase::Off {
             field("aof_current_size", &log.size);
             field("aof_base_size", &log.base_size);
-            field("aof_buffer_length", &engine.propagation.stream.len());
+            field("aof_buffer_length", &engine.propagation.log.stream.len());
             field("aof_pending_bio_fsync", &u8::from(log.is_syncing()));
         }
     }

@@ -339,14 +339,17 @@ impl Output {
 
     /// What is left to send, in order.
     pub fn pieces(&self) -> impl Iterator<Item = &[u8]> {
+        let pairs = self.parts().map(|(own, shared)| [own, shared.map_or(&[][..], |text| text)]);
+        pairs.flatten().filter(|piece| !piece.is_empty())
+    }
+
+    /// The same as runs of its own bytes, each with the shared string that follows it.
+    pub fn parts(&self) -> impl Iterator<Item = (&[u8], Option<&Bytes>)> {
         let mut start = self.sent;
-        let shared = self.shared.iter().map(|(offset, text)| (*offset, &text[..]));
+        let shared = self.shared.iter().map(|(offset, text)| (*offset, Some(text)));
         shared
-            .chain([(self.bytes.len(), &[][..])])
-            .flat_map(move |(end, text)| {
-                [&self.bytes[std::mem::replace(&mut start, end)..end], text]
-            })
-            .filter(|piece| !piece.is_empty())
+            .chain([(self.bytes.len(), None)])
+            .map(move |(end, text)| (&self.bytes[std::mem::replace(&mut start, end)..end], text))
     }
 
     /// Fills `slices` with the first pieces, and returns that part of it.

@@ -66,7 +66,7 @@ function redis.set_repl(...)
   if not (targets >= 0 and targets <= 3) then
     fail('Invalid replication flags. Use REPL_AOF, REPL_REPLICA, REPL_ALL or REPL_NONE.')
   end
-  native.set_logging(targets % 2 == 1)
+  native.set_logging(targets % 2 == 1, targets >= 2)
 end
 
 if native.is_eval then

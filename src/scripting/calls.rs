@@ -6,6 +6,7 @@ use super::raw::{Index, Native, Raised, Stack, Value};
 use super::sandbox::PRELUDE_NAME;
 use super::{from_reply, to_reply};
 use crate::engine::CmdError;
+use crate::engine::Targets;
 use crate::resp::{Protocol, Stored};
 use crate::text::float;
 
@@ -199,7 +200,9 @@ pub struct SetLogging;
 
 impl Native for SetLogging {
     fn run(stack: &mut Stack, link: &Link<'_>) -> Result<(), Raised> {
-        link.exchange.borrow_mut().skips_log = stack.get(1) == Value::Boolean(false);
+        let skipped = &mut link.exchange.borrow_mut().skipped;
+        skipped.set(Targets::LOG, stack.get(1) == Value::Boolean(false));
+        skipped.set(Targets::REPLICAS, stack.get(2) == Value::Boolean(false));
         Ok(())
     }
 }

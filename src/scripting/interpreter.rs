@@ -55,7 +55,7 @@ impl Interpreter {
         let mut exchange = self.exchange();
         exchange.invocation.push(invocation);
         (exchange.key_count, exchange.client_protocol) = (key_count, protocol);
-        (exchange.reply.protocol, exchange.skips_log) = (Protocol::Resp2, false);
+        (exchange.reply.protocol, exchange.skipped) = (Protocol::Resp2, Default::default());
         drop(exchange);
         self.send(Order::Run(script.code.id()))
     }

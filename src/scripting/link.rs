@@ -49,8 +49,8 @@ pub struct Exchange {
     pub request: Stored,
     /// Its protocol is the one that the script has chosen.
     pub reply: Output,
-    /// Whether the script has asked for its writes to be left out of the log.
-    pub skips_log: bool,
+    /// What the script has asked for its writes to be kept from.
+    pub skipped: crate::engine::Targets,
     pub(super) client_protocol: Protocol,
     pub(super) result: Output,
     /// The errors in the result that no command has counted yet.

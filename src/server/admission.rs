@@ -6,7 +6,6 @@ use std::io::{self, ErrorKind};
 use std::net::{IpAddr, SocketAddr};
 use std::os::fd::{AsFd, AsRawFd};
 use std::rc::Rc;
-use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use socket2::{SockRef, TcpKeepalive};
@@ -21,7 +20,7 @@ use super::listener::Arrival;
 use super::shell::Shell;
 use super::tls::TlsStream;
 use crate::commands::Engine;
-use crate::engine::{ClientSlot, CmdError, Fate, Peer};
+use crate::engine::{ClientSlot, CmdError, Peer};
 
 /// After a failed accept, such as for want of descriptors, trying again at once would spin.
 const ACCEPT_RETRY: Duration = Duration::from_millis(100);
@@ -75,7 +74,7 @@ fn receive(shell: &Rc<Shell>, arrival: Arrival) {
     }
 }
 
-fn prepare_tcp(stream: &TcpStream, address: SocketAddr, keepalive: u64) -> io::Result<Peer> {
+pub fn prepare_tcp(stream: &TcpStream, address: SocketAddr, keepalive: u64) -> io::Result<Peer> {
     /// Linux refuses more.
     const LONGEST_KEEPALIVE: u64 = 32767;
     stream.set_nodelay(true)?;
@@ -120,14 +119,9 @@ fn admit_tls(shell: &Rc<Shell>, socket: TcpStream, peer: Peer) {
 }
 
 async fn shake_hands(shell: Rc<Shell>, slot: ClientSlot, socket: TcpStream) {
-    let killed = poll_fn(|cx| {
-        shell.set_waker(slot, cx.waker().clone());
-        let is_alive = shell.engine().clients[slot].fate == Fate::Alive;
-        if is_alive { Poll::Pending } else { Poll::Ready(()) }
-    });
     let outcome = tokio::select! {
         outcome = shell.network.tls.accept(socket) => outcome,
-        () = killed => Err(ErrorKind::ConnectionAborted.into()),
+        () = shell.killed(slot) => Err(ErrorKind::ConnectionAborted.into()),
     };
     match outcome {
         Ok(stream) => {

@@ -9,9 +9,11 @@ use std::task::{Context, Poll};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
 
 use super::host::SystemClock;
+use super::replication::serve_replica;
 use super::shell::Shell;
 use crate::commands::Engine;
-use crate::engine::{ClientSlot, Fate, Suspension, Turn};
+use crate::engine::{ClientSlot, Fate, Relation, Suspension, Turn};
+use crate::replication;
 use crate::resp::Input;
 
 /// How many rounds of reading, running and writing a busy connection gets before the others.
@@ -32,6 +34,8 @@ struct Connection<T> {
 enum Pause {
     Yield,
     Close,
+    /// The client has become a replica.
+    Replicate,
 }
 
 pub async fn serve(
@@ -53,6 +57,12 @@ pub async fn serve(
             // Unlike waking itself, this lets the runtime look for other ready sockets first.
             Ok(Pause::Yield) => tokio::task::yield_now().await,
             Ok(Pause::Close) => break,
+            Ok(Pause::Replicate) => {
+                let input = connection.input.take().unwrap_or_default();
+                // Boxed, or every connection would have room for a replica's state.
+                Box::pin(serve_replica(&shell, slot, &mut connection.stream, input)).await;
+                break;
+            }
             Err(error) => {
                 tracing::debug!(client = shell.engine().clients[slot].peer.address, %error, "connection lost");
                 break;
@@ -60,6 +70,11 @@ pub async fn serve(
         }
     }
     connection.set_unflushed(false, &shell);
+    if shell.engine().clients[slot].relation == Relation::Replica {
+        let engine = &mut *shell.engine();
+        replication::change(engine, |it, _| it.remove_replica(slot));
+        shell.act_on_news(engine);
+    }
     shell.engine().disconnect(slot);
     shell.set_waker(slot, std::task::Waker::noop().clone());
 }
@@ -85,6 +100,9 @@ impl<T: AsyncRead + AsyncWrite + Unpin> Connection<T> {
                 Turn::Finished if all_sent => return Poll::Ready(Ok(Pause::Close)),
                 Turn::NeedsInput if all_sent && self.at_end_of_input => {
                     return Poll::Ready(Ok(Pause::Close));
+                }
+                Turn::Waiting if all_sent && client.relation == Relation::Replica => {
+                    return Poll::Ready(Ok(Pause::Replicate));
                 }
                 // A client that has gone must not be given an element.
                 Turn::Waiting

@@ -15,15 +15,18 @@ mod listener;
 mod log_sinks;
 mod logging;
 mod network;
+mod offload;
 mod oom_score;
 mod process;
 mod reaper;
+mod replication;
 mod shell;
 mod signals;
 mod storage;
 mod supervision;
 pub mod tls;
 mod upkeep;
+mod wire;
 
 use std::pin::pin;
 use std::rc::Rc;
@@ -41,6 +44,7 @@ use crate::commands::{Engine, Services, TABLE};
 use crate::config::Loaded;
 use crate::engine::Clock;
 use crate::persistence::RecoveryError;
+use crate::replication::Replication;
 
 const DAEMON_PID_FILE: &str = "/var/run/redis.pid";
 const QUICK_LOAD: Duration = Duration::from_millis(200);
@@ -98,8 +102,12 @@ pub fn run(Loaded { mut config, file, without_effect }: Loaded) -> Result<(), St
     let mut engine = Engine::new(config, commands, services, rand::random());
     (engine.memory.gauge, engine.memory.at_start) = (allocator::heap, allocator::heap().used);
     crate::commands::set_up_users(&mut engine).map_err(StartError::Access)?;
+    crate::replication::with(&mut engine, Replication::start);
     let shell = Rc::new(Shell::new(engine, reaper, log, network));
-    let runtime = Builder::new_current_thread().enable_all().build_local(LocalOptions::default());
+    let runtime = Builder::new_current_thread()
+        .enable_all()
+        .on_thread_stop(allocator::publish)
+        .build_local(LocalOptions::default());
     let result =
         runtime.map_err(cannot("start the event loop"))?.block_on(serve(&shell, &mut supervisor));
     // The system takes the keyspace back at once; dropping it key by key would only delay the exit.
@@ -133,6 +141,7 @@ async fn serve(shell: &Rc<Shell>, supervisor: &mut Supervisor) -> Result<(), Sta
     tokio::task::spawn_local(cron::run(Rc::clone(shell)));
     tokio::task::spawn_local(upkeep::repack(Rc::clone(shell)));
     tokio::task::spawn_local(upkeep::purge(Rc::clone(shell)));
+    tokio::task::spawn_local(replication::follow_masters(Rc::clone(shell)));
     tracing::info!("Ready to accept connections");
     supervisor.ready();
 

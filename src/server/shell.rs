@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell, RefMut};
 use std::rc::Rc;
 use std::sync::Arc;
-use std::task::Waker;
+use std::task::{Poll, Waker};
 use std::time::Duration;
 
 use tokio::sync::Notify;
@@ -29,6 +29,8 @@ pub struct Shell {
     shutdown: Notify,
     /// Rung when persistence has something to do.
     doorbell: Arc<Notify>,
+    /// Rung after each turn of the subsystems.
+    pub serviced: Notify,
     pub reaper: Reaper,
     log: LogControl,
     pub network: Rc<Network>,
@@ -44,6 +46,7 @@ impl Shell {
             spare_inputs: RefCell::default(),
             shutdown: Notify::new(),
             doorbell: Arc::default(),
+            serviced: Notify::new(),
             reaper,
             log,
             network,
@@ -115,6 +118,27 @@ impl Shell {
         if let Some(waker) = self.wakers.borrow().get(slot.index()) {
             waker.wake_by_ref();
         }
+    }
+
+    /// Waits until `check` gives something. It is asked at once, and after each turn of the
+    /// subsystems.
+    pub async fn until<T>(&self, mut check: impl FnMut(&mut Engine) -> Option<T>) -> T {
+        loop {
+            if let Some(found) = check(&mut self.engine()) {
+                return found;
+            }
+            self.serviced.notified().await;
+        }
+    }
+
+    /// Waits until a client that runs no commands is to be closed.
+    pub async fn killed(&self, slot: ClientSlot) {
+        std::future::poll_fn(|cx| {
+            self.set_waker(slot, cx.waker().clone());
+            let is_alive = self.engine().clients[slot].fate == Fate::Alive;
+            if is_alive { Poll::Pending } else { Poll::Ready(()) }
+        })
+        .await
     }
 
     pub async fn shutdown_requested(&self) {

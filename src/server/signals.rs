@@ -7,7 +7,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use super::host::SystemClock;
 use super::shell::Shell;
 use super::{StartError, cannot};
-use crate::persistence;
+use crate::{persistence, replication};
 
 /// Takes the signals over at once, and returns the task that acts on them.
 pub fn handle(shell: Rc<Shell>) -> Result<impl Future<Output = ()>, StartError> {
@@ -26,15 +26,14 @@ pub fn handle(shell: Rc<Shell>) -> Result<impl Future<Output = ()>, StartError> 
             };
             let engine = &mut *shell.engine();
             engine.read_clock(&SystemClock);
-            let (mut core, services) = engine.split();
-            if !services.persistence.is_shutting_down() {
-                let config = core.config;
+            if !engine.services.persistence.is_shutting_down() {
+                let config = engine.config();
                 let (name, options) = match is_interrupt {
                     true => ("SIGINT", config.shutdown_on_sigint),
                     false => ("SIGTERM", config.shutdown_on_sigterm),
                 };
                 tracing::info!("shutting down on {name}");
-                services.persistence.begin_shutdown(options, &mut core);
+                replication::change(engine, |it, engine| it.begin_shutdown(engine, options));
             } else if is_interrupt {
                 tracing::warn!("interrupted while shutting down, so stopping at once");
                 std::process::exit(1);

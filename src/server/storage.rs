@@ -18,6 +18,7 @@ use crate::persistence::aof::Progress;
 use crate::persistence::disk::FileSystem;
 use crate::persistence::workers::{Job, LogJob, Report, Workers};
 use crate::persistence::{self, Recovered, RecoveryError};
+use crate::replication::{self, Replication};
 
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(2);
 
@@ -61,6 +62,9 @@ pub async fn load(shell: &Shell) -> Result<Workers, StartError> {
     let engine = &mut *shell.engine();
     engine.read_clock(&SystemClock);
     persistence::finish_loading(engine, keyspace, start);
+    if let Some(bookmark) = start.bookmark {
+        replication::with(engine, |it, engine| it.resume(engine, bookmark));
+    }
     Ok(workers)
 }
 
@@ -116,9 +120,11 @@ async fn serve(
                 }
                 queue.send(job).expect("a worker runs as long as its queue");
             }
+            replication::with(engine, Replication::service);
             engine.check_waits();
             shell.deliver_news(engine);
-            (served.has_more, engine.next_timeout())
+            shell.serviced.notify_waiters();
+            (served.has_more | engine.take_explicit_request(), engine.next_timeout())
         };
         if gives_way {
             std::thread::yield_now();

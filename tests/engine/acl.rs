@@ -137,7 +137,7 @@ fn rules_for_what_only_redis_has_are_kept() {
 #[test]
 fn a_renamed_command_is_logged_by_its_original_name_and_replayed_by_either() {
     let mut server = Harness::configured("--rename-command SET put --rename-command MODULE m");
-    server.engine.set_propagating(true);
+    server.start_logging();
     server.check(&[("PUT a 1", "+OK"), ("ACL SETUSER u +set ~*", "+OK")]);
     server.check(&[("ACL DRYRUN u put a 1", "+OK")]);
     assert!(server.call("SET a 2").is_error());

@@ -194,7 +194,7 @@ fn each_is_propagated_as_its_plain_form_after_what_woke_it() {
         ("BZMPOP 0 1 k MAX COUNT 5", "ZADD k 1 m", "[ZPOPMAX k 1]"),
     ] {
         let h = &mut Harness::new();
-        h.engine.set_propagating(true);
+        h.start_logging();
         waiting(h, wait);
         h.say(h.client, &format!("MULTI; {write}; EXEC"));
         assert_eq!(

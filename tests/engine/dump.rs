@@ -40,7 +40,7 @@ fn a_refused_restore_changes_nothing() {
 #[test]
 fn restore_is_replayed_with_an_absolute_deadline() {
     let mut h = Harness::new();
-    h.engine.set_propagating(true);
+    h.start_logging();
     for line in ["k 5000 X IDLETIME 3", "absent 1 X ABSTTL", "k 1 X ABSTTL REPLACE"] {
         assert_eq!(render(&h.call(&format!("RESTORE {}", line.replace('X', X)))), "+OK");
     }

@@ -44,7 +44,7 @@ fn no_read_sees_an_expired_field() {
 #[test]
 fn increments_keep_a_deadline_and_sets_clear_it() {
     for mut h in servers() {
-        h.engine.set_propagating(true);
+        h.start_logging();
         h.check(&[("HINCRBYFLOAT h a 0.5", "1.5"), ("HEXPIRE h 2 GT FIELDS 2 b c", "[:1 :0]")]);
         let logged =
             ["[HSETEX h KEEPTTL FIELDS 1 a 1.5]", "[HPEXPIREAT h 1800000002000 FIELDS 1 b]"];
@@ -64,7 +64,7 @@ fn increments_keep_a_deadline_and_sets_clear_it() {
 fn a_removal_is_logged_before_the_write_that_met_it() {
     for mut h in servers() {
         h.check(&[("RPUSH l h", ":1")]);
-        h.engine.set_propagating(true);
+        h.start_logging();
         h.advance_ms(101);
         h.check(&[("HINCRBY h a 5", ":5"), ("SORT l BY nosort GET *->b STORE out", ":1")]);
         let logged = h.propagated();

@@ -144,9 +144,13 @@ impl Harness {
         render_all(&read_all(&self.engine.clients[client].output.take_bytes()))
     }
 
+    pub fn start_logging(&mut self) {
+        self.engine.propagate_to(ruddle::engine::Targets::LOG, true);
+    }
+
     /// The commands propagated since the last call, as [`render`] writes them.
     pub fn propagated(&mut self) -> Vec<String> {
-        read_all(&self.engine.propagation.stream.take_bytes()).iter().map(render).collect()
+        read_all(&self.engine.propagation.log.stream.take_bytes()).iter().map(render).collect()
     }
 
     #[track_caller]

@@ -56,7 +56,7 @@ fn long_values_come_back_whole() {
 #[test]
 fn float_increments_and_takes_are_replayed_as_plain_writes() {
     let mut server = Harness::new();
-    server.engine.set_propagating(true);
+    server.start_logging();
     server.check(&[
         ("HINCRBYFLOAT h f 1.5e1", "15"),
         ("HGETDEL h FIELDS 1 g", "[nil]"),

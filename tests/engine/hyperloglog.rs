@@ -7,7 +7,7 @@ fn a_count_is_cached_and_propagated_only_while_writes_are_accepted() {
     let mut server = Harness::new();
     server.check(&[("PFADD h a b c", ":1")]);
     let stale = server.call("GET h");
-    server.engine.set_propagating(true);
+    server.start_logging();
 
     for gate in [Gate::WritesWait, Gate::WritesRefused(CmdError::LogFailing("full".into()))] {
         server.engine.set_gate(gate);

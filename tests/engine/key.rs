@@ -65,7 +65,7 @@ fn deadlines_travel_with_keys_and_databases() {
 fn deadlines_are_propagated_as_absolute_times_or_as_deletions() {
     let mut h = Harness::new();
     h.call("SET k v");
-    h.engine.set_propagating(true);
+    h.start_logging();
     for line in ["EXPIRE k 10 NX", "EXPIRE k 5 GT", "EXPIRE no 5", "PERSIST k", "PEXPIRE k 0"] {
         h.call(line);
     }

@@ -181,7 +181,7 @@ fn an_eviction_is_propagated_announced_and_watched() {
     it.say(listener, "SUBSCRIBE __keyevent@0__:evicted");
     it.say(watcher, "WATCH k; MULTI; GET k");
     it.say(it.client, "CONFIG SET maxmemory 1");
-    it.engine.set_propagating(true);
+    it.start_logging();
     it.tick();
     assert_eq!(it.propagated(), ["[SELECT 0]", "[DEL k]"]);
     assert_eq!(it.heard(listener), "[message __keyevent@0__:evicted k]");

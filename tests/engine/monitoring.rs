@@ -208,7 +208,7 @@ fn debug_is_off_unless_it_is_enabled_for_the_client() {
 fn debug_keeps_the_log_in_step_with_the_data() {
     let h = &mut Harness::configured("--enable-debug-command yes");
     h.say(h.client, "SET key:0 old PX 5; DEBUG SET-ACTIVE-EXPIRE 0");
-    h.engine.set_propagating(true);
+    h.start_logging();
     h.call("DEBUG POPULATE 2");
     assert!(h.propagated().contains(&"[SETNX key:1 value:1]".into()));
     h.advance_ms(10);

@@ -41,7 +41,7 @@ fn every_change_trips_watches_invalidates_and_is_logged() {
     // What a stream remembers of its producers is not among the data that is compared.
     unproven.retain(|name| !["xcfgset", "xidmprecord"].contains(&name.as_str()));
     let mut h = Harness::configured(&TINY_LIMITS.concat().join(" "));
-    h.engine.set_propagating(true);
+    h.start_logging();
     let mut generator = Generator::new(1, &FAMILIES);
     // A key is followed from when it first exists. Names recur, so creations are seen too.
     let (mut observers, mut before) = (BTreeMap::<Place, ClientSlot>::new(), Data::new());
@@ -65,7 +65,7 @@ fn every_change_trips_watches_invalidates_and_is_logged() {
         for sent in requests {
             run(&mut h, &sent);
             let after = all_data(&mut h.engine.keyspace);
-            let logged = !h.engine.propagation.stream.take_bytes().is_empty();
+            let logged = !h.engine.propagation.log.stream.take_bytes().is_empty();
             for place in before.keys().chain(after.keys()) {
                 if before.get(place) != after.get(place)
                     && let Some(&observer) = observers.get(place)

@@ -153,7 +153,7 @@ fn the_cache_keeps_loaded_scripts_and_the_last_500_others() {
 #[test]
 fn effects_are_propagated_as_one_transaction_even_after_an_error() {
     let h = &mut Harness::new();
-    h.engine.set_propagating(true);
+    h.start_logging();
     eval(h, "redis.call('GET', 'a')");
     assert_eq!(h.propagated(), [""; 0]);
     eval(

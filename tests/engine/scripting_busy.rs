@@ -83,7 +83,7 @@ fn a_script_that_has_written_ends_only_with_the_server() {
 #[test]
 fn a_paused_script_keeps_its_time_its_database_and_its_right_to_write() {
     let h = &mut harness();
-    h.engine.set_propagating(true);
+    h.start_logging();
     let script = "redis.call('SELECT', 2) redis.call('SET', 'k', 1, 'PX', 1) \
                   for i = 1, 2e4 do end return redis.call('INCR', 'k')";
     let slow = Slow::start(h, &[&["EVAL", script, "0"], &["DBSIZE"]]);

@@ -15,7 +15,7 @@ fn load(h: &mut Harness, source: &str) -> String {
 #[test]
 fn changes_are_propagated_as_they_came_and_outlast_other_flushes() {
     let h = &mut Harness::new();
-    h.engine.set_propagating(true);
+    h.start_logging();
     let source = library("l", "f", 1);
     load(h, &source);
     load(h, &library("clashing", "F", 2));

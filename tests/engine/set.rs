@@ -63,7 +63,7 @@ fn a_stored_result_replaces_any_value_and_is_independent() {
 fn pops_are_replayed_as_removals() {
     let mut server = Harness::new();
     add_numbered(&mut server, "s", "m", 0..1000);
-    server.engine.set_propagating(true);
+    server.start_logging();
     let mut expected = vec!["[SELECT 0]".to_owned()];
     for pop in ["SPOP s", "SPOP s 40", "SPOP s 900"] {
         server.check(&[("SPOP s 0", "[]"), ("SPOP missing", "nil")]);

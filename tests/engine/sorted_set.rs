@@ -107,7 +107,7 @@ fn sums_run_from_the_smallest_source_to_the_largest() {
 fn a_pop_from_several_keys_is_replayed_on_the_one_it_took_from() {
     let mut server = Harness::new();
     server.check(&[("ZADD z 1 a 2 b 3 c", ":3")]);
-    server.engine.set_propagating(true);
+    server.start_logging();
     server.check(&[
         ("ZADD z 1 a", ":0"),
         ("ZPOPMIN z 0", "[]"),

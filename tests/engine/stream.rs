@@ -60,7 +60,7 @@ fn a_claiming_reader_wakes_when_an_entry_has_idled_or_is_released() {
 #[test]
 fn what_depends_on_time_is_propagated_as_its_effects() {
     let h = &mut with_group();
-    h.engine.set_propagating(true);
+    h.start_logging();
     h.say(h.client, "XADD s 1 f v; XADD s MINID 2 * f v; XREADGROUP GROUP g c STREAMS s >");
     h.say(h.client, "XREADGROUP GROUP g c STREAMS s >; XTRIM s MAXLEN ~ 0");
     let id = format!("{START_MS}-0");

@@ -63,7 +63,7 @@ fn counters_stay_within_bounds() {
 #[test]
 fn writes_that_depend_on_time_or_floats_replay_as_their_outcome() {
     let mut h = Harness::new();
-    h.engine.set_propagating(true);
+    h.start_logging();
     let later = START_MS + 5000;
     for (line, expected) in [
         ("SET k 1 NX", "[SELECT 0] [SET k 1 NX]".into()),
@@ -85,7 +85,7 @@ fn writes_that_depend_on_time_or_floats_replay_as_their_outcome() {
         ("DELEX k", "[DEL k]".into()),
     ] {
         h.call(line);
-        let stream = h.engine.propagation.stream.take_bytes();
+        let stream = h.engine.propagation.log.stream.take_bytes();
         let (mut rest, mut commands) = (&stream[..], Vec::new());
         while !rest.is_empty() {
             commands.push(render(&Reply::read(&mut rest).unwrap()));

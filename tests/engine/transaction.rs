@@ -92,7 +92,7 @@ fn only_the_changes_are_propagated_and_between_multi_and_exec() {
     let h = &mut Harness::new();
     h.call("SET old 1 PX 1");
     h.advance_ms(2);
-    h.engine.set_propagating(true);
+    h.start_logging();
     last(h, "MULTI; GET a; DEL a; EXEC; MULTI; SET a 1; DISCARD");
     assert_eq!(h.propagated(), [""; 0]);
     last(h, "MULTI; INCR old; LPOP old; SELECT 1; SADD s m; SPOP s; EXEC; SET a 1");
@@ -105,12 +105,12 @@ fn only_the_changes_are_propagated_and_between_multi_and_exec() {
 #[test]
 fn generated_transactions_replay_to_the_same_data() {
     let (mut origin, mut copy) = (Harness::new(), Harness::new());
-    origin.engine.set_propagating(true);
+    origin.start_logging();
     copy.engine.keyspace.set_expiry_mode(ruddle::keyspace::ExpiryMode::Ignore);
     let mut generator = Generator::new(3, &FAMILIES);
     for _ in 0..500 {
         generator.next_transaction().iter().for_each(|request| _ = origin.request(request));
-        copy.send(&origin.engine.propagation.stream.take_bytes());
+        copy.send(&origin.engine.propagation.log.stream.take_bytes());
         assert!(!copy.engine.clients[copy.client].transaction.is_open());
     }
     let [origin, copy] = [origin, copy].map(|mut h| all_data(&mut h.engine.keyspace));

@@ -26,7 +26,7 @@ fn replaying_the_propagated_stream_later_reproduces_the_keyspace() {
         let settings = if seed % 2 == 0 { TINY_LIMITS.concat().join(" ") } else { String::new() };
         let (mut origin, mut copy) =
             (Harness::configured(&settings), Harness::configured(&settings));
-        origin.engine.set_propagating(true);
+        origin.start_logging();
         // The copy runs a day late, and has drawn other random numbers.
         copy.engine.keyspace.set_expiry_mode(ExpiryMode::Ignore);
         copy.advance_ms(86_400_000);
@@ -41,13 +41,13 @@ fn replaying_the_propagated_stream_later_reproduces_the_keyspace() {
                 if origin.engine.keyspace.journal.changes != changes {
                     propagating.insert(full_name(&request));
                 }
-                let stream = origin.engine.propagation.stream.take_bytes();
+                let stream = origin.engine.propagation.log.stream.take_bytes();
                 assert!(!copy.send(&stream).iter().any(Reply::is_error), "{}", show(&request));
             }
             origin.advance_ms(if step % 700 == 0 { 1_000_000_000 } else { 3 });
             if step % 500 == 0 {
                 origin.tick();
-                copy.send(&origin.engine.propagation.stream.take_bytes());
+                copy.send(&origin.engine.propagation.log.stream.take_bytes());
                 assert_same_data(
                     &all_data(&mut origin.engine.keyspace),
                     &all_data(&mut copy.engine.keyspace),

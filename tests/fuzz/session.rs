@@ -60,7 +60,7 @@ impl Session {
              {limits}"
         );
         let mut h = Harness::configured(&settings);
-        h.engine.set_propagating(true);
+        h.start_logging();
         let slots = [h.client, h.connect(), h.connect()];
         Self {
             h,
@@ -177,7 +177,7 @@ impl Session {
 
     /// Reads what every client has waiting, and replaces those that were closed.
     fn collect(&mut self) {
-        self.h.engine.release(self.h.engine.propagation.offset());
+        self.h.engine.release(self.h.engine.propagation.log.offset());
         self.h.engine.take_news();
         for index in 0..self.clients.len() {
             let client = &mut self.h.engine.clients[self.clients[index].slot];
@@ -208,7 +208,7 @@ impl Session {
         let (mut copy, mut stream) = (Harness::configured(&self.settings), Input::default());
         copy.engine.keyspace.set_expiry_mode(ExpiryMode::Ignore);
         copy.engine.keyspace.set_now(engine.keyspace.now() + 86_400_000);
-        stream.feed(&engine.propagation.stream.take_bytes());
+        stream.feed(&engine.propagation.log.stream.take_bytes());
         copy.engine.replay(copy.client, &mut stream).unwrap();
         let data = assert_survives_saving(&mut engine.keyspace);
         assert_same_data(&data, &all_data(&mut copy.engine.keyspace), "after replay");

@@ -5,7 +5,7 @@ use super::tracking::redirect_of;
 use crate::commands::common::count_from;
 use crate::commands::prelude::*;
 use crate::engine::{
-    Client, ClientSlot, Fate, MAX_AMPLIFIED_REPLY, TopicKind, TrackingMode, quoted,
+    Client, ClientSlot, Fate, MAX_AMPLIFIED_REPLY, Relation, TopicKind, TrackingMode, quoted,
 };
 use crate::text::integer;
 
@@ -40,7 +40,12 @@ enum Class {
 
 impl Class {
     fn of(client: &Client) -> Self {
-        if client.is_subscriber() { Self::Subscriber } else { Self::Normal }
+        match client.relation {
+            Relation::Master => Self::Master,
+            Relation::Replica => Self::Replica,
+            Relation::Client if client.is_subscriber() => Self::Subscriber,
+            Relation::Client => Self::Normal,
+        }
     }
 
     fn parse(word: &[u8]) -> CmdResult<Self> {
@@ -62,9 +67,11 @@ fn flags_of(client: &Client) -> String {
     let tracker = client.tracker.as_deref();
     let flags = [
         ('O', client.is_monitor),
+        ('S', client.relation == Relation::Replica),
+        ('M', client.relation == Relation::Master),
         ('P', client.is_subscriber()),
         ('x', client.transaction.is_open()),
-        ('b', client.suspension.is_some()),
+        ('b', client.suspension.is_some() && client.relation == Relation::Client),
         ('t', tracker.is_some()),
         ('R', tracker.is_some_and(|tracker| tracker.is_redirect_broken)),
         ('B', tracker.is_some_and(|tracker| tracker.options.mode == TrackingMode::Broadcast)),

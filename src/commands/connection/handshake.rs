@@ -70,11 +70,12 @@ fn hello(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
         cx.client().name = name;
     }
     cx.reply.protocol = protocol;
-    introduce_server(cx.client().id, cx.reply);
+    introduce_server(cx);
     Ok(())
 }
 
-fn introduce_server(client_id: u64, reply: &mut Output) {
+fn introduce_server(cx: &mut ServerCx<'_>) {
+    let (client_id, reply) = (cx.client().id, &mut *cx.reply);
     reply.map(7);
     // Client libraries refuse features, or the connection, to a server of any other name.
     for word in ["server", "redis", "version", REDIS_VERSION, "proto"] {
@@ -83,7 +84,8 @@ fn introduce_server(client_id: u64, reply: &mut Output) {
     reply.int(if reply.is_resp3() { 3 } else { 2 });
     reply.bulk(b"id");
     reply.int(client_id as i64);
-    for word in ["mode", "standalone", "role", "master", "modules"] {
+    let role = if cx.engine.standing().is_replica { "replica" } else { "master" };
+    for word in ["mode", "standalone", "role", role, "modules"] {
         reply.bulk(word.as_bytes());
     }
     reply.array(0);

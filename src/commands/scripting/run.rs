@@ -5,7 +5,7 @@ use std::rc::Rc;
 use crate::commands::Engine;
 use crate::commands::prelude::*;
 use crate::engine::acl::Occasion;
-use crate::engine::{ClientSlot, Gate};
+use crate::engine::{ClientSlot, Gate, RoleError, Targets};
 use crate::scripting::{Event, Exchange, Interpreter, Kind, Script, ScriptFlags};
 use crate::text::integer;
 
@@ -64,6 +64,10 @@ pub fn start(
         }
         check_gate(cx.engine)?;
     }
+    let allows_stale = script.flags.is_some_and(|flags| flags.contains(ScriptFlags::ALLOW_STALE));
+    if cx.engine.standing().is_stale && !allows_stale {
+        return Err(RoleError::Stale.into());
+    }
     cx.begin_atomic();
     let mut interpreter = cx.engine.services.scripting.borrow_interpreter(kind);
     let event = interpreter.start(&script, args, keys, cx.reply.protocol);
@@ -108,7 +112,7 @@ impl Run {
 
     #[inline]
     fn call(&mut self, engine: &mut Engine, slot: ClientSlot) {
-        let Exchange { request, reply, skips_log, .. } = &mut *self.interpreter.exchange();
+        let Exchange { request, reply, skipped, .. } = &mut *self.interpreter.exchange();
         let args = Args(request.batch().request(0));
         let resolved = engine.commands.resolve(&args);
         let error = match resolved {
@@ -119,6 +123,11 @@ impl Run {
                 if let Err(error) = engine.authorize(slot, command, &args, Occasion::Script) =>
             {
                 error
+            }
+            Some(command)
+                if engine.standing().is_stale && !command.flags.contains(Flags::STALE) =>
+            {
+                RoleError::StaleInScript.into()
             }
             Some(command) => {
                 let writes = command.flags.contains(Flags::WRITE);
@@ -140,14 +149,9 @@ impl Run {
                     error
                 } else {
                     self.has_written |= writes;
-                    let unlogged = *skips_log && writes && engine.is_propagating();
-                    if unlogged {
-                        engine.set_propagating(false);
-                    }
+                    engine.propagation.skipped = *skipped;
                     engine.call_from_script(slot, command, &args, reply);
-                    if unlogged {
-                        engine.set_propagating(true);
-                    }
+                    engine.propagation.skipped = Targets::empty();
                     return;
                 }
             }

@@ -85,6 +85,7 @@ fn set(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
     let (mut core, services) = cx.engine.split();
     services.persistence.follow_config(&mut core);
     crate::persistence::publish(cx.engine);
+    crate::replication::change(cx.engine, |_, _| ());
     cx.reply.ok();
     Ok(())
 }
@@ -108,6 +109,7 @@ fn rewrite(cx: &mut ServerCx<'_>, _: &Args<'_>) -> CmdResult {
 
 fn resetstat(cx: &mut ServerCx<'_>, _: &Args<'_>) -> CmdResult {
     cx.engine.stats = Default::default();
+    cx.engine.services.replication.counts = Default::default();
     cx.engine.keyspace.stats = Default::default();
     cx.engine.services.host.reset_lazy_frees();
     cx.reply.ok();

@@ -78,7 +78,7 @@ impl Breakdown {
             not_counted: used.saturating_sub(engine.memory_level()),
             clients: engine.clients.iter().map(|(_, client)| client.memory()).sum(),
             log_buffers: engine.services.persistence.log_buffer_size()
-                + engine.propagation.stream.capacity(),
+                + engine.propagation.log.stream.capacity(),
             allocator: engine.services.host.memory(),
         }
     }

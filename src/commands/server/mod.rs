@@ -30,7 +30,6 @@ pub const FAMILIES: &[Family] = &[
     Family { group: "server", commands: lolwut::COMMANDS },
     Family { group: "server", commands: memory::COMMANDS },
     Family { group: "server", commands: persistence::COMMANDS },
-    Family { group: "generic", commands: persistence::GENERIC_COMMANDS },
 ];
 
 /// For commands that do not need the data to be there, or to be current.

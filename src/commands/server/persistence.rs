@@ -1,4 +1,4 @@
-//! Saving, rewriting the log, waiting for it, and shutting down.
+//! Saving, rewriting the log, and shutting down.
 
 use super::WITHOUT_DATA;
 use crate::commands::prelude::*;
@@ -39,16 +39,6 @@ pub const COMMANDS: &[Command] = &[
             "Sync the log, write the dump if there are save points, and stop.",
         ),
 ];
-
-pub const GENERIC_COMMANDS: &[Command] = &[Command::server("waitaof", Exactly(4), waitaof)
-    .flags(&[Flags::BLOCKING])
-    .acl(Acl::CONNECTION)
-    .tips(&["request_policy:all_shards", "response_policy:agg_min"])
-    .docs(
-        "7.2.0",
-        "numlocal:int numreplicas:int timeout:int",
-        "Wait until this connection's writes are synced to the disk.",
-    )];
 
 fn demand_dump(cx: &mut ServerCx<'_>) -> (Admission, persistence::SaveTicket) {
     cx.engine.request_service();
@@ -98,41 +88,6 @@ fn lastsave(cx: &mut ServerCx<'_>, _: &Args<'_>) -> CmdResult {
     Ok(())
 }
 
-fn waitaof(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
-    let wants_local = match args.int(1)? {
-        count @ 0..=1 => count == 1,
-        _ => return Err(CmdError::NotBetween(0, 1)),
-    };
-    let replicas = crate::commands::common::count_from(0, &args[2], CmdError::NotPositive)?;
-    let deadline = match args.int(3).map_err(|_| CmdError::TimeoutNotInteger)? {
-        ..0 => return Err(CmdError::NegativeTimeout),
-        0 => None,
-        millis => {
-            Some(millis.checked_add(cx.engine.keyspace.now()).ok_or(CmdError::TimeoutOutOfRange)?)
-        }
-    };
-    if wants_local && !cx.engine.config().appendonly {
-        return Err(CmdError::WaitWithoutLog);
-    }
-    let sequence = cx.client().write_offset;
-    if wants_local {
-        cx.engine.services.persistence.hurry_sync(sequence);
-    }
-    cx.suspend(Suspension::Blocked, deadline, move |engine, reply, timed_out| {
-        let is_durable = engine.services.persistence.is_durable(sequence);
-        if wants_local && !engine.config().appendonly {
-            return Some(Err(CmdError::WaitWithoutLog));
-        }
-        (timed_out || (replicas == 0 && (is_durable || !wants_local))).then(|| {
-            reply.array(2);
-            reply.flag(is_durable);
-            reply.count(0);
-            Ok(())
-        })
-    });
-    Ok(())
-}
-
 /// Success has no reply: the connection closes.
 fn shutdown(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
     let (mut options, mut abort) = (ShutdownOptions::default(), false);
@@ -150,15 +105,14 @@ fn shutdown(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
     if cx.engine.is_paused() && !options.nosave && !abort {
         return Err(cx.engine.busy_error.clone());
     }
-    let (mut core, services) = cx.engine.split();
     if !abort {
         tracing::info!("shutting down on SHUTDOWN");
-        services.persistence.begin_shutdown(options, &mut core);
+        crate::replication::change(cx.engine, |it, engine| it.begin_shutdown(engine, options));
         cx.suspend(Suspension::Working, None, |engine, _, _| {
             (!engine.services.persistence.is_shutting_down())
                 .then_some(Err(CmdError::ShutdownFailed))
         });
-    } else if services.persistence.abort_shutdown() {
+    } else if cx.engine.services.persistence.abort_shutdown() {
         cx.engine.request_service();
         cx.reply.ok();
     } else {

@@ -54,6 +54,7 @@ impl<S> Engine<S> {
     fn clears(&self, slot: ClientSlot, command: &Registered<S>, args: &Args<'_>) -> bool {
         let user = self.clients[slot].login.user();
         !self.is_guarded(slot)
+            && (!command.may_write || *self.gate() == crate::engine::Gate::Open)
             && user.check(command, args).is_ok()
             && user.refused_lookup(command, args).is_none()
     }

@@ -45,10 +45,11 @@ impl Progress {
         disk: &dyn Disk,
         path: &Path,
     ) -> io::Result<impl BufRead + Seek + use<'a>> {
-        Ok(BufReader::with_capacity(
-            READ_BUFFER,
-            Counted(disk.read(path).map_err(about(path))?, self),
-        ))
+        Ok(self.count(disk.read(path).map_err(about(path))?))
+    }
+
+    pub fn count(&self, source: Box<dyn Source>) -> impl BufRead + Seek + use<'_> {
+        BufReader::with_capacity(READ_BUFFER, Counted(source, self))
     }
 }
 

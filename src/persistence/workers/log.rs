@@ -6,8 +6,10 @@ use std::sync::{Arc, Mutex};
 use super::{Job, LogJob, Report, Worker, locked, same_error};
 use crate::persistence::aof::checksum;
 use crate::persistence::aof::frame::Frame;
+use crate::persistence::bookmark;
 use crate::persistence::catalog::Catalog;
 use crate::persistence::disk::Sink;
+use crate::persistence::history::Point;
 use crate::resp::Output;
 
 /// Every fsync of the increment goes through this, one at a time, because the system reports a
@@ -156,6 +158,13 @@ impl Worker for LogWriter {
                     tracing::debug!("cannot sync the log that is being closed: {error}");
                 }
                 self.open(None);
+            }
+            LogJob::Bookmark(sequence, bookmark) => {
+                let Catalog { disk, layout, .. } = &*locked(&self.catalog);
+                let line = bookmark::line(bookmark, Point { lineage: self.lineage, sequence });
+                if let Err(error) = disk.write_file(&layout.bookmark(), line.as_bytes()) {
+                    tracing::warn!("replication will need a full sync after the restart: {error}");
+                }
             }
             LogJob::Finish => {
                 let result = self.syncer.sync();

@@ -14,6 +14,7 @@ use self::snapshot::SnapshotWriter;
 use super::catalog::Catalog;
 use super::disk::Sink;
 use super::history::Point;
+use crate::engine::Bookmark;
 use crate::keyspace::{Frozen, Libraries};
 use crate::resp::Output;
 
@@ -31,21 +32,28 @@ pub enum LogJob {
     Rotate { listed: bool },
     /// Until the next rotation, appends are dropped.
     Close,
+    /// Notes where in a master's history the log ends, as it is about to.
+    Bookmark(u64, Bookmark),
     /// Syncs, and writes no more.
     Finish,
 }
 
-/// What a snapshot is for. One can be for both.
+/// What a snapshot is for. One can be for several things.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Purpose {
     pub dump: bool,
     pub base: bool,
+    /// For replicas, in a file without a name.
+    pub sync: bool,
+    /// Keeps data that a full sync is about to replace.
+    pub aside: bool,
 }
 
 pub enum SnapshotJob {
     Begin {
         purpose: Purpose,
         point: Point,
+        bookmark: Option<Bookmark>,
         time: i64,
         compress: bool,
         libraries: Libraries,
@@ -77,11 +85,17 @@ pub enum Report {
         total: usize,
         has_failed: bool,
     },
-    /// The outcome for each purpose; a base has its size.
-    Ended {
-        dump: Option<io::Result<()>>,
-        base: Option<io::Result<u64>>,
-    },
+    Ended(Outcomes),
+}
+
+/// The outcome for each purpose that a snapshot had.
+#[derive(Default)]
+pub struct Outcomes {
+    pub dump: Option<io::Result<()>>,
+    /// With its size.
+    pub base: Option<io::Result<u64>>,
+    pub sync: Option<io::Result<std::fs::File>>,
+    pub aside: Option<io::Result<()>>,
 }
 
 pub trait Worker: Send {

@@ -1,13 +1,17 @@
-//! Encoding frozen entries into a dump, a base, or both.
+//! Encoding frozen entries into the files that a snapshot is for.
 
+use std::fs::File;
 use std::io::{self, Write};
+use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use super::{Job, Purpose, Report, SnapshotJob, Worker, locked, same_error};
+use super::{Job, Outcomes, Purpose, Report, SnapshotJob, Worker, locked, same_error};
+use crate::engine::Bookmark;
 use crate::keyspace::Frozen;
+use crate::persistence::bookmark;
 use crate::persistence::catalog::Catalog;
-use crate::persistence::disk::{Appender, Disk, Sink, about};
+use crate::persistence::disk::{Appender, Disk, Sink, about, parent, scratch_file};
 use crate::persistence::history::{self, Point};
 use crate::persistence::layout::Layout;
 use crate::persistence::rdb;
@@ -19,6 +23,8 @@ const WRITEBACK_STEP: u64 = 8 << 20;
 struct Files {
     disk: Arc<dyn Disk>,
     open: Vec<(PathBuf, Arc<dyn Sink>)>,
+    /// For replicas. It is never synced.
+    scratch: Option<File>,
     len: u64,
 }
 
@@ -32,6 +38,7 @@ impl Write for Files {
                 file.start_writeback(steps * WRITEBACK_STEP);
             }
         }
+        self.scratch.as_ref().map_or(Ok(()), |mut file| file.write_all(bytes))?;
         // Where threads share a core, clients would otherwise wait out a whole time slice.
         std::thread::yield_now();
         Ok(bytes.len())
@@ -44,6 +51,7 @@ impl Write for Files {
 
 impl rdb::Output for Files {
     fn overwrite_start(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.scratch.as_ref().map_or(Ok(()), |file| file.write_all_at(bytes, 0))?;
         let mut paths = self.open.iter().map(|(path, _)| path);
         paths.try_for_each(|path| self.disk.overwrite_start(path, bytes).map_err(about(path)))
     }
@@ -70,11 +78,14 @@ impl SnapshotWriter {
         &mut self,
         purpose: Purpose,
         point: Point,
+        bookmark: Option<Bookmark>,
         time: i64,
         compress: bool,
     ) -> io::Result<rdb::Writer<Files>> {
         let mut catalog = locked(&self.catalog);
-        catalog.lock()?;
+        if purpose.dump || purpose.base || purpose.aside {
+            catalog.lock()?;
+        }
         if purpose.base {
             catalog.create_log_dir()?;
         }
@@ -83,6 +94,7 @@ impl SnapshotWriter {
         let wanted = [
             (purpose.dump, self.layout.temporary_dump()),
             (purpose.base, self.layout.temporary_base()),
+            (purpose.aside, self.layout.temporary_before_sync()),
         ];
         let mut open = Vec::new();
         for (_, path) in wanted.into_iter().filter(|(wanted, _)| *wanted) {
@@ -95,7 +107,13 @@ impl SnapshotWriter {
             point.to_aux(),
         ];
         aux.extend(replaced_log.map(history::replacement_aux));
-        rdb::Writer::new(Files { disk: Arc::clone(&self.disk), open, len: 0 }, &aux, compress)
+        aux.extend(bookmark.into_iter().flat_map(bookmark::to_aux));
+        let scratch = purpose.sync.then(|| scratch_file(parent(&self.layout.dump))).transpose()?;
+        rdb::Writer::new(
+            Files { disk: Arc::clone(&self.disk), open, scratch, len: 0 },
+            &aux,
+            compress,
+        )
     }
 
     fn write(&mut self, frozen: &Frozen) {
@@ -111,11 +129,13 @@ impl SnapshotWriter {
         let writer = self.writer.take().expect("a snapshot has begun");
         let mut unwanted = Vec::new();
         if purpose == Purpose::default() {
-            return (Report::Ended { dump: None, base: None }, unwanted);
+            return (Report::Ended(Outcomes::default()), unwanted);
         }
-        let finished = writer
-            .and_then(rdb::Writer::finish)
-            .and_then(|mut files| files.flush().map(|()| files.len));
+        let mut scratch = None;
+        let finished = writer.and_then(rdb::Writer::finish).and_then(|mut files| {
+            scratch = files.scratch.take();
+            files.flush().map(|()| files.len)
+        });
         let finished = || finished.as_ref().map_err(same_error).copied();
         // The base comes first, so that its manifest is there to record the dump.
         let base = purpose.base.then(|| {
@@ -127,7 +147,12 @@ impl SnapshotWriter {
             finished()?;
             locked(&self.catalog).commit_dump(&self.layout.temporary_dump())
         });
-        (Report::Ended { dump, base }, unwanted)
+        let aside = purpose.aside.then(|| {
+            finished()?;
+            self.disk.install(&self.layout.temporary_before_sync(), &self.layout.before_sync())
+        });
+        let sync = purpose.sync.then(|| finished().map(|_| scratch.expect("it began with one")));
+        (Report::Ended(Outcomes { dump, base, sync, aside }), unwanted)
     }
 }
 
@@ -135,8 +160,8 @@ impl Worker for SnapshotWriter {
     fn run(&mut self, job: Job, report: &mut dyn FnMut(Report)) {
         let Job::Snapshot(job) = job else { unreachable!("another worker's job") };
         match job {
-            SnapshotJob::Begin { purpose, point, time, compress, libraries } => {
-                let begun = self.begin(purpose, point, time, compress);
+            SnapshotJob::Begin { purpose, point, bookmark, time, compress, libraries } => {
+                let begun = self.begin(purpose, point, bookmark, time, compress);
                 self.writer = Some(
                     begun.and_then(|mut writer| writer.libraries(&libraries).map(|()| writer)),
                 );

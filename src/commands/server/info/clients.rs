@@ -5,7 +5,8 @@ use crate::commands::Engine;
 use crate::engine::{Client, PauseScope, Suspension};
 
 pub fn clients(engine: &Engine, out: &mut Report) {
-    out.field("connected_clients", engine.clients.iter().count());
+    let replicas = engine.services.replication.replicas().len();
+    out.field("connected_clients", engine.clients.iter().count().saturating_sub(replicas));
     out.field("cluster_connections", 0);
     out.field("maxclients", engine.config().maxclients);
     let largest = |size: fn(&Client) -> usize| {

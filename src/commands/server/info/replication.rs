@@ -3,9 +3,8 @@
 use super::Report;
 use crate::commands::Engine;
 
-pub fn replication(_: &Engine, out: &mut Report) {
-    out.field("role", "master");
-    out.field("connected_slaves", 0);
+pub fn replication(engine: &Engine, out: &mut Report) {
+    engine.services.replication.describe(engine, &mut |name, value| out.field(name, value));
 }
 
 pub fn cluster(_: &Engine, out: &mut Report) {

@@ -16,6 +16,12 @@ pub fn stats(engine: &Engine, out: &mut Report) {
     out.field("instantaneous_input_kbps", format_args!("{:.2}", bytes_in / 1024.0));
     out.field("instantaneous_output_kbps", format_args!("{:.2}", bytes_out / 1024.0));
     out.field("rejected_connections", stats.rejected_connections);
+    let replication = &engine.services.replication.counts;
+    out.field("total_net_repl_input_bytes", replication.bytes_in);
+    out.field("total_net_repl_output_bytes", replication.bytes_out);
+    out.field("sync_full", replication.full_syncs);
+    out.field("sync_partial_ok", replication.resumptions);
+    out.field("sync_partial_err", replication.refused_resumptions);
     out.field("expired_subkeys", keys.expired_fields);
     out.field("expired_keys", keys.expired);
     out.field("expired_time_cap_reached_count", stats.expire_slices_cut_short);

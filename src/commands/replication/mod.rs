@@ -1,0 +1,15 @@
+//! Commands about masters and replicas.
+
+mod role;
+mod sync;
+mod wait;
+
+use super::prelude::*;
+
+pub const FAMILIES: &[Family] = &[
+    Family { group: "server", commands: role::COMMANDS },
+    Family { group: "server", commands: sync::COMMANDS },
+    Family { group: "generic", commands: wait::COMMANDS },
+];
+
+const OPERATORS_ONLY: &[Flags] = &[Flags::ADMIN, Flags::NOSCRIPT];
