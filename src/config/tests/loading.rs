@@ -48,13 +48,13 @@ impl Files {
 fn later_settings_win() {
     let files = Files::new();
     let text = b"port 1\nPORT 2\ntimeout 3\nhz 20\nrequirepass \"a b\\x00\"\nunixsocketperm 0770";
-    let loaded = files.load(text, &["--Timeout", "4", "--hz 30", "--slave-read-only", "no"]);
+    let loaded = files.load(text, &["--Timeout", "4", "--hz 30", "--slave-lazy-flush", "no"]);
     let Loaded { config, file, without_effect } = loaded.unwrap();
     assert_eq!((config.port, config.timeout, config.unixsocketperm), (2, 4, 0o770));
     assert_eq!(config.requirepass, b"a b\0");
     assert_eq!(get(&config, "hz"), "30");
     assert_eq!(file, Some(files.root().join("main")));
-    assert_eq!(without_effect, ["hz", "replica-read-only"]);
+    assert_eq!(without_effect, ["hz", "replica-lazy-flush"]);
 }
 
 #[test]
