@@ -4,6 +4,7 @@
 
 #![deny(clippy::disallowed_methods)]
 
+pub mod cluster;
 pub mod collections;
 pub mod commands;
 pub mod config;
