@@ -6,12 +6,13 @@ use std::net::{Ipv4Addr, TcpStream};
 use std::sync::Arc;
 
 use rcgen::{
-    BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa,
-    KeyPair, date_time_ymd,
+    BasicConstraints, CertificateParams, CertifiedIssuer, CustomExtension, DnType,
+    ExtendedKeyUsagePurpose, IsCa, KeyPair, KeyUsagePurpose, date_time_ymd,
 };
 use ruddle::config::Config;
 use ruddle::server::tls::Tls;
 use rustls::pki_types::PrivateKeyDer;
+use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use rustls::{
     CipherSuite, ClientConfig, ClientConnection, HandshakeKind, RootCertStore, StreamOwned,
 };
@@ -74,17 +75,26 @@ impl Setup {
     }
 
     fn settings(&self, identity: Option<&Identity>) -> Arc<ClientConfig> {
+        self.settings_with(identity.as_slice())
+    }
+
+    /// The chain starts with the client's own certificate.
+    fn settings_with(&self, chain: &[&Identity]) -> Arc<ClientConfig> {
         let mut roots = RootCertStore::empty();
         roots.add(self.authority.der().clone()).unwrap();
         let provider = rustls::crypto::aws_lc_rs::default_provider();
         let builder = ClientConfig::builder_with_provider(provider.into());
         let builder =
             builder.with_safe_default_protocol_versions().unwrap().with_root_certificates(roots);
-        Arc::new(match identity {
+        Arc::new(match chain.first() {
             None => builder.with_no_client_auth(),
             Some(identity) => {
                 let key = PrivateKeyDer::Pkcs8(identity.key().serialize_der().into());
-                builder.with_client_auth_cert(vec![identity.der().clone()], key).unwrap()
+                let chain = chain.iter().map(|each| each.der().clone()).collect();
+                // Put together by hand, since the builder refuses some certificates itself.
+                let key = rustls::crypto::aws_lc_rs::sign::any_supported_type(&key).unwrap();
+                let own = SingleCertAndKey::from(CertifiedKey::new(chain, key));
+                builder.with_client_cert_resolver(Arc::new(own))
             }
         })
     }
@@ -201,6 +211,47 @@ fn a_trusted_certificate_signs_for_others_only_as_a_current_authority() {
     assert!(setup.admits(Some(&plain)));
     assert!(!setup.admits(Some(&issue("client", &plain))));
     assert!(!setup.admits(Some(&issue("client", &expired))));
+}
+
+#[test]
+fn every_certificate_of_a_chain_is_held_to_its_limits() {
+    type Edit = fn(&mut CertificateParams);
+    let mut setup = Setup::new("");
+    let mut admits = |root: Edit, middle: Edit, own: Edit| {
+        let root = certify("root", None, root);
+        let middle = certify("middle", Some(&root), middle);
+        let own = certify("client", Some(&middle), own);
+        fs::write(setup.folder.path().join("ca.crt"), root.pem()).unwrap();
+        setup.set("tls-ca-cert-file ca.crt");
+        [&[&own, &middle][..], &[&root]]
+            .map(|chain| setup.open(setup.settings_with(chain)).is_served())
+    };
+    let for_servers: Edit = |params| {
+        as_authority(params);
+        params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
+    };
+    let obscure: Edit = |params| {
+        as_authority(params);
+        params.custom_extensions = vec![CustomExtension::from_oid_content(&[1, 2, 3], vec![5, 0])];
+        params.custom_extensions[0].set_criticality(true);
+    };
+    let for_certificates: Edit = |params| {
+        as_authority(params);
+        params.key_usages = vec![KeyUsagePurpose::KeyCertSign];
+    };
+    let for_handshakes: Edit = |params| {
+        as_authority(params);
+        params.key_usages = vec![KeyUsagePurpose::DigitalSignature];
+    };
+    let last: Edit = |params| params.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
+    let for_data: Edit = |params| params.key_usages = vec![KeyUsagePurpose::DataEncipherment];
+    assert_eq!(admits(as_authority, last, |_| {}), [true, true]);
+    assert_eq!(admits(for_certificates, for_certificates, |_| {}), [true, false]);
+    assert_eq!(admits(for_servers, as_authority, |_| {}), [false, false]);
+    assert_eq!(admits(obscure, as_authority, |_| {}), [false, false]);
+    assert_eq!(admits(last, as_authority, |_| {}), [false, true]);
+    assert_eq!(admits(as_authority, for_handshakes, |_| {}), [false, true]);
+    assert_eq!(admits(as_authority, as_authority, for_data), [false, true]);
 }
 
 #[test]

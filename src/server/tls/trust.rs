@@ -2,7 +2,8 @@
 //!
 //! webpki checks chains. It refuses two kinds of certificate that OpenSSL takes and that are common
 //! with Redis, so those have narrow rules here: a self-signed one that is itself listed as trusted,
-//! and a version 1 one, which `openssl x509 -req` makes unless it is given extensions.
+//! and a version 1 one, which `openssl x509 -req` makes unless it is given extensions. It also ignores
+//! key usage, and what a trusted certificate says of its own limits, so those are checked here.
 
 use std::fmt;
 use std::sync::Arc;
@@ -18,8 +19,8 @@ use rustls::{
     CertificateError, DigitallySignedStruct, DistinguishedName, Error, OtherError, PeerMisbehaved,
     SignatureScheme,
 };
-use webpki::{EndEntityCert, KeyUsage, RawPublicKeyEntity};
-use x509_parser::prelude::{FromDer, X509Certificate, X509Version};
+use webpki::{EndEntityCert, KeyUsage, RawPublicKeyEntity, VerifiedPath};
+use x509_parser::prelude::{FromDer, ParsedExtension, X509Certificate, X509Version};
 
 use crate::config::ClientCertificates;
 
@@ -40,6 +41,9 @@ struct Authority {
     certificate: CertificateDer<'static>,
     /// Absent if the certificate may not sign others.
     anchor: Option<TrustAnchor<'static>>,
+    /// What it may be, or vouch for.
+    roles: Vec<Role>,
+    most_intermediates: Option<u32>,
     /// In Unix seconds.
     validity: std::ops::RangeInclusive<i64>,
 }
@@ -47,6 +51,18 @@ struct Authority {
 impl Authority {
     fn new(der: &CertificateDer<'static>) -> Option<Self> {
         let certificate = parse(der).ok()?;
+        let is_understood = |extension: &ParsedExtension<'_>| {
+            !extension.unsupported() && extension.error().is_none()
+        };
+        if certificate
+            .extensions()
+            .iter()
+            .any(|it| it.critical && !is_understood(it.parsed_extension()))
+        {
+            return None;
+        }
+        let constraints = certificate.basic_constraints().ok()?;
+        let roles = [Role::Client, Role::Server].into_iter();
         let is_old_root = certificate.version() == X509Version::V1
             && certificate.subject().as_raw() == certificate.issuer().as_raw();
         let may_sign = match certificate.key_usage().ok()? {
@@ -57,6 +73,8 @@ impl Authority {
         Some(Self {
             certificate: der.clone(),
             anchor: anchor.map(|anchor| anchor.to_owned()),
+            roles: roles.filter(|role| has_purpose(&certificate, *role)).collect(),
+            most_intermediates: constraints.and_then(|it| it.value.path_len_constraint),
             validity: validity(&certificate),
         })
     }
@@ -90,15 +108,19 @@ impl Trust {
             valid if seconds > *valid.end() => return Err(CertificateError::Expired.into()),
             _ => {}
         }
-        let current = self.authorities.iter().filter(|each| each.validity.contains(&seconds));
+        if !has_purpose(&certificate, role) || !has_key_for(&certificate, role) {
+            return Err(CertificateError::InvalidPurpose.into());
+        }
+        let current = (self.authorities.iter())
+            .filter(|each| each.validity.contains(&seconds) && each.roles.contains(&role));
         let is_self_issued = certificate.subject().as_raw() == certificate.issuer().as_raw();
         if is_self_issued && current.clone().any(|each| each.certificate == *der) {
-            return check_purpose(&certificate, role);
+            return Ok(());
         }
         if certificate.version() == X509Version::V1 {
             return self.check_version_1(&certificate, current);
         }
-        let anchors: Vec<_> = current.filter_map(|each| each.anchor.clone()).collect();
+        let anchors: Vec<_> = current.clone().filter_map(|each| each.anchor.clone()).collect();
         let usage = match role {
             Role::Client => KeyUsage::client_auth(),
             Role::Server => KeyUsage::server_auth(),
@@ -111,7 +133,7 @@ impl Trust {
             now,
             usage,
             None,
-            None,
+            Some(&|path| check_issuers(path, current.clone())),
         );
         path.map(drop).map_err(refusal)
     }
@@ -187,13 +209,47 @@ fn has_signed(
     })
 }
 
-fn check_purpose(certificate: &X509Certificate<'_>, role: Role) -> Result<(), Error> {
-    let purposes = certificate.extended_key_usage().map_err(|_| CertificateError::BadEncoding)?;
-    let allowed = purposes.is_none_or(|purposes| match role {
-        Role::Client => purposes.value.client_auth,
-        Role::Server => purposes.value.server_auth,
-    });
-    if allowed { Ok(()) } else { Err(CertificateError::InvalidPurpose.into()) }
+fn has_purpose(certificate: &X509Certificate<'_>, role: Role) -> bool {
+    certificate.extended_key_usage().is_ok_and(|purposes| {
+        purposes.is_none_or(|purposes| match role {
+            Role::Client => purposes.value.client_auth,
+            Role::Server => purposes.value.server_auth,
+        })
+    })
+}
+
+/// By OpenSSL's rule, which is wider than signing a handshake needs.
+fn has_key_for(certificate: &X509Certificate<'_>, role: Role) -> bool {
+    certificate.key_usage().is_ok_and(|usage| {
+        usage.map(|usage| usage.value).is_none_or(|usage| {
+            usage.digital_signature()
+                || usage.key_agreement()
+                || (role == Role::Server && usage.key_encipherment())
+        })
+    })
+}
+
+fn check_issuers<'a>(
+    path: &VerifiedPath<'_>,
+    mut authorities: impl Iterator<Item = &'a Authority>,
+) -> Result<(), webpki::Error> {
+    let may_sign = |der: CertificateDer<'_>| {
+        parse(&der).is_ok_and(|issuer| {
+            issuer.key_usage().is_ok_and(|usage| usage.is_none_or(|it| it.value.key_cert_sign()))
+        })
+    };
+    let count = path.intermediate_certificates().count();
+    let allows_path = |authority: &Authority| {
+        authority.anchor.as_ref() == Some(path.anchor())
+            && authority.most_intermediates.is_none_or(|most| count <= most as usize)
+    };
+    if !path.intermediate_certificates().all(|issuer| may_sign(issuer.der())) {
+        Err(webpki::Error::EndEntityUsedAsCa)
+    } else if !authorities.any(allows_path) {
+        Err(webpki::Error::PathLenConstraintViolated)
+    } else {
+        Ok(())
+    }
 }
 
 /// The kind of error picks the alert that the peer is sent.
