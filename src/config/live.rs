@@ -186,10 +186,10 @@ config! {
     syslog_ident: Vec<u8> = b"redis".to_vec(), "syslog-ident", StartUp, Text;
     /// The syslog facility.
     syslog_facility: u8 = 16, "syslog-facility", StartUp, SYSLOG_FACILITIES;
-    /// On Linux, whether to set the out-of-memory score to the first of `oom-score-adj-values`
+    /// On Linux, whether to set the out-of-memory score to one of `oom-score-adj-values`
     /// (`absolute`), or to add that to the inherited score (`yes`, `relative`).
     oom_score_adj: OomAdjustment = OomAdjustment::No, "oom-score-adj", Mutable, OOM_ADJUSTMENTS;
-    /// Only the first is used. Redis gives the others to replicas and to its child processes.
+    /// For a master and for a replica. The third is unused: Redis gives it to child processes.
     oom_score_adj_values: [i32; 3] = [0, 200, 800], "oom-score-adj-values", Mutable, OomScores;
     /// The working directory, where other relative paths start.
     dir: PathBuf = ".".into(), "dir", Protected, Directory;

@@ -21,7 +21,7 @@ impl OomScore {
         }
         let present = fs::read_to_string(FILE)?.trim().parse().map_err(io::Error::other)?;
         let inherited = self.inherited.get().unwrap_or(present);
-        let [own, ..] = config.oom_score_adj_values;
+        let own = config.oom_score_adj_values[usize::from(config.replicaof.is_some())];
         write(match config.oom_score_adj {
             OomAdjustment::No => inherited,
             OomAdjustment::Relative => inherited + own,

@@ -108,6 +108,10 @@ impl Shell {
         if news.changed_parameters.contains(&"loglevel") {
             self.log.set_level(engine.config().loglevel);
         }
+        if news.changed_parameters.contains(&"replicaof") {
+            // A replica has a score of its own. A failure is logged, and is no reason to refuse.
+            let _ = engine.services.host.apply(engine.config(), &["oom-score-adj"]);
+        }
         if news.shut_down {
             self.shutdown.notify_one();
         }

@@ -130,6 +130,9 @@ fn the_oom_score_follows_its_settings() {
     let server = start(&["--oom-score-adj", "yes", "--oom-score-adj-values", "7 8 9"]);
     let mut admin = server.connect();
     assert_eq!(score(server.pid()), (inherited + 7).min(1000));
+    assert_eq!(admin.say(&format!("REPLICAOF 127.0.0.1 {}", server.port())), Reply::ok());
+    assert_eq!(score(server.pid()), (inherited + 8).min(1000));
+    assert_eq!(admin.say("REPLICAOF NO ONE"), Reply::ok());
     let highest =
         ["CONFIG", "SET", "oom-score-adj", "absolute", "oom-score-adj-values", "2000 0 0"];
     assert!(admin.call(&[&highest[..], &["bind", "192.0.2.1"]].concat()).is_error());

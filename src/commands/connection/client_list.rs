@@ -98,6 +98,8 @@ pub fn describe(cx: &ServerCx<'_>, slot: ClientSlot) -> String {
     let multi_mem = if transaction.is_open() { transaction.size() } else { 0 };
     let (watch, redir) = (client.watch.count(), redirect_of(client));
     let pushes = client.unsent() - client.output.len();
+    let is_replica = client.relation == Relation::Replica;
+    let stream = if is_replica { cx.engine.services.replication.unsent(slot) as usize } else { 0 };
     let Client { id, name, db, peer, input_size, library_name, library_version, .. } = client;
     let user = String::from_utf8_lossy(&client.login.user().name);
     format!(
@@ -114,8 +116,8 @@ pub fn describe(cx: &ServerCx<'_>, slot: ClientSlot) -> String {
         seconds_since(client.last_active, now),
         output.len() - output.shared_len(),
         output.shared_count(),
-        output.len() + pushes,
-        client.memory() - client.output.len() + output.len(),
+        output.len() + pushes + stream,
+        client.memory() - client.output.len() + output.len() + stream,
         client.last_command.unwrap_or("NULL"),
         if output.is_resp3() { 3 } else { 2 },
         client.bytes_in,

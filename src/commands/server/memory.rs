@@ -53,6 +53,9 @@ pub struct Breakdown {
     pub peak_time: i64,
     pub at_start: usize,
     pub clients: usize,
+    /// The replicas' stream: as much as is always kept, and what slow replicas hold beyond that.
+    pub backlog: usize,
+    pub replicas: usize,
     pub log_buffers: usize,
     /// What `maxmemory` leaves out. It includes the log's buffers.
     pub not_counted: usize,
@@ -70,7 +73,11 @@ pub struct Gap {
 impl Breakdown {
     pub fn of(engine: &Engine) -> Self {
         let (memory, used) = (&engine.memory, (engine.memory.gauge)().used);
+        let stream = engine.services.replication.backlog_size();
+        let backlog = stream.min(engine.config().repl_backlog_size);
         Self {
+            backlog,
+            replicas: stream - backlog,
             used,
             peak: memory.peak.max(used),
             peak_time: if used > memory.peak { engine.keyspace.now() } else { memory.peak_time },
@@ -140,6 +147,8 @@ fn stats(cx: &mut ServerCx<'_>, _: &Args<'_>) -> CmdResult {
         ("peak.allocated", it.peak),
         ("total.allocated", it.used),
         ("startup.allocated", it.at_start),
+        ("replication.backlog", it.backlog),
+        ("clients.slaves", it.replicas),
         ("clients.normal", it.clients),
         ("aof.buffer", it.log_buffers),
         ("overhead.total", it.overhead()),

@@ -30,10 +30,9 @@ pub fn memory(engine: &Engine, out: &mut Report) {
         out.field(format_args!("{}_bytes", gap.in_info), gap.bytes);
     }
     out.field("mem_not_counted_for_evict", it.not_counted);
-    let held = engine.services.replication.backlog_size();
-    out.field("mem_replication_backlog", held.min(config.repl_backlog_size));
-    out.field("mem_total_replication_buffers", held);
-    out.field("mem_clients_slaves", held.saturating_sub(config.repl_backlog_size));
+    out.field("mem_replication_backlog", it.backlog);
+    out.field("mem_total_replication_buffers", it.backlog + it.replicas);
+    out.field("mem_clients_slaves", it.replicas);
     out.field("mem_clients_normal", it.clients);
     out.field("mem_aof_buffer", it.log_buffers);
     out.field("mem_allocator", "jemalloc");
