@@ -35,7 +35,9 @@ impl<S> Engine<S> {
         let stopwatch = self.stopwatch();
         let more = loop {
             let more = (self.expires_actively
-                && (self.keyspace.expire_some() | self.keyspace.expire_some_fields()))
+                && (self.keyspace.expire_some()
+                    | self.keyspace.expire_some_fields()
+                    | self.expire_local_keys()))
                 | self.tidy_tracking();
             self.apply_effects(None);
             if self.blocking.has_ready() {

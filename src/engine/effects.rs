@@ -9,8 +9,10 @@ impl<S> Engine<S> {
     /// Must follow every change to what is in use. While nothing is, a command pays one branch.
     pub(super) fn refresh_observers(&mut self) {
         let (events, losses) = (self.audible_events(), Notify::EXPIRED | Notify::EVICTED);
+        let is_writable_replica = self.is_writable_replica();
         let journal = &mut self.keyspace.journal;
         journal.lists_all = !self.watchers.is_empty()
+            || is_writable_replica
             || !self.blocking.is_idle()
             || self.tracking.is_active()
             || !(events - losses - Notify::MISS).is_empty();
@@ -71,6 +73,9 @@ impl<S> Engine<S> {
             Effect::Key { db, key, event } => {
                 if matches!(event, Event::Expired | Event::Evicted) {
                     self.propagate_expiry(db, b"DEL", std::iter::once(key));
+                }
+                if self.is_writable_replica() {
+                    self.note_local_deadline(db, key, event);
                 }
                 self.trip_watches(db, key);
                 self.blocking.note_change(db, key);

@@ -19,6 +19,7 @@ mod following;
 mod guard;
 mod key_map;
 mod key_spec;
+mod local_deadlines;
 mod memory;
 mod monitoring;
 mod notify;
@@ -57,6 +58,7 @@ pub use self::error::{CmdError, CmdResult, quoted};
 pub use self::feed::{Bookmark, Feed, HistoryId};
 pub use self::following::Follower;
 pub use self::key_spec::{Begin, Find, KeyFlags, KeySpec};
+use self::local_deadlines::LocalDeadlines;
 pub use self::memory::{Heap, Memory};
 pub use self::monitoring::{
     CommandStats, Counter, ErrorCounts, Histogram, LatencyEvent, LatencySample, Monitoring,
@@ -133,6 +135,7 @@ pub struct Engine<S: 'static> {
     storage_gate: Gate,
     gate: Gate,
     standing: Standing,
+    local_deadlines: LocalDeadlines,
     pauses: Pauses,
     /// How much of the propagated stream is logged, as far as replies are concerned.
     logged: u64,
@@ -186,6 +189,7 @@ impl<S> Engine<S> {
             storage_gate: Gate::Open,
             gate: Gate::Open,
             standing: Standing::default(),
+            local_deadlines: LocalDeadlines::default(),
             pauses: Pauses::default(),
             logged: 0,
             holds_reads: false,

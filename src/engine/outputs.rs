@@ -1,6 +1,6 @@
 //! Lending out clients' outputs, pushing to them, and the limits on what they hold.
 
-use super::{Client, ClientSlot, Engine, Fate};
+use super::{Client, ClientSlot, Engine, Fate, Relation};
 use crate::config::BufferLimit;
 use crate::resp::Output;
 
@@ -65,7 +65,8 @@ impl<S> Engine<S> {
     #[inline]
     pub fn push(&mut self, slot: ClientSlot, write: impl FnOnce(&mut Output)) {
         let client = &mut self.clients[slot];
-        if client.fate != Fate::Alive {
+        // A replica is sent only the stream, even if some client redirects its invalidations there.
+        if client.fate != Fate::Alive || client.relation != Relation::Client {
             return;
         } else if client.may_send() && client.pushes.is_none() && !self.holds_reads {
             if client.output.is_empty() {

@@ -47,6 +47,7 @@ impl<S> Engine<S> {
         if old.is_replica != self.standing.is_replica {
             self.keyspace.set_expiry_mode(self.expiry_mode());
             self.follow_memory_limit();
+            self.refresh_observers();
         }
         self.set_gate(self.storage_gate.clone());
     }

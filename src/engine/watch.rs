@@ -70,7 +70,13 @@ impl<S> Engine<S> {
             return false;
         }
         let keys = std::mem::take(&mut self.clients[slot].watch.keys);
-        keys.iter().for_each(|(db, key)| _ = self.exists(*db, Key::new(key)));
+        for (db, key) in &keys {
+            // On a replica an expired key is only hidden, so no removal trips the watch.
+            let existed = self.watchers.get_mut(*db, key).and_then(|it| it.get(&slot).copied());
+            if !self.exists(*db, Key::new(key)) && existed == Some(true) {
+                self.clients[slot].watch.tripped = true;
+            }
+        }
         self.clients[slot].watch.keys = keys;
         self.apply_effects(None);
         self.clients[slot].watch.tripped

@@ -10,6 +10,7 @@ mod connection;
 mod dispatch;
 mod dump;
 mod field_expiry;
+mod following;
 mod freeing;
 mod geo;
 mod harness;
