@@ -77,7 +77,6 @@ pub fn clear_for_loading<S: AsMut<Persistence>>(engine: &mut Engine<S>, progress
 
 /// Takes the data of a full sync. Until the files hold that, a restart finds the old data whole.
 pub fn replace_data<S: AsMut<Persistence>>(engine: &mut Engine<S>, keyspace: Keyspace) {
-    engine.replace_keyspace(keyspace);
     let (mut core, services) = engine.split();
     let Persistence { loading, log, snapshots, jobs, .. } = services.as_mut();
     *loading = None;
@@ -89,6 +88,8 @@ pub fn replace_data<S: AsMut<Persistence>>(engine: &mut Engine<S>, keyspace: Key
         log.phase = Phase::NeedsBase { writes_wait: true };
     }
     snapshots.dump.demanded |= !core.config.save.is_empty();
+    // Blocked clients may pop from the new data at once, which the old log must not record.
+    engine.replace_keyspace(keyspace);
     engine.follow_memory_limit();
     engine.request_service();
     publish(engine);

@@ -254,7 +254,8 @@ impl Persistence {
         let begin = SnapshotJob::Begin { purpose, point, bookmark, time, compress, libraries };
         self.jobs.push(Job::Snapshot(begin));
         *running = Some(Running {
-            purpose,
+            // The data may have been flushed since the demand, and must not replace what is kept.
+            purpose: Purpose { aside: purpose.aside && !core.keyspace.is_empty(), ..purpose },
             demanded_for: purpose,
             bookmark,
             began: time,

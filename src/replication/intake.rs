@@ -1,5 +1,6 @@
 //! Reading a master's snapshot, away from the data that it is to replace.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::BufRead;
 
 use crate::config::Config;
@@ -23,10 +24,19 @@ pub fn load(input: &mut impl BufRead, config: &Config, now: i64) -> Result<Intak
     Ok(Intake { keyspace, db: stream_db(&head, config)? })
 }
 
-/// Reads the whole snapshot and keeps nothing, to learn whether [`load`] would take it.
-pub fn check(input: &mut impl BufRead, config: &Config) -> Result<(), rdb::Error> {
+/// Reads the whole snapshot and keeps only a hash of each key, to learn whether [`load`] would take
+/// it. Should two hashes meet by chance, the next attempt has another `salt`.
+pub fn check(input: &mut impl BufRead, config: &Config, salt: u64) -> Result<(), rdb::Error> {
     let mut reader = rdb::Reader::new(input, &limits_of(config))?;
-    reader.by_ref().try_for_each(|record| check_db(record?.db, config).map(drop))?;
+    let (hasher, mut hashes) = (BuildHasherDefault::<DefaultHasher>::new(), Vec::new());
+    for record in reader.by_ref() {
+        let record = record?;
+        hashes.push(hasher.hash_one((salt, check_db(record.db, config)?, record.key)));
+    }
+    hashes.sort_unstable();
+    if !hashes.is_sorted_by(|one, next| one < next) {
+        return Err(rdb::Error { offset: 0, key: None, cause: rdb::Cause::DuplicateKey });
+    }
     stream_db(reader.head(), config).map(drop)
 }
 

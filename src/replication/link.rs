@@ -9,6 +9,8 @@ use crate::engine::{Bookmark, ClientSlot, Engine, HistoryId, ReplayError, RoleEr
 use crate::persistence::rdb;
 
 const RETRY_MS: i64 = 1000;
+/// After a link that went up only to drop, so that such a master is not called in a tight loop.
+const SHORT_RETRY_MS: i64 = 100;
 /// A full sync costs the master much, so one that keeps failing is tried ever more rarely.
 const LONGEST_RETRY_MS: i64 = 60_000;
 /// A link that has lasted this long wipes out the failures before it.
@@ -119,8 +121,9 @@ impl Replication {
                     }
                 };
             }
-            (None, Some(_)) => {
+            (None, Some(old)) => {
                 tracing::info!("now a master");
+                self.forget_history_if_written(engine, old.demoted_at);
                 self.branch(HistoryId::random(engine.rng()));
                 self.drop_replicas(engine);
             }
@@ -137,19 +140,23 @@ impl Replication {
     ) -> Option<(Attempt, Endpoint)> {
         let (now, link) = (engine.keyspace.now(), self.link.as_mut()?);
         let is_waiting = (link.retry_at - LONGEST_RETRY_MS..link.retry_at).contains(&now);
-        if is_waiting || engine.is_atomic() || engine.services.persistence().log_failure().is_some()
-        {
+        let persistence = engine.services.persistence();
+        let is_unfit = persistence.log_failure().is_some() || persistence.is_shutting_down();
+        if is_waiting || is_unfit || engine.is_atomic() {
             return None;
         }
         (link.state, link.attempts) = (LinkState::Connecting, link.attempts + 1);
-        let master = link.master.clone();
-        // The transaction that made it a replica may have gone on to write.
-        let has_written =
-            link.demoted_at.take().is_some_and(|at| at != engine.keyspace.journal.changes);
-        if has_written {
-            self.forget_history(engine);
-        }
+        let (master, demoted_at) = (link.master.clone(), link.demoted_at.take());
+        self.forget_history_if_written(engine, demoted_at);
         Some((Attempt(self.generation), master))
+    }
+
+    /// The transaction that made it a replica may have gone on to write, which no stream has.
+    fn forget_history_if_written<S>(&mut self, engine: &mut Engine<S>, demoted_at: Option<u64>) {
+        if demoted_at.is_some_and(|at| at != engine.keyspace.journal.changes) {
+            self.forget_history(engine);
+            self.id = HistoryId::random(engine.rng());
+        }
     }
 
     /// The words of the request for the master's stream.
@@ -250,7 +257,8 @@ impl Replication {
                 link.costly_failures += 1;
                 (RETRY_MS << (link.costly_failures - 1).min(10)).min(LONGEST_RETRY_MS)
             }
-            _ if was_up => 0,
+            _ if has_lasted(SHORT_RETRY_MS) => 0,
+            _ if was_up => SHORT_RETRY_MS,
             _ => RETRY_MS,
         };
         (link.retry_at, link.slot) = (now + delay, None);

@@ -15,7 +15,7 @@ mod status;
 use self::backlog::Backlog;
 use self::failover::Failover;
 pub use self::link::{Attempt, Link, LinkError, LinkState};
-pub use self::replicas::{Replica, Stage};
+pub use self::replicas::{Replica, Stage, replica_limits};
 use crate::config::Config;
 use crate::engine::{Bookmark, Engine, HistoryId, RoleError, Standing, Targets};
 use crate::persistence::Persistence;

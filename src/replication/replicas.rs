@@ -5,12 +5,19 @@ use std::sync::Arc;
 
 use super::backlog::Backlog;
 use super::{LinkState, Replication, Subsystems};
-use crate::config::Endpoint;
+use crate::config::{Config, Endpoint};
 use crate::engine::{
     Args, Bookmark, ClientSlot, CmdResult, Engine, HistoryId, Relation, RoleError,
 };
 use crate::resp::Output;
 use crate::text::integer;
+
+/// How far a replica may be behind, at once and for long; 0 for any distance. What the backlog
+/// would keep anyway costs nothing.
+pub fn replica_limits(config: &Config) -> [usize; 2] {
+    let limit = config.client_output_buffer_limit.replica;
+    [limit.hard, limit.soft].map(|it| if it == 0 { 0 } else { it.max(config.repl_backlog_size) })
+}
 
 #[derive(Debug)]
 pub enum Stage {
@@ -180,6 +187,8 @@ impl Replication {
                         *place = Some(Arc::clone(&file));
                     }
                 }
+                // If they have all left, this is the last handle, and closing that takes long.
+                engine.keyspace.journal.garbage.push(file, |_| 0);
             }
             Some(Err(_)) => {
                 self.drop_if(engine, |it| awaits_file(it).then_some("it has no snapshot"))
@@ -213,16 +222,15 @@ impl Replication {
         let Some(end) = self.backlog.as_ref().map(Backlog::end) else { return };
         let (config, now) = (engine.config(), engine.keyspace.now());
         let (limit, timeout) = (config.client_output_buffer_limit.replica, config.repl_timeout);
-        // What the backlog would keep anyway costs nothing.
-        let free = config.repl_backlog_size;
+        let [hard, soft] = replica_limits(config);
         let mut passed_limit = 0;
         self.drop_if(engine, |replica| {
             let unsent = replica.sent.map_or(0, |sent| (end - sent) as usize);
-            let is_over = |limit: usize| limit > 0 && unsent > limit.max(free);
+            let is_over = |limit: usize| limit > 0 && unsent > limit;
             let since = replica.over_soft_limit_since.unwrap_or(now);
-            replica.over_soft_limit_since = is_over(limit.soft).then_some(since);
-            let has_stayed = is_over(limit.soft) && now - since > limit.soft_seconds as i64 * 1000;
-            if is_over(limit.hard) || has_stayed {
+            replica.over_soft_limit_since = is_over(soft).then_some(since);
+            let has_stayed = is_over(soft) && now - since > limit.soft_seconds as i64 * 1000;
+            if is_over(hard) || has_stayed {
                 passed_limit += 1;
                 return Some("it is behind by more than client-output-buffer-limit");
             }

@@ -15,6 +15,7 @@ mod fixtures;
 mod libraries;
 mod logging;
 mod oracle;
+mod resync;
 mod rig;
 mod saving;
 mod shutdown;

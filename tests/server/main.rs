@@ -19,6 +19,7 @@ mod limits;
 #[cfg(target_os = "linux")]
 mod limits_numbers;
 mod listeners;
+mod replication;
 mod saving;
 mod service;
 mod sockets;

@@ -99,7 +99,7 @@ async fn receive(
             return Ok(Arrived::Loaded(intake::load(&mut input, &config, now)?.into()));
         }
         input.copy = Some(scratch_file(&config.dir)?);
-        intake::check(&mut input, &config)?;
+        intake::check(&mut input, &config, rand::random())?;
         Ok::<_, LinkError>(Arrived::Stored(input.copy.expect("it was just made")))
     })?);
     let mut early = None;

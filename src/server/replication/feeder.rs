@@ -55,7 +55,8 @@ async fn hear(
         let engine = &mut *shell.engine();
         engine.read_clock(&SystemClock);
         engine.note_received(slot, count);
-        let now = engine.keyspace.now();
+        // The keyspace's time stands still under a long script, after which all would seem to lag.
+        let now = engine.now_us() / 1000;
         engine.clients[slot].last_active = now;
         let replica = engine.services.replication.replica(slot).filter(|_| count > 0);
         let replica = replica.ok_or(ErrorKind::UnexpectedEof)?;

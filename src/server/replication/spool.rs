@@ -16,6 +16,7 @@ use tokio::sync::Notify;
 use crate::commands::Engine;
 use crate::engine::ClientSlot;
 use crate::persistence::disk::scratch_file;
+use crate::replication::replica_limits;
 use crate::resp::Output;
 use crate::server::offload::{DroppedElsewhere, offload};
 use crate::server::shell::Shell;
@@ -69,7 +70,7 @@ impl<'a> Spool<'a> {
         if self.is_empty() {
             return Ok(None);
         }
-        while self.read == self.written {
+        while self.read.get() == self.written.get() {
             self.has_grown.notified().await;
         }
         let file = Arc::clone(self.file.borrow().as_ref().expect("it has been written"));
@@ -86,13 +87,8 @@ impl<'a> Spool<'a> {
     pub async fn fill(&self) -> io::Result<Infallible> {
         while let Some(stream) = self.shell.until(|engine| self.take_excess(engine)).await {
             let start = self.taken.replace(self.taken.get() + stream.len() as u64);
-            let (dir, hard) = {
-                let engine = self.shell.engine();
-                (
-                    engine.config().dir.clone(),
-                    engine.config().client_output_buffer_limit.replica.hard,
-                )
-            };
+            let dir = self.shell.engine().config().dir.clone();
+            let [hard, _] = replica_limits(self.shell.engine().config());
             let most = (hard as u64).saturating_mul(HARD_LIMITS).max(2 * self.snapshot_len.get());
             if hard > 0 && self.taken.get() > most {
                 return Err(io::Error::other(
@@ -117,8 +113,7 @@ impl<'a> Spool<'a> {
 
     /// Gives `Some(None)` once the spool has no more use.
     fn take_excess(&self, engine: &mut Engine) -> Option<Option<Output>> {
-        let limit = engine.config().client_output_buffer_limit.replica;
-        let limits = [limit.hard, limit.soft].into_iter().filter(|limit| *limit > 0);
+        let limits = replica_limits(engine.config()).into_iter().filter(|limit| *limit > 0);
         let most = limits.map(|limit| limit / 4).fold(MOST_IN_MEMORY, usize::min);
         let replication = &mut engine.services.replication;
         let unsent = replication.unsent(self.slot) as usize;

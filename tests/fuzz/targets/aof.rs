@@ -23,9 +23,9 @@ const NEXT_FILE: &[u8] = b"<file>";
 /// Stands for a valid annotation of the bytes up to the next one.
 const NEXT_GROUP: &[u8] = b"<group>";
 /// A log is trusted to hold scripts that end and strings that fit in memory.
-const UNBOUNDED: [&str; 4] = ["eval", "setrange", "setbit", "bitfield"];
+pub const UNBOUNDED: [&str; 4] = ["eval", "setrange", "setbit", "bitfield"];
 /// Ruddle never logs these, and they give other data each time.
-const RANDOM: &str = "spop";
+pub const RANDOM: &str = "spop";
 
 fn run(input: &[u8]) {
     let lower = input.to_ascii_lowercase();

@@ -4,6 +4,7 @@ mod aof;
 mod commands;
 mod config;
 mod lua;
+mod master;
 mod parser;
 mod rdb;
 mod restore;
@@ -16,6 +17,7 @@ pub const TARGETS: &[Target] = &[
     rdb::TARGET,
     restore::TARGET,
     aof::TARGET,
+    master::TARGET,
     config::TARGET,
     lua::TARGET,
 ];
