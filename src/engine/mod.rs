@@ -117,7 +117,7 @@ pub struct Engine<S: 'static> {
     client_memory: ClientMemory,
     config: Config,
     limits: Limits,
-    replayer: Replayer,
+    pub replayer: Replayer,
     rng: SmallRng,
     now_us: i64,
     spare_buffers: Spares,

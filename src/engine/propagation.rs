@@ -26,6 +26,7 @@ pub struct Replayer {
     /// Whole commands, for a replacement that is several.
     listed: Output,
     listed_count: usize,
+    redis_only: Option<&'static str>,
 }
 
 impl Replayer {
@@ -54,6 +55,26 @@ impl Replayer {
             self.words.advance(self.words.len());
             self.listed_count += 1;
         }
+    }
+
+    /// Ends the replacement with a command, after any that [`Self::also`] was given.
+    #[inline]
+    pub fn last(&mut self, write: impl FnOnce(&mut Self) -> &mut Self) -> Replay {
+        if self.listed_count == 0 {
+            return self.instead(write);
+        }
+        self.also(write);
+        Replay::LISTED
+    }
+
+    /// Says that the running command has no form that Valkey could apply.
+    pub fn note_redis_only(&mut self, what: &'static str) {
+        self.redis_only = Some(what);
+    }
+
+    /// The latest such command since this was last asked.
+    pub fn take_redis_only(&mut self) -> Option<&'static str> {
+        self.redis_only.take()
     }
 
     pub fn word(&mut self, word: &[u8]) -> &mut Self {

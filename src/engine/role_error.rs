@@ -19,6 +19,8 @@ pub enum RoleError {
     NoMasterLink,
     #[error("NOMASTERLINK Can't SYNC while failing over")]
     SyncWhileFailingOver,
+    #[error("ERR there is no snapshot for this replica: {0}")]
+    NoSnapshotForValkey(Box<str>),
     #[error("ERR PSYNC FAILOVER can't be sent to a master.")]
     HandoverToMaster,
     #[error("ERR PSYNC FAILOVER replid must match my replid.")]

@@ -31,6 +31,15 @@ pub struct Introduction {
     pub wants_no_stream: bool,
     pub wants_no_keys: bool,
     pub wants_no_functions: bool,
+    pub tells_version: bool,
+    pub is_ruddle: bool,
+}
+
+impl Introduction {
+    /// Redis does not tell its version.
+    pub fn is_valkey(&self) -> bool {
+        self.tells_version && !self.is_ruddle
+    }
 }
 
 impl<S> Engine<S> {

@@ -11,6 +11,7 @@ mod link;
 mod replicas;
 mod shutdown;
 mod status;
+mod valkey;
 
 use self::backlog::Backlog;
 use self::failover::Failover;
@@ -64,6 +65,7 @@ pub struct Replication {
     last_ping: i64,
     /// When there last was a replica.
     last_needed: i64,
+    for_valkey: valkey::Obstacles,
     pub counts: Counts,
 }
 
@@ -82,6 +84,7 @@ impl Default for Replication {
             wants_reports: false,
             last_ping: 0,
             last_needed: 0,
+            for_valkey: valkey::Obstacles::default(),
             counts: Counts::default(),
         }
     }
@@ -158,6 +161,7 @@ impl Replication {
                 self.spare = stream;
             }
         }
+        self.shield_valkey(engine);
     }
 
     fn publish<S>(&self, engine: &mut Engine<S>) {
@@ -206,7 +210,7 @@ impl Replication {
     /// Nobody can resume from this server, and it cannot resume from anybody.
     fn forget_history<S>(&mut self, engine: &mut Engine<S>) {
         self.drop_replicas(engine);
-        self.parent = None;
+        (self.parent, self.for_valkey.command) = (None, None);
         if let Some(backlog) = self.backlog.take() {
             engine.keyspace.journal.garbage.push(backlog, Backlog::size);
         }

@@ -37,6 +37,7 @@ pub struct Replica {
     /// Whether it came by `PSYNC`. One that came by `SYNC` is told no offset and reports none.
     pub knows_offsets: bool,
     pub wants_stream: bool,
+    pub is_valkey: bool,
     /// How far the stream has been taken for it.
     pub(super) sent: Option<u64>,
     /// How far it has said that it has applied the stream, and has it on its disk.
@@ -132,13 +133,20 @@ impl Replication {
         let (now, client) = (engine.keyspace.now(), &mut engine.clients[slot]);
         let introduction = client.introduction.take().unwrap_or_default();
         client.relation = Relation::Replica;
+        let is_valkey = introduction.is_valkey();
         let endpoint = Endpoint {
             host: introduction.host.unwrap_or_else(|| client.peer.host().into()),
             port: introduction.port,
         };
         let resumed = wanted.and_then(|(id, next)| self.resumable(id, next));
         let resumed = resumed.filter(|_| !introduction.wants_no_stream);
-        if let Some(offset) = resumed {
+        let resumed = resumed.filter(|offset| !is_valkey || self.may_valkey_resume(*offset));
+        let mut sent = resumed;
+        if introduction.wants_no_keys {
+            // It has had its empty snapshot, and only watches the stream.
+            sent = Some(engine.propagation.replicas.offset());
+            engine.propagation.bookmark();
+        } else if let Some(offset) = resumed {
             tracing::info!("the replica {endpoint} resumes at offset {offset}");
             self.counts.resumptions += 1;
             let id = if introduction.follows_id { format!(" {}", self.id) } else { String::new() };
@@ -159,10 +167,11 @@ impl Replication {
         self.replicas.push(Replica {
             slot,
             endpoint,
-            stage: if resumed.is_some() { Stage::Online } else { Stage::AwaitingSnapshot },
+            stage: if sent.is_some() { Stage::Online } else { Stage::AwaitingSnapshot },
             knows_offsets: wanted.is_some(),
             wants_stream: !introduction.wants_no_stream,
-            sent: resumed,
+            is_valkey,
+            sent,
             applied: None,
             stored: None,
             last_report: now,
@@ -246,10 +255,10 @@ impl Replication {
         self.drop_if(engine, |_| Some("this server's history has changed"));
     }
 
-    fn drop_if<S>(
+    pub(super) fn drop_if<S, R: std::fmt::Display>(
         &mut self,
         engine: &mut Engine<S>,
-        mut reason: impl FnMut(&mut Replica) -> Option<&'static str>,
+        mut reason: impl FnMut(&mut Replica) -> Option<R>,
     ) {
         self.replicas.retain_mut(|replica| {
             let Some(reason) = reason(replica) else { return true };

@@ -3,11 +3,13 @@
 //! The order of floating-point operations here decides the last digit of replies.
 
 mod cell;
+mod polygon;
 mod search;
 
 use std::f64::consts::PI;
 
 use self::cell::{Axis, Cell, FINEST, LATITUDE, LONGITUDE};
+pub use self::polygon::Polygon;
 pub use self::search::{Area, Hit, Shape};
 
 /// In metres.

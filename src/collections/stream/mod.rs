@@ -107,6 +107,17 @@ impl History {
     }
 }
 
+/// What a trim leaves to its caller.
+#[derive(Default)]
+pub struct Aftermath {
+    /// What is slow to drop.
+    pub remains: Option<Entries>,
+    /// The entries that were taken off pending lists, with their groups.
+    pub acknowledged: Vec<(Name, Id)>,
+    /// Whether an entry went although an older one stayed.
+    pub has_gaps: bool,
+}
+
 impl Parts {
     /// The id of the first entry, or zero.
     pub fn first_id(&self) -> Id {
@@ -149,27 +160,30 @@ impl Parts {
         is_referenced(&self.groups, id)
     }
 
-    /// Takes an entry off every pending list, and says whether it was on one.
-    pub fn drop_references(&mut self, id: Id) -> bool {
+    /// Takes an entry off every pending list, and names the groups that had it.
+    pub fn drop_references(&mut self, id: Id) -> Vec<Name> {
         drop_references(&mut self.groups, id)
     }
 
-    /// Says how many entries went. What is slow to drop is left in `remains`.
+    /// Says how many entries went.
     pub fn trim(
         &mut self,
         trim: Trim,
         references: References,
-        remains: &mut Option<Entries>,
+        Aftermath { remains, acknowledged, has_gaps }: &mut Aftermath,
     ) -> usize {
         let Self { entries, groups, .. } = self;
         if references == References::Keep {
             return entries.trim(trim, None, remains);
         }
+        let mut has_kept = false;
         let mut may_go = |id| {
             if references == References::Respect {
-                return !is_referenced(groups, id);
+                let stays = is_referenced(groups, id);
+                (*has_gaps, has_kept) = (*has_gaps || (has_kept && !stays), has_kept || stays);
+                return !stays;
             }
-            drop_references(groups, id);
+            acknowledged.extend(drop_references(groups, id).into_iter().map(|name| (name, id)));
             true
         };
         entries.trim(trim, Some(&mut may_go), remains)
@@ -180,13 +194,13 @@ fn is_referenced(groups: &OrderedMap<Name, Group>, id: Id) -> bool {
     groups.iter().any(|(_, group)| group.last_id < id || group.pending().get(&id).is_some())
 }
 
-fn drop_references(groups: &mut OrderedMap<Name, Group>, id: Id) -> bool {
+fn drop_references(groups: &mut OrderedMap<Name, Group>, id: Id) -> Vec<Name> {
     let holders = groups.iter().filter(|(_, group)| group.pending().get(&id).is_some());
     let holders: Vec<Name> = holders.map(|(name, _)| name.clone()).collect();
     for name in &holders {
         groups.get_mut(name).expect("it was just found").acknowledge(id);
     }
-    !holders.is_empty()
+    holders
 }
 
 impl Deref for Stream {

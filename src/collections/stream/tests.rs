@@ -55,7 +55,11 @@ fn entries_match_a_btree() {
                 let len = rng.random_range(0..200);
                 let threshold =
                     if len < 20 { Threshold::MinId(one) } else { Threshold::MaxLen(len) };
-                stream.trim(Trim { threshold, approximate: None }, References::Keep, &mut None);
+                stream.trim(
+                    Trim { threshold, approximate: None },
+                    References::Keep,
+                    &mut Aftermath::default(),
+                );
                 while let Some((&id, _)) = model.first_key_value()
                     && if len < 20 { id < one } else { model.len() > len }
                 {

@@ -3,9 +3,10 @@
 use smallvec::SmallVec;
 
 use crate::collections::string::{BitOp, Digits, Str};
+use crate::commands::common::portable::replay_value;
 use crate::commands::prelude::*;
 
-pub const COMMANDS: &[Command] = &[Command::write("bitop", AtLeast(4), bitop)
+pub const COMMANDS: &[Command] = &[Command::replayed("bitop", AtLeast(4), bitop)
     .flags(&[Flags::DENYOOM])
     .acl(Acl::BITMAP)
     .keys(&[KeySpec::at(2, KeyFlags::OVERWRITE), KeySpec::from(3, KeyFlags::READ)])
@@ -17,7 +18,7 @@ pub const COMMANDS: &[Command] = &[Command::write("bitop", AtLeast(4), bitop)
 
 type Few<T> = SmallVec<[T; 4]>;
 
-fn bitop(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult {
+fn bitop(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> {
     let op = match (&*args.keyword(1), args.len() - 3) {
         (b"AND", _) => BitOp::And,
         (b"OR", _) => BitOp::Or,
@@ -47,5 +48,6 @@ fn bitop(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult {
     } else {
         cx.db.store(args.key(2), result, Event::Set);
     }
-    Ok(())
+    let is_portable = matches!(op, BitOp::And | BitOp::Or | BitOp::Xor | BitOp::Not);
+    Ok(if is_portable { Replay::VERBATIM } else { replay_value(cx, args.key(2)) })
 }

@@ -2,6 +2,7 @@
 
 pub mod deadline;
 pub mod multi_pop;
+pub mod portable;
 pub mod range;
 pub mod sample;
 pub mod scan;

@@ -6,11 +6,12 @@ use super::{READ_FIRST, parse_point, parse_unit, reply_distance, reply_point};
 use crate::collections::geo::Point;
 use crate::collections::sorted_set::SortedSet;
 use crate::collections::value::Collection;
+use crate::commands::common::portable::replay_numbers;
 use crate::commands::prelude::*;
 use crate::commands::sorted_set::{groups, read};
 
 pub const COMMANDS: &[Command] = &[
-    Command::write("geoadd", AtLeast(5), add)
+    Command::replayed("geoadd", AtLeast(5), add)
         .flags(&[Flags::DENYOOM])
         .acl(Acl::GEO)
         .keys(&[KeySpec::at(1, KeyFlags::EDIT)])
@@ -38,7 +39,7 @@ pub const COMMANDS: &[Command] = &[
         .docs("3.2.0", "key [member...]", "Give the longitudes and latitudes of places."),
 ];
 
-fn add(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult {
+fn add(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> {
     let (mut may_add, mut may_move, mut counts_moves, mut first) = (true, true, false, 2);
     while first < args.len() {
         match &*args.keyword(first) {
@@ -79,7 +80,7 @@ fn add(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult {
         ((), Change::counted(added + moved, Event::ZAdd))
     });
     cx.reply.count(if counts_moves { added + moved } else { added });
-    Ok(())
+    Ok(replay_numbers(cx, "GEOADD", args, |index| index >= first && (index - first) % 3 < 2))
 }
 
 fn distance(cx: &mut ReadCx<'_>, args: &Args<'_>) -> CmdResult {

@@ -1,7 +1,7 @@
 //! The arguments of the commands that search.
 
 use super::{parse_point, parse_unit};
-use crate::collections::geo::{Point, Shape};
+use crate::collections::geo::{Point, Polygon, Shape};
 use crate::collections::sorted_set::SortedSetView;
 use crate::collections::table::Key;
 use crate::commands::prelude::*;
@@ -20,6 +20,8 @@ pub struct Query {
     pub centre: Point,
     /// With the length of its unit. It may be left unread if the key is missing.
     pub shape: Option<(Shape, f64)>,
+    /// It lies within the shape. Only a log or stream from Valkey has one.
+    pub polygon: Option<Polygon>,
     pub descending: Option<bool>,
     pub count: Option<usize>,
     pub takes_any: bool,
@@ -33,7 +35,12 @@ pub struct Query {
 }
 
 impl Query {
-    pub fn parse(args: &Args<'_>, form: Form, set: Option<SortedSetView<'_>>) -> CmdResult<Self> {
+    pub fn parse(
+        args: &Args<'_>,
+        form: Form,
+        set: Option<SortedSetView<'_>>,
+        is_replaying: bool,
+    ) -> CmdResult<Self> {
         let mut query = Self::default();
         let mut options = args.options(2);
         match form {
@@ -78,8 +85,15 @@ impl Query {
                 (b"BYBOX", 3..) if is_search && is_box != Some(false) => {
                     query.read_box(&mut options)?;
                 }
+                (b"BYPOLYGON", _) if is_search && is_replaying => {
+                    query.read_polygon(&mut options)?
+                }
                 _ => return Err(CmdError::Syntax),
             }
+        }
+        // Which places Valkey came upon first cannot be told.
+        if query.polygon.is_some() && query.takes_any {
+            return Err(CmdError::Syntax);
         }
         if query.destination.is_some() && query.extras() > 0 {
             let subject = if is_search { "GEOSEARCHSTORE" } else { "STORE option in GEORADIUS" };
@@ -123,6 +137,15 @@ impl Query {
         }
         let unit = parse_unit(options.value()?)?;
         self.shape = Some((Shape::Circle { radius: radius * unit }, unit));
+        Ok(())
+    }
+
+    fn read_polygon(&mut self, options: &mut Options<'_>) -> CmdResult {
+        let corners = (0..options.int()?).map(|_| parse_point(options.value()?, options.value()?));
+        let polygon = Polygon(corners.collect::<CmdResult<_>>()?);
+        let area = polygon.enclosure();
+        (self.centre, self.shape) = (area.centre, Some((area.shape, 1.0)));
+        (self.polygon, self.by_member) = (Some(polygon), Some(false));
         Ok(())
     }
 

@@ -4,6 +4,7 @@ use super::query::{Form, Query};
 use super::{READ_FIRST, reply_distance, reply_point};
 use crate::collections::geo::{Area, Hit, Point};
 use crate::collections::sorted_set::{SortedSet, SortedSetView, compare};
+use crate::commands::common::portable::replay_value;
 use crate::commands::prelude::*;
 use crate::engine::Begin;
 use crate::keyspace::Keyspace;
@@ -42,7 +43,7 @@ pub const COMMANDS: &[Command] = &[
             search_syntax!("key", "[WITHCOORD] [WITHDIST] [WITHHASH]"),
             "List the places in a circle or box.",
         ),
-    Command::write("geosearchstore", AtLeast(8), |cx, args| store(cx, args, Form::SearchStore))
+    Command::replayed("geosearchstore", AtLeast(8), |cx, args| store(cx, args, Form::SearchStore))
         .flags(&[Flags::DENYOOM])
         .acl(Acl::GEO)
         .keys(&[KeySpec::at(1, KeyFlags::OVERWRITE), KeySpec::at(2, KeyFlags::READ)])
@@ -51,7 +52,7 @@ pub const COMMANDS: &[Command] = &[
             search_syntax!("destination:key source:key", "[STOREDIST]"),
             "Store the places in a circle or box.",
         ),
-    Command::write("georadius", AtLeast(6), |cx, args| store(cx, args, radius(false, true)))
+    Command::replayed("georadius", AtLeast(6), |cx, args| store(cx, args, radius(false, true)))
         .flags(&[Flags::DENYOOM])
         .acl(Acl::GEO)
         .keys(&radius_specs(6))
@@ -72,16 +73,18 @@ pub const COMMANDS: &[Command] = &[
             radius_syntax!("longitude:float latitude:float", ""),
             "List the places around a point.",
         ),
-    Command::write("georadiusbymember", AtLeast(5), |cx, args| store(cx, args, radius(true, true)))
-        .flags(&[Flags::DENYOOM])
-        .acl(Acl::GEO)
-        .keys(&radius_specs(5))
-        .key_finder(|args| radius_keys(args, 5))
-        .docs(
-            "3.2.0",
-            radius_syntax!("member", " [STORE=storekey:key | STOREDIST=storedistkey:key]"),
-            "List or store the places around another.",
-        ),
+    Command::replayed("georadiusbymember", AtLeast(5), |cx, args| {
+        store(cx, args, radius(true, true))
+    })
+    .flags(&[Flags::DENYOOM])
+    .acl(Acl::GEO)
+    .keys(&radius_specs(5))
+    .key_finder(|args| radius_keys(args, 5))
+    .docs(
+        "3.2.0",
+        radius_syntax!("member", " [STORE=storekey:key | STOREDIST=storedistkey:key]"),
+        "List or store the places around another.",
+    ),
     Command::read("georadiusbymember_ro", AtLeast(5), |cx, args| {
         list(cx, args, radius(true, false))
     })
@@ -113,12 +116,15 @@ fn radius_keys(args: &Args<'_>, first: usize) -> Vec<(usize, KeyFlags)> {
 fn find<'a>(db: &'a Keyspace, args: &Args<'_>, form: Form) -> CmdResult<(Query, Vec<Hit<'a>>)> {
     let source = if form == Form::SearchStore { 2 } else { 1 };
     let set: Option<SortedSetView<'a>> = db.get::<SortedSet>(args.key(source))?;
-    let query = Query::parse(args, form, set)?;
+    let query = Query::parse(args, form, set, db.is_replaying())?;
     let Some((set, (shape, unit))) = set.zip(query.shape) else { return Ok((query, Vec::new())) };
 
     let count = query.count.unwrap_or(usize::MAX);
     let limit = if query.takes_any { count } else { usize::MAX };
     let mut hits = Area { centre: query.centre, shape }.search(set, limit);
+    if let Some(polygon) = &query.polygon {
+        hits.retain(|hit| polygon.contains(Point::of_score(hit.score)));
+    }
     let wants_nearest = query.count.is_some() && !query.takes_any;
     if let Some(descending) = query.descending.or(wants_nearest.then_some(false)) {
         // No distance is negative, so their bits are in the same order.
@@ -162,11 +168,11 @@ fn list(cx: &mut ReadCx<'_>, args: &Args<'_>, form: Form) -> CmdResult {
 }
 
 /// Lists the results instead if the request names no destination.
-fn store(cx: &mut WriteCx<'_>, args: &Args<'_>, form: Form) -> CmdResult {
+fn store(cx: &mut WriteCx<'_>, args: &Args<'_>, form: Form) -> CmdResult<Replay> {
     let (query, hits) = find(cx.db, args, form)?;
     let Some(destination) = query.destination else {
         reply_hits(cx.reply, &query, &hits);
-        return Ok(());
+        return Ok(Replay::VERBATIM);
     };
     let score = |hit: &Hit<'_>| if query.stores_distance { hit.distance } else { hit.score };
     let mut entries: Vec<_> = hits.iter().map(|hit| (hit.member, score(hit))).collect();
@@ -176,5 +182,6 @@ fn store(cx: &mut WriteCx<'_>, args: &Args<'_>, form: Form) -> CmdResult {
     let event =
         if form == Form::SearchStore { Event::GeoSearchStore } else { Event::GeoRadiusStore };
     cx.db.store(args.key(destination), result, event);
-    Ok(())
+    // Servers differ in how they order ties, and in the last digit of a distance.
+    Ok(replay_value(cx, args.key(destination)))
 }

@@ -2,13 +2,14 @@
 
 use smallvec::SmallVec;
 
-use super::options::{self, Condition, Extended, Fields};
+use super::options::{self, Condition, Extended, Fields, Moment};
 use super::write::take_fields;
 use super::{hash_of, reply_value};
 use crate::collections::hash::{Hash, HashView};
 use crate::collections::value::Collection;
 use crate::commands::common::deadline::TimeForm::{self, Millis, Seconds, UnixMillis, UnixSeconds};
 use crate::commands::prelude::*;
+use crate::commands::string::with_ttl;
 use crate::engine::{Replayer, check_reply_size};
 use crate::keyspace::{Entry, Ttl};
 
@@ -56,7 +57,7 @@ pub const COMMANDS: &[Command] = &[
         FIELDS,
         "Tell when fields expire, in Unix milliseconds.",
     ),
-    Command::write("hpersist", AtLeast(5), hpersist)
+    Command::replayed("hpersist", AtLeast(5), hpersist)
         .flags(&[Flags::FAST])
         .acl(Acl::HASH)
         .keys(EDIT)
@@ -190,10 +191,10 @@ fn expire(
     form: TimeForm,
     command: &'static str,
 ) -> CmdResult<Replay> {
-    let now = cx.db.now();
+    let moment = Moment::of(cx.db);
     let entry = cx.db.entry::<Hash>(args.key(1))?;
-    let deadline = options::deadline(form, args.word(2), now, command)?;
-    let (condition, fields) = Condition::parse(args)?;
+    let deadline = options::deadline(form, args.word(2), moment, command)?;
+    let (condition, fields) = Condition::parse(args, moment.is_replaying)?;
     let entry = entry.without_expired(fields.names(args));
     let retiming = Retiming::at(deadline, condition, &entry);
     cx.reply.array(fields.words.len());
@@ -201,17 +202,18 @@ fn expire(
     Ok(retiming.replay(cx.replay, args, &changed))
 }
 
-fn hpersist(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult {
+fn hpersist(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> {
+    let is_replaying = cx.db.is_replaying();
     let entry = cx.db.entry::<Hash>(args.key(1))?;
-    let fields = Fields::fixed(args)?;
+    let fields = Fields::fixed(args, is_replaying)?;
     let entry = entry.without_expired(fields.names(args));
     cx.reply.array(fields.words.len());
-    Retiming::PERSIST.apply(entry, args, &fields, |outcome| cx.reply.int(outcome));
-    Ok(())
+    let changed = Retiming::PERSIST.apply(entry, args, &fields, |outcome| cx.reply.int(outcome));
+    Ok(Retiming::PERSIST.replay(cx.replay, args, &changed))
 }
 
 fn tell(cx: &mut ReadCx<'_>, args: &Args<'_>, form: TimeForm) -> CmdResult {
-    let (hash, fields) = (hash_of(cx, args)?, Fields::fixed(args)?);
+    let (hash, fields) = (hash_of(cx, args)?, Fields::fixed(args, false)?);
     let origin = if matches!(form, Seconds | Millis) { cx.db.now() } else { 0 };
     let unit = if matches!(form, Seconds | UnixSeconds) { 1000 } else { 1 };
     cx.reply.array(fields.words.len());
@@ -227,9 +229,9 @@ fn tell(cx: &mut ReadCx<'_>, args: &Args<'_>, form: TimeForm) -> CmdResult {
 }
 
 fn hgetex(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> {
-    let now = cx.db.now();
+    let moment = Moment::of(cx.db);
     let entry = cx.db.entry::<Hash>(args.key(1))?;
-    let Extended { fields, ttl, .. } = Extended::parse(args, now, false)?;
+    let Extended { fields, ttl, .. } = Extended::parse(args, moment, false)?;
     let entry = entry.without_expired(fields.names(args));
     let retiming = match ttl {
         Ttl::At(deadline) if entry.is_due_on_arrival(deadline) => {
@@ -254,7 +256,7 @@ fn hgetex(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> {
 }
 
 fn hsetex(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> {
-    let Extended { fields, ttl, must_exist } = Extended::parse(args, cx.db.now(), true)?;
+    let Extended { fields, ttl, must_exist } = Extended::parse(args, Moment::of(cx.db), true)?;
     let entry = cx.db.entry::<Hash>(args.key(1))?.without_expired(fields.names(args));
     let is_allowed = must_exist.is_none_or(|must_exist| {
         let hash = entry.get().unwrap_or(HashView::EMPTY);
@@ -275,16 +277,20 @@ fn hsetex(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> {
         }
         ((), change)
     });
-    let Ttl::At(deadline) = ttl else { return Ok(Replay::VERBATIM) };
+    // Valkey wants the options first.
+    let pairs = fields.words.clone().map(|index| args.word(index));
+    let replay = |log: &mut Replayer| {
+        log.instead(|log| {
+            with_ttl(log.words([b"HSETEX", args.word(1)]), ttl);
+            log.word(b"FIELDS").int(fields.indexes().len() as i64).words(pairs)
+        })
+    };
+    let Ttl::At(deadline) = ttl else { return Ok(replay(cx.replay)) };
     let entry = cx.db.entry::<Hash>(args.key(1)).expect("it was just written");
     let retiming = Retiming::at(deadline, Condition::Any, &entry);
     let changed = retiming.apply(entry, args, &fields, |_| {});
     if retiming.deletes {
         return Ok(retiming.replay(cx.replay, args, &changed));
     }
-    Ok(cx.replay.instead(|log| {
-        log.words([b"HSETEX", args.word(1), b"PXAT"]).int(deadline);
-        log.word(b"FIELDS").int(changed.len() as i64);
-        log.words(fields.words.clone().map(|index| args.word(index)))
-    }))
+    Ok(replay(cx.replay))
 }

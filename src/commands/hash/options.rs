@@ -8,7 +8,7 @@ use crate::commands::common::count_from;
 use crate::commands::common::deadline::TimeForm;
 use crate::commands::prelude::*;
 use crate::engine::{parse_int, quoted};
-use crate::keyspace::Ttl;
+use crate::keyspace::{Keyspace, Ttl};
 
 /// Where the fields are among a command's words.
 #[derive(Clone, Debug)]
@@ -27,9 +27,9 @@ struct Complaints {
 }
 
 impl Fields {
-    /// `FIELDS` is word 2, and its list ends the command.
-    pub fn fixed(args: &Args<'_>) -> CmdResult<Self> {
-        if &*args.keyword(2) != b"FIELDS" {
+    /// `FIELDS` is word 2, and its list ends the command. Valkey propagates any word in its place.
+    pub fn fixed(args: &Args<'_>, is_replaying: bool) -> CmdResult<Self> {
+        if &*args.keyword(2) != b"FIELDS" && !is_replaying {
             return Err(CmdError::FieldsMissing);
         }
         if count_from(1, args.word(3), CmdError::FieldCountNotPositive)? != args.len() - 4 {
@@ -87,13 +87,35 @@ fn unknown(args: &Args<'_>, at: usize) -> CmdError {
     CmdError::UnknownFieldOption(quoted(args.word(at)))
 }
 
-pub fn deadline(form: TimeForm, word: &[u8], now: i64, command: &'static str) -> CmdResult<i64> {
+/// The moment at which a command runs.
+#[derive(Clone, Copy)]
+pub struct Moment {
+    pub now: i64,
+    /// Valkey propagates some arguments that Redis refuses.
+    pub is_replaying: bool,
+}
+
+impl Moment {
+    pub fn of(db: &Keyspace) -> Self {
+        Self { now: db.now(), is_replaying: db.is_replaying() }
+    }
+}
+
+pub fn deadline(
+    form: TimeForm,
+    word: &[u8],
+    moment: Moment,
+    command: &'static str,
+) -> CmdResult<i64> {
     let time = parse_int(word)?;
     if time < 0 {
         return Err(CmdError::NegativeFieldTime);
     }
-    let deadline = form.deadline(time, now, command)?;
-    if deadline > LATEST_DEADLINE { Err(CmdError::BadExpireTime(command)) } else { Ok(deadline) }
+    let deadline = form.deadline(time, moment.now, command)?;
+    if deadline > LATEST_DEADLINE && !moment.is_replaying {
+        return Err(CmdError::BadExpireTime(command));
+    }
+    Ok(deadline.min(LATEST_DEADLINE))
 }
 
 /// What a field's present deadline must be for it to get a new one.
@@ -104,11 +126,13 @@ pub enum Condition {
     Present,
     Earlier,
     Later,
+    /// Valkey's `XX LT`.
+    PresentAndLater,
 }
 
 impl Condition {
     /// Reads what follows the time in `HEXPIRE` and its kin.
-    pub fn parse(args: &Args<'_>) -> CmdResult<(Self, Fields)> {
+    pub fn parse(args: &Args<'_>, is_replaying: bool) -> CmdResult<(Self, Fields)> {
         let (mut condition, mut conflicts) = (Self::Any, false);
         let errors = Complaints {
             least_words: 2,
@@ -123,8 +147,15 @@ impl Condition {
                 b"LT" => Self::Later,
                 _ => return Err(unknown(args, at)),
             };
-            conflicts |= condition != Self::Any && condition != given;
-            condition = given;
+            conflicts |= condition != Self::Any && condition != given && !is_replaying;
+            condition = match (condition, given) {
+                (Self::Earlier, Self::Present) => Self::Earlier,
+                (Self::Present, Self::Later) | (Self::Later, Self::Present) => {
+                    Self::PresentAndLater
+                }
+                (Self::PresentAndLater, _) => Self::PresentAndLater,
+                _ => given,
+            };
             Ok(1)
         })?;
         if conflicts { Err(CmdError::SeveralConditions) } else { Ok((condition, fields)) }
@@ -137,6 +168,7 @@ impl Condition {
             Self::Present => old.is_some(),
             Self::Earlier => old.is_some_and(|old| old < new),
             Self::Later => old.is_none_or(|old| old > new),
+            Self::PresentAndLater => old.is_some_and(|old| old > new),
         }
     }
 }
@@ -151,12 +183,12 @@ pub struct Extended {
 }
 
 impl Extended {
-    pub fn parse(args: &Args<'_>, now: i64, sets: bool) -> CmdResult<Self> {
+    pub fn parse(args: &Args<'_>, moment: Moment, sets: bool) -> CmdResult<Self> {
         let (command, width, usual, keyword, other) = match sets {
             true => ("hsetex", 2, Ttl::Clear, "KEEPTTL", Ttl::Keep),
             false => ("hgetex", 1, Ttl::Keep, "PERSIST", Ttl::Clear),
         };
-        let (mut ttl, mut must_exist) = (None, None);
+        let (mut ttl, mut must_exist, mut fault) = (None, None, None);
         let errors = Complaints {
             least_words: 1,
             cut_short: CmdError::Arity(command),
@@ -171,14 +203,19 @@ impl Extended {
             if form.is_none() && word != keyword.as_bytes() {
                 return Err(unknown(args, at));
             }
-            if ttl.replace(other).is_some() {
+            if ttl.replace(other).is_some() && !moment.is_replaying {
                 return Err(CmdError::SeveralFieldTimes(keyword));
             }
             let Some(form) = form else { return Ok(1) };
             let time = args.get(at + 1).ok_or(CmdError::FieldTimeMissing)?;
-            ttl = Some(Ttl::At(deadline(form, time, now, command)?));
+            match deadline(form, time, moment, command) {
+                Ok(deadline) => (ttl, fault) = (Some(Ttl::At(deadline)), None),
+                // Valkey reads only the last of a repeated option.
+                Err(error) if moment.is_replaying => fault = Some(error),
+                Err(error) => return Err(error),
+            }
             Ok(2)
         })?;
-        Ok(Self { fields, ttl: ttl.unwrap_or(usual), must_exist })
+        fault.map_or(Ok(Self { fields, ttl: ttl.unwrap_or(usual), must_exist }), Err)
     }
 }

@@ -89,8 +89,9 @@ fn hdel(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult {
 }
 
 fn hgetdel(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> {
+    let is_replaying = cx.db.is_replaying();
     let entry = cx.db.entry::<Hash>(args.key(1))?;
-    let fields = Fields::fixed(args)?;
+    let fields = Fields::fixed(args, is_replaying)?;
     let entry = entry.without_expired(fields.names(args));
     Ok(take_fields(entry, args, &fields, cx.reply, cx.replay))
 }

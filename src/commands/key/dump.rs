@@ -1,7 +1,9 @@
 //! Carrying a value between servers in its serialized form.
 
+use crate::collections::hash::HashView;
 use crate::commands::prelude::*;
-use crate::keyspace::{Restored, Use};
+use crate::engine::Replayer;
+use crate::keyspace::{AnyView, Restored, Use};
 use crate::persistence::rdb::{self, PayloadError};
 
 pub const COMMANDS: &[Command] = &[
@@ -85,15 +87,45 @@ fn restore(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> {
         return Ok(cx.replay.instead(|replay| replay.word(b"DEL").word(key.bytes)));
     }
     let is_relative = deadline.is_some() && !options.is_absolute;
+    // A peer would pass over the other's payload, and lose the key.
+    let stored = cx.db.peek(key).filter(|_| cx.replay.is_wanted() && !rdb::is_portable(&args[3]));
+    let payload = match stored.map(|item| item.value()) {
+        Some(AnyView::Hash(hash)) if hash.earliest_deadline().is_some() => {
+            return Ok(replay_timed_hash(cx.replay, key.bytes, hash, deadline));
+        }
+        value => value.map(|value| rdb::dump(value, cx.config.rdbcompression)),
+    };
+    let payload = payload.as_deref().unwrap_or(&args[3]);
+    if !rdb::is_portable(payload) {
+        cx.replay.note_redis_only("a RESTORE of a value in a format of Redis's own");
+    }
     Ok(cx.replay.instead(|replay| {
-        replay.word(b"RESTORE").word(key.bytes).int(deadline.unwrap_or(0));
-        // A peer that loads the log would pass over the other's payload, and lose the key.
-        match cx.db.peek(key).filter(|_| !rdb::is_portable(&args[3])) {
-            Some(item) => replay.word(&rdb::dump(item.value(), cx.config.rdbcompression)),
-            None => replay.word(&args[3]),
-        };
+        replay.word(b"RESTORE").word(key.bytes).int(deadline.unwrap_or(0)).word(payload);
         replay.words(args.words_from(4)).words(is_relative.then_some(b"ABSTTL"))
     }))
+}
+
+/// Redis and Valkey have no payload for it in common.
+fn replay_timed_hash(
+    replay: &mut Replayer,
+    key: &[u8],
+    hash: HashView<'_>,
+    deadline: Option<i64>,
+) -> Replay {
+    replay.also(|replay| replay.words([b"DEL", key]));
+    hash.for_each_field(|field| {
+        replay.also(|replay| {
+            match field.deadline {
+                Some(at) => replay.words([b"HSETEX", key, b"PXAT"]).int(at).word(b"FIELDS").int(1),
+                None => replay.words([b"HSET", key]),
+            };
+            replay.words([field.name, field.value.bytes()])
+        });
+    });
+    if let Some(deadline) = deadline {
+        replay.also(|replay| replay.words([b"PEXPIREAT", key]).int(deadline));
+    }
+    Replay::LISTED
 }
 
 fn wire_error(error: PayloadError) -> CmdError {

@@ -42,7 +42,7 @@ fn sync(cx: &mut ServerCx<'_>, _: &Args<'_>) -> CmdResult {
 }
 
 fn admit(cx: &mut ServerCx<'_>, wanted: Option<(&[u8], i64)>) -> CmdResult {
-    if let Some(filter) = cx.client().introduction.take_if(|it| it.wants_no_keys) {
+    if let Some(filter) = cx.client().introduction.clone().filter(|it| it.wants_no_keys) {
         let none = Libraries::default();
         let libraries =
             if filter.wants_no_functions { &none } else { cx.engine.keyspace.libraries() };
@@ -51,8 +51,12 @@ fn admit(cx: &mut ServerCx<'_>, wanted: Option<(&[u8], i64)>) -> CmdResult {
             .expect("a vector takes any bytes");
         cx.reply.copy(format!("${}\r\n", file.len()).as_bytes());
         cx.reply.copy(&file);
-        cx.client().fate = Fate::Closing;
-        return Ok(());
+        if filter.wants_no_stream || wanted.is_some() {
+            cx.client().fate = Fate::Closing;
+            return Ok(());
+        }
+    } else if cx.client().introduction.as_ref().is_some_and(|it| it.is_valkey()) {
+        cx.engine.services.replication.check_may_serve_valkey(cx.engine.keyspace.now())?;
     }
     // Nothing but the stream may reach it from now on.
     cx.engine.unsubscribe_from_all(cx.slot);
@@ -78,8 +82,11 @@ fn replconf(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
             b"IP-ADDRESS" => {
                 said.host = Some(parse_host(value).ok_or(RoleError::BadAnnouncedHost)?)
             }
-            b"CAPA" => said.follows_id |= value.eq_ignore_ascii_case(b"psync2"),
-            b"VERSION" => {}
+            b"CAPA" => {
+                said.follows_id |= value.eq_ignore_ascii_case(b"psync2");
+                said.is_ruddle |= value == b"ruddle";
+            }
+            b"VERSION" => said.tells_version = true,
             // These go between a replica and its master, and have no answer.
             b"ACK" | b"GETACK" => return Ok(()),
             b"RDB-ONLY" => match args.int(at + 1)? {

@@ -273,6 +273,12 @@ fn restore(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
         cx.engine.keyspace.put_library(&library.name, library.source.clone());
     }
     note_in_step(cx.engine);
+    if !rdb::is_portable(&args[2]) {
+        cx.engine.replayer.also(|replay| {
+            let payload = rdb::with_portable_footer(&args[2]);
+            replay.words([&b"FUNCTION"[..], b"RESTORE", &payload]).words(args.words_from(3))
+        });
+    }
     cx.reply.ok();
     Ok(())
 }

@@ -6,6 +6,7 @@ mod pattern;
 
 use self::options::Options;
 use self::pattern::Pattern;
+use super::common::portable::replay_value;
 use super::list::storable;
 use super::prelude::*;
 use super::string::reply_string;
@@ -26,7 +27,7 @@ const CATEGORIES: Acl = Acl::SET.union(Acl::SORTEDSET).union(Acl::LIST).union(Ac
 const FRAMING: usize = b"$0\r\n\r\n".len();
 
 const COMMANDS: &[Command] = &[
-    Command::write("sort", AtLeast(2), sort)
+    Command::replayed("sort", AtLeast(2), sort)
         .flags(&[Flags::DENYOOM, Flags::MOVABLEKEYS])
         .acl(CATEGORIES)
         .keys(&[SOURCE, PATTERNS, KeySpec::unknown(KeyFlags::OVERWRITE)])
@@ -54,10 +55,10 @@ fn sort_ro(cx: &mut ReadCx<'_>, args: &Args<'_>) -> CmdResult {
     reply_sorted(cx, args, &Options::parse(args, false)?)
 }
 
-fn sort(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult {
+fn sort(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> {
     let options = Options::parse(args, true)?;
     let Some(target) = options.store else {
-        return reply_sorted(&mut cx.reading(), args, &options);
+        return reply_sorted(&mut cx.reading(), args, &options).map(|()| Replay::VERBATIM);
     };
     let (mut list, mut size, mut room) = (List::empty(), 0, Packed::default());
     let elements = select(cx.db, args, &options, &mut room)?;
@@ -72,7 +73,8 @@ fn sort(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult {
     })?;
     cx.reply.count(list.len());
     cx.db.store(target, list, Event::SortStore);
-    Ok(())
+    // Servers differ in what they take for a number, and in how they order ties.
+    Ok(replay_value(cx, target))
 }
 
 fn reply_sorted(cx: &mut ReadCx<'_>, args: &Args<'_>, options: &Options<'_>) -> CmdResult {

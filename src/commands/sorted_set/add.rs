@@ -5,11 +5,12 @@ use smallvec::SmallVec;
 use super::{groups, reply_score};
 use crate::collections::sorted_set::SortedSet;
 use crate::collections::value::Collection;
+use crate::commands::common::portable::replay_numbers;
 use crate::commands::prelude::*;
 use crate::text::float;
 
 pub const COMMANDS: &[Command] = &[
-    Command::write("zadd", AtLeast(4), |cx, args| add(cx, args, false))
+    Command::replayed("zadd", AtLeast(4), |cx, args| add(cx, args, false))
         .flags(&[Flags::DENYOOM, Flags::FAST])
         .acl(Acl::SORTEDSET)
         .keys(&[KeySpec::at(1, KeyFlags::EDIT)])
@@ -19,7 +20,7 @@ pub const COMMANDS: &[Command] = &[
             "key [NX | XX] [GT | LT] [CH] [INCR] (score:float member)...",
             "Put members in a sorted set, or give them new scores.",
         ),
-    Command::write("zincrby", Exactly(4), |cx, args| add(cx, args, true))
+    Command::replayed("zincrby", Exactly(4), |cx, args| add(cx, args, true))
         .flags(&[Flags::DENYOOM, Flags::FAST])
         .acl(Acl::SORTEDSET)
         .keys(&[KeySpec::at(1, KeyFlags::READ_EDIT)])
@@ -84,7 +85,7 @@ impl Rules {
     }
 }
 
-fn add(cx: &mut WriteCx<'_>, args: &Args<'_>, increments: bool) -> CmdResult {
+fn add(cx: &mut WriteCx<'_>, args: &Args<'_>, increments: bool) -> CmdResult<Replay> {
     let (rules, first) = Rules::parse(args, increments)?;
     let mut scores = SmallVec::<[f64; 16]>::new();
     for index in (first..args.len()).step_by(2) {
@@ -118,5 +119,6 @@ fn add(cx: &mut WriteCx<'_>, args: &Args<'_>, increments: bool) -> CmdResult {
         _ if rules.increments => reply_score(cx.reply, outcome),
         _ => cx.reply.count(if rules.counts_changes { changed } else { added }),
     }
-    Ok(())
+    let name = if increments { "ZINCRBY" } else { "ZADD" };
+    Ok(replay_numbers(cx, name, args, |index| index >= first && (index - first) % 2 == 0))
 }

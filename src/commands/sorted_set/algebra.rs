@@ -4,6 +4,7 @@ use super::sources::{self, Aggregate, Members, Source};
 use super::{Layout, store};
 use crate::collections::sorted_set::{Scored, SortedSet, SortedSetView};
 use crate::commands::common::count_from;
+use crate::commands::common::portable::{is_plain_number, replay_value};
 use crate::commands::prelude::*;
 use crate::engine::{Keyword, quoted};
 use crate::keyspace::{AnyView, Keyspace};
@@ -40,17 +41,19 @@ pub const COMMANDS: &[Command] = &[
         "numkeys:int key... [LIMIT=limit:int]",
         "Count the members that are in all of several sorted sets.",
     ),
-    Command::write("zunionstore", AtLeast(4), |cx, args| save(cx, args, Operation::Union))
+    Command::replayed("zunionstore", AtLeast(4), |cx, args| save(cx, args, Operation::Union))
         .flags(&[Flags::DENYOOM])
         .acl(Acl::SORTEDSET)
         .keys(TARGET_AND_SOURCES)
         .docs("2.0.0", STORE_SYNTAX, "Store the members that are in any of several sorted sets."),
-    Command::write("zinterstore", AtLeast(4), |cx, args| save(cx, args, Operation::Intersection))
-        .flags(&[Flags::DENYOOM])
-        .acl(Acl::SORTEDSET)
-        .keys(TARGET_AND_SOURCES)
-        .docs("2.0.0", STORE_SYNTAX, "Store the members that are in all of several sorted sets."),
-    Command::write("zdiffstore", AtLeast(4), |cx, args| save(cx, args, Operation::Difference))
+    Command::replayed("zinterstore", AtLeast(4), |cx, args| {
+        save(cx, args, Operation::Intersection)
+    })
+    .flags(&[Flags::DENYOOM])
+    .acl(Acl::SORTEDSET)
+    .keys(TARGET_AND_SOURCES)
+    .docs("2.0.0", STORE_SYNTAX, "Store the members that are in all of several sorted sets."),
+    Command::replayed("zdiffstore", AtLeast(4), |cx, args| save(cx, args, Operation::Difference))
         .flags(&[Flags::DENYOOM])
         .acl(Acl::SORTEDSET)
         .keys(TARGET_AND_SOURCES)
@@ -82,6 +85,7 @@ struct Query<'a> {
     with_scores: bool,
     /// Zero is no limit.
     limit: usize,
+    has_odd_weight: bool,
 }
 
 impl<'a> Query<'a> {
@@ -105,8 +109,14 @@ impl<'a> Query<'a> {
             Some(_) => Err(CmdError::WrongType),
         };
         let sources = args.keys_from(first).take(keys).map(open).collect::<CmdResult<_>>()?;
-        let mut query =
-            Self { operation, sources, aggregate: Aggregate::Sum, with_scores: false, limit: 0 };
+        let mut query = Self {
+            operation,
+            sources,
+            aggregate: Aggregate::Sum,
+            with_scores: false,
+            limit: 0,
+            has_odd_weight: false,
+        };
 
         let combines = operation != Operation::Difference && purpose != Purpose::Count;
         let mut options = args.options(first + keys);
@@ -116,6 +126,7 @@ impl<'a> Query<'a> {
                     for source in &mut query.sources {
                         source.weight =
                             float::parse(options.value()?).ok_or(CmdError::BadWeight)?;
+                        query.has_odd_weight |= !is_plain_number(options.last());
                     }
                 }
                 b"AGGREGATE" if combines => query.aggregate = parse_aggregate(options.value()?)?,
@@ -154,8 +165,9 @@ fn list(cx: &mut ReadCx<'_>, args: &Args<'_>, operation: Operation) -> CmdResult
     Ok(())
 }
 
-fn save(cx: &mut WriteCx<'_>, args: &Args<'_>, operation: Operation) -> CmdResult {
+fn save(cx: &mut WriteCx<'_>, args: &Args<'_>, operation: Operation) -> CmdResult<Replay> {
     let mut query = Query::parse(cx.db, args, operation, Purpose::Store)?;
+    let is_portable = !query.has_odd_weight && !matches!(query.aggregate, Aggregate::Count);
     let result = SortedSet::from_sorted(query.run().iter().copied(), cx.limits.sorted_set);
     let event = match operation {
         Operation::Union => Event::ZUnionStore,
@@ -163,7 +175,7 @@ fn save(cx: &mut WriteCx<'_>, args: &Args<'_>, operation: Operation) -> CmdResul
         Operation::Difference => Event::ZDiffStore,
     };
     store(cx, args, result, event);
-    Ok(())
+    Ok(if is_portable { Replay::VERBATIM } else { replay_value(cx, args.key(1)) })
 }
 
 fn zintercard(cx: &mut ReadCx<'_>, args: &Args<'_>) -> CmdResult {

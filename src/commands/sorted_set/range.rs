@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::bounds::{Bounds, By};
 use super::{Layout, READ_FIRST, read, store};
 use crate::collections::sorted_set::{SortedSet, SortedSetView};
+use crate::commands::common::portable::{is_plain_number, replay_value};
 use crate::commands::prelude::*;
 
 pub const COMMANDS: &[Command] = &[
@@ -58,7 +59,7 @@ pub const COMMANDS: &[Command] = &[
             "key max min [LIMIT=(offset:int count:int)]",
             "List the members between two names, last first, where all scores are equal.",
         ),
-    Command::write("zrangestore", AtLeast(5), zrangestore)
+    Command::replayed("zrangestore", AtLeast(5), zrangestore)
         .flags(&[Flags::DENYOOM])
         .acl(Acl::SORTEDSET)
         .keys(&[KeySpec::at(1, KeyFlags::OVERWRITE), KeySpec::at(2, KeyFlags::READ)])
@@ -160,12 +161,14 @@ fn list(cx: &mut ReadCx<'_>, args: &Args<'_>, form: Form) -> CmdResult {
     Ok(())
 }
 
-fn zrangestore(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult {
+fn zrangestore(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> {
     let (query, limit) = (Query::parse(args, Form::Store)?, cx.limits.sorted_set);
     let set = read(&cx.reading(), args, 2)?;
     let result = SortedSet::from_sorted(set.range(query.ranks(set)), limit);
     store(cx, args, result, Event::ZRangeStore);
-    Ok(())
+    let is_portable = !matches!(query.bounds, Bounds::Score(..))
+        || args.words_from(3).take(2).all(is_plain_number);
+    Ok(if is_portable { Replay::VERBATIM } else { replay_value(cx, args.key(1)) })
 }
 
 fn count(cx: &mut ReadCx<'_>, args: &Args<'_>, by: By) -> CmdResult {

@@ -4,6 +4,7 @@ use super::bounds::{Bounds, By};
 use super::groups;
 use crate::collections::sorted_set::SortedSet;
 use crate::collections::value::Collection;
+use crate::commands::common::portable::replay_numbers;
 use crate::commands::prelude::*;
 
 const TRIM_FIRST: &[KeySpec] = &[KeySpec::at(1, KeyFlags::TRIM)];
@@ -19,7 +20,7 @@ pub const COMMANDS: &[Command] = &[
         .acl(Acl::SORTEDSET)
         .keys(TRIM_FIRST)
         .docs("2.0.0", "key start:int stop:int", "Remove the members in a range of ranks."),
-    Command::write("zremrangebyscore", Exactly(4), |cx, args| remove_range(cx, args, By::Score))
+    Command::replayed("zremrangebyscore", Exactly(4), remove_by_score)
         .acl(Acl::SORTEDSET)
         .keys(TRIM_FIRST)
         .docs("1.2.0", "key min:float max:float", "Remove the members between two scores."),
@@ -41,6 +42,11 @@ fn zrem(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult {
     });
     cx.reply.count(removed.unwrap_or(0));
     Ok(())
+}
+
+fn remove_by_score(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> {
+    remove_range(cx, args, By::Score)?;
+    Ok(replay_numbers(cx, "ZREMRANGEBYSCORE", args, |index| index >= 2))
 }
 
 fn remove_range(cx: &mut WriteCx<'_>, args: &Args<'_>, by: By) -> CmdResult {

@@ -171,18 +171,20 @@ fn xadd(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> {
     }
     if let Some((producer, message)) = idempotence {
         settings::remember(stream, producer, message, id);
+        cx.replay.note_redis_only("an idempotent XADD");
     }
-    let trimmed = trimming.filter(|trimming| trimming.apply(stream, &mut changes) > 0);
-    if trimmed.is_some() {
+    let trimmed = trimming.and_then(|trimming| trimming.apply(stream, &mut changes));
+    if let Some(trimmed) = &trimmed {
+        trimmed.prepare_replay(cx.replay, args.word(1));
         changes.record(Change::counted(0, Event::XTrim));
     }
-    Ok(cx.replay.instead(|replay| {
+    Ok(cx.replay.last(|replay| {
         replay.word(b"XADD").word(args.word(1));
         if let Some((producer, message)) = idempotence {
             replay.words([b"IDMP", producer, message]);
         }
-        if let Some(trimming) = trimmed {
-            trimming.replay(replay, stream.entries.len());
+        if let Some(trimmed) = &trimmed {
+            trimmed.replay(replay);
         }
         ids::spell(id, |id| replay.word(id)).words(args.words_from(request.first_field))
     }))

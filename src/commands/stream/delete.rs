@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::trim::{TrimOptions, references_named};
+use super::trim::{TrimOptions, references_named, replay_ack};
 use super::{TRIMS, VARIES, fast, ids, open, open_as_read};
 use crate::collections::stream::References;
 use crate::commands::prelude::*;
@@ -16,12 +16,12 @@ pub const COMMANDS: &[Command] = &[
         "key id...",
         "Delete entries of a stream.",
     ),
-    fast(Command::write("xdelex", AtLeast(5), |cx, args| delete(cx, args, None)), TRIMS).docs(
+    fast(Command::replayed("xdelex", AtLeast(5), |cx, args| delete(cx, args, None)), TRIMS).docs(
         "8.2.0",
         "key [KEEPREF | DELREF | ACKED] IDS=(numids:int id...)",
         "Delete entries of a stream, minding the groups that have them pending.",
     ),
-    fast(Command::write("xackdel", AtLeast(6), xackdel), EDITS_AND_TRIMS).docs(
+    fast(Command::replayed("xackdel", AtLeast(6), xackdel), EDITS_AND_TRIMS).docs(
         "8.2.0",
         "key group [KEEPREF | DELREF | ACKED] IDS=(numids:int id...)",
         "Acknowledge entries for a group, and delete them.",
@@ -58,13 +58,14 @@ fn xtrim(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> {
         cx.reply.count(0);
         return Ok(Replay::VERBATIM);
     };
-    let removed = trimming.apply(stream, &mut changes);
-    if removed > 0 {
-        changes.record(Change::counted(removed, Event::XTrim));
-    }
-    cx.reply.count(removed);
-    let len = stream.entries.len();
-    Ok(cx.replay.instead(|replay| trimming.replay(replay.word(b"XTRIM").word(&args[1]), len)))
+    let Some(trimmed) = trimming.apply(stream, &mut changes) else {
+        cx.reply.count(0);
+        return Ok(Replay::VERBATIM);
+    };
+    changes.record(Change::counted(trimmed.removed, Event::XTrim));
+    cx.reply.count(trimmed.removed);
+    trimmed.prepare_replay(cx.replay, &args[1]);
+    Ok(cx.replay.last(|replay| trimmed.replay(replay.word(b"XTRIM").word(&args[1]))))
 }
 
 /// Returns the policy, and which words are the ids.
@@ -87,12 +88,13 @@ fn parse_deletion(args: &Args<'_>, mut at: usize) -> CmdResult<(References, Rang
     Ok((references.unwrap_or_default(), ids.ok_or(StreamError::NoIds)?))
 }
 
-fn xackdel(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult {
+fn xackdel(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> {
     delete(cx, args, Some(&args[2]))
 }
 
-/// With a `group`, only the entries that it has pending are deleted, once acknowledged.
-fn delete(cx: &mut WriteCx<'_>, args: &Args<'_>, group: Option<&[u8]>) -> CmdResult {
+/// With a `group`, only the entries that it has pending are deleted, once acknowledged. It is
+/// replayed as `XACK` and `XDEL`, which Valkey has too.
+fn delete(cx: &mut WriteCx<'_>, args: &Args<'_>, group: Option<&[u8]>) -> CmdResult<Replay> {
     const ABSENT: i64 = -1;
     const DELETED: i64 = 1;
     const STILL_REFERENCED: i64 = 2;
@@ -103,9 +105,9 @@ fn delete(cx: &mut WriteCx<'_>, args: &Args<'_>, group: Option<&[u8]>) -> CmdRes
         opened.filter(|(stream, _)| group.is_none_or(|name| stream.groups.get(name).is_some()))
     else {
         words.for_each(|_| cx.reply.int(ABSENT));
-        return Ok(());
+        return Ok(Replay::VERBATIM);
     };
-    let mut deleted = 0;
+    let mut deleted = ids::Ids::new();
     for id in ids::parse_all(words.map(|at| args.word(at)))? {
         if let Some(group) = group.and_then(|name| stream.groups.get_mut(name)) {
             if !group.acknowledge(id) {
@@ -113,19 +115,26 @@ fn delete(cx: &mut WriteCx<'_>, args: &Args<'_>, group: Option<&[u8]>) -> CmdRes
                 continue;
             }
             changes.count_quietly(1);
+            replay_ack(cx.replay, &args[1], &args[2], id);
         }
         if references == References::Respect && stream.is_referenced(id) {
             cx.reply.int(STILL_REFERENCED);
             continue;
-        } else if references == References::Delete && stream.drop_references(id) {
-            changes.count_quietly(1);
+        } else if references == References::Delete {
+            let holders = stream.drop_references(id);
+            holders.iter().for_each(|holder| replay_ack(cx.replay, &args[1], holder, id));
+            changes.count_quietly(usize::from(!holders.is_empty()));
         }
         let existed = stream.delete(id);
-        deleted += usize::from(existed);
+        deleted.extend(existed.then_some(id));
         cx.reply.int(if existed || group.is_some() { DELETED } else { ABSENT });
     }
-    if deleted > 0 {
-        changes.record(Change::counted(deleted, Event::XDel));
+    if !deleted.is_empty() {
+        changes.record(Change::counted(deleted.len(), Event::XDel));
+        cx.replay.also(|replay| {
+            let replay = replay.words([b"XDEL", args.word(1)]);
+            deleted.iter().fold(replay, |replay, &id| ids::spell(id, |id| replay.word(id)))
+        });
     }
-    Ok(())
+    Ok(Replay::LISTED)
 }

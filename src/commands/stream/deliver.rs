@@ -1,5 +1,6 @@
 //! Changing a group on a consumer's behalf, with the commands that replay each change.
 
+use super::trim::replay_ack;
 use super::{entries_read, ids};
 use crate::collections::stream::{Group, Id, Pending};
 use crate::commands::prelude::*;
@@ -53,9 +54,7 @@ impl<'a> Delivery<'a> {
     pub fn forget(&mut self, id: Id) {
         if self.group.acknowledge(id) {
             self.changes.count_quietly(1);
-            let names = &self.names[..2];
-            self.replay
-                .also(|replay| ids::spell(id, |id| replay.word(b"XACK").words(names).word(id)));
+            replay_ack(self.replay, self.names[0], self.names[1], id);
         }
     }
 

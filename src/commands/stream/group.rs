@@ -17,12 +17,12 @@ const ADDS: &[KeySpec] = &[KeySpec::at(2, KeyFlags::ADD)];
 const REMOVES: &[KeySpec] = &[KeySpec::at(2, KeyFlags::TRIM)];
 
 const SUBCOMMANDS: &[Command] = &[
-    adding(Command::write("create", AtLeast(5), create)).docs(
+    adding(Command::replayed("create", AtLeast(5), create)).docs(
         "5.0.0",
         "key group (id | '$') [MKSTREAM] [ENTRIESREAD=entriesread:int]",
         "Make a group that reads the entries after an id.",
     ),
-    Command::write("setid", AtLeast(5), setid)
+    Command::replayed("setid", AtLeast(5), setid)
         .acl(Acl::STREAM)
         .keys(&[KeySpec::at(2, KeyFlags::EDIT)])
         .docs(
@@ -76,7 +76,24 @@ fn named<'a>(stream: &'a mut Stream, args: &Args<'_>) -> CmdResult<&'a mut Group
     stream.groups.get_mut(&args[3]).ok_or_else(|| no_group(args))
 }
 
-fn create(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult {
+/// Valkey does not cut a count of entries read to those that were `added`.
+fn replay_cut(
+    cx: &mut WriteCx<'_>,
+    args: &Args<'_>,
+    read: Option<u64>,
+    added: u64,
+    makes_stream: bool,
+) -> Replay {
+    if read <= Some(added) {
+        return Replay::VERBATIM;
+    }
+    cx.replay.instead(|replay| {
+        replay.word(b"XGROUP").words(args.words_from(1).take(4));
+        replay.words(makes_stream.then_some(b"MKSTREAM")).word(b"ENTRIESREAD").int(added as i64)
+    })
+}
+
+fn create(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> {
     let (makes_stream, read) = parse_options(args, true)?;
     let entry = cx.db.entry::<Stream>(args.key(2))?;
     if !entry.exists() && !makes_stream {
@@ -90,15 +107,15 @@ fn create(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult {
     if stream.groups.get(&args[3]).is_some() {
         return Err(StreamError::GroupExists.into());
     }
-    let read = read.map(|read| read.min(stream.entries_added));
-    let group = Group::new(id.unwrap_or(stream.last_id), read);
+    let added = stream.entries_added;
+    let group = Group::new(id.unwrap_or(stream.last_id), read.map(|read| read.min(added)));
     stream.groups.insert(args.word(3).into(), group);
     changes.record(Change::one(event));
     cx.reply.ok();
-    Ok(())
+    Ok(replay_cut(cx, args, read, added, makes_stream))
 }
 
-fn setid(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult {
+fn setid(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> {
     let (_, read) = parse_options(args, false)?;
     let (stream, mut changes) = existing(cx.db, args)?;
     let (last_id, added) = (stream.last_id, stream.entries_added);
@@ -110,7 +127,7 @@ fn setid(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult {
     group.entries_read = read.map(|read| read.min(added));
     changes.record(Change::one(Event::XGroupSetId));
     cx.reply.ok();
-    Ok(())
+    Ok(replay_cut(cx, args, read, added, false))
 }
 
 fn destroy(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult {

@@ -83,6 +83,7 @@ fn xnack(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult {
     }
     if released > 0 {
         changes.record(Change::counted(released, Event::Stirred));
+        cx.replay.note_redis_only("XNACK");
     }
     cx.reply.count(released);
     Ok(())

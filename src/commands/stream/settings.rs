@@ -53,15 +53,17 @@ fn xsetid(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult {
             return Err(StreamError::BelowGivenDeleted.into());
         }
     }
+    let is_replaying = cx.db.is_replaying();
     let (stream, mut changes) = open(cx.db, args, 1)?.ok_or(CmdError::NoSuchKey)?;
-    if id < stream.max_deleted_id {
+    // Redis 6 keeps no record of what it has deleted.
+    if id < stream.max_deleted_id && !is_replaying {
         return Err(StreamError::BelowDeleted.into());
     } else if stream.entries.last().is_some_and(|top| id < top.id) {
         return Err(StreamError::BelowTop.into());
     } else if added.is_some_and(|added| added < stream.entries.len() as u64) {
         return Err(StreamError::AddedBelowLength.into());
     }
-    stream.last_id = id;
+    (stream.last_id, stream.max_deleted_id) = (id, stream.max_deleted_id.min(id));
     stream.entries_added = added.unwrap_or(stream.entries_added);
     if max_deleted != Id::ZERO {
         stream.max_deleted_id = max_deleted;
@@ -93,6 +95,7 @@ fn xcfgset(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult {
     if wanted != (producers.duration, producers.max_size) {
         (producers.duration, producers.max_size) = wanted;
         producers.clear();
+        cx.replay.note_redis_only("XCFGSET");
         changes.count_quietly(1);
     }
     cx.reply.ok();
@@ -116,6 +119,7 @@ fn xidmprecord(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult {
         }
         _ => {
             remember(stream, producer, message, id);
+            cx.replay.note_redis_only("XIDMPRECORD");
             changes.count_quietly(1);
         }
     }

@@ -1,7 +1,7 @@
 //! The options that trim a stream.
 
 use super::{all_unless_positive, ids};
-use crate::collections::stream::{References, Stream, Threshold, Trim};
+use crate::collections::stream::{Aftermath, Id, References, Stream, Threshold, Trim};
 use crate::commands::prelude::*;
 use crate::engine::{Options, Replayer, StreamError, parse_int};
 use crate::keyspace::Changes;
@@ -86,23 +86,42 @@ pub struct Trimming {
 }
 
 impl Trimming {
-    pub fn apply(self, stream: &mut Stream, changes: &mut Changes<'_>) -> usize {
-        let mut remains = None;
-        let removed = stream.trim(self.trim, self.references, &mut remains);
-        if let Some(old) = remains {
+    /// Gives `None` if no entry went.
+    pub fn apply(self, stream: &mut Stream, changes: &mut Changes<'_>) -> Option<Trimmed> {
+        let mut aftermath = Aftermath::default();
+        let removed = stream.trim(self.trim, self.references, &mut aftermath);
+        if let Some(old) = aftermath.remains.take() {
             let size = old.heap_size().saturating_sub(stream.entries.heap_size());
             changes.discard(old, size);
         }
-        removed
+        (removed > 0).then(|| Trimmed { removed, len: stream.entries.len(), aftermath })
     }
+}
 
-    /// The options of an exact trim with the same outcome, which was a length of `len`.
-    pub fn replay(self, replay: &mut Replayer, len: usize) -> &mut Replayer {
-        replay.word(b"MAXLEN").word(b"=").int(len as i64);
-        match self.references {
-            References::Keep => replay,
-            References::Delete => replay.word(b"DELREF"),
-            References::Respect => replay.word(b"ACKED"),
+pub struct Trimmed {
+    pub removed: usize,
+    len: usize,
+    aftermath: Aftermath,
+}
+
+impl Trimmed {
+    /// Lists the commands that come before the trim. Valkey has neither `DELREF` nor `ACKED`.
+    pub fn prepare_replay(&self, replay: &mut Replayer, key: &[u8]) {
+        for (group, id) in &self.aftermath.acknowledged {
+            replay_ack(replay, key, group, *id);
+        }
+        if self.aftermath.has_gaps {
+            replay.note_redis_only("a trim with ACKED that passes over a pending entry");
         }
     }
+
+    /// The options of an exact trim with the same outcome.
+    pub fn replay<'a>(&self, replay: &'a mut Replayer) -> &'a mut Replayer {
+        replay.word(b"MAXLEN").word(b"=").int(self.len as i64);
+        replay.words(self.aftermath.has_gaps.then_some(b"ACKED"))
+    }
+}
+
+pub fn replay_ack(replay: &mut Replayer, key: &[u8], group: &[u8], id: Id) {
+    replay.also(|replay| ids::spell(id, |id| replay.words([b"XACK", key, group, id])));
 }

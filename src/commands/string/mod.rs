@@ -12,6 +12,7 @@ mod set;
 
 use std::ops::Range;
 
+pub(super) use self::options::with_ttl;
 use super::prelude::*;
 use crate::collections::string::{Content, Digits, MAX_LEN, StrView};
 use crate::config::Config;

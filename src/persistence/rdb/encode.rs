@@ -6,7 +6,7 @@
 use std::io::{self, Write};
 
 use super::compact::write_intset;
-use super::format::{WRITTEN_VERSION, kind, node, version_for};
+use super::format::{VALKEY_VERSION, WRITTEN_VERSION, kind, node, version_for};
 use super::listpack::{LONGEST_ITEM, Packer};
 use super::sink::Sink;
 use super::{stream, timed_hash};
@@ -24,7 +24,7 @@ const NODE_BYTES: usize = 8192 - 7;
 
 pub struct Encoder<W> {
     pub sink: Sink<W>,
-    /// The lowest that holds every value so far.
+    /// The lowest that holds every value so far, or Valkey's own.
     pub version: u16,
     packer: Packer,
     intset: Vec<u8>,
@@ -39,7 +39,10 @@ impl<W: Write> Encoder<W> {
     /// Writes the value's kind, the key if there is one, and the value.
     #[inline]
     pub fn value(&mut self, key: Option<&[u8]>, value: AnyView<'_>) -> io::Result<()> {
-        let kind = kind_for(value);
+        let kind = match kind_for(value) {
+            kind::HASH_TTLS if self.version == VALKEY_VERSION => kind::HASH_TTLS_FIRST,
+            kind => kind,
+        };
         self.version = self.version.max(version_for(kind));
         self.sink.byte(kind);
         if let Some(key) = key {
@@ -80,7 +83,7 @@ impl<W: Write> Encoder<W> {
 
     fn hash(&mut self, hash: HashView<'_>, kind: u8) -> io::Result<()> {
         match hash {
-            _ if kind == kind::HASH_TTLS => timed_hash::write(&mut self.sink, hash),
+            _ if kind >= kind::HASH_TTLS_FIRST => timed_hash::write(&mut self.sink, hash, kind),
             HashView::Timed(run) => {
                 let pairs = Items::of_run(run).enumerate().filter(|(place, _)| place % 3 != 2);
                 self.strings(hash.len(), pairs.map(|(_, item)| item))

@@ -20,11 +20,13 @@ mod sink;
 mod source;
 mod stream;
 mod timed_hash;
+mod valkey;
 mod writer;
 
 pub use self::error::{Cause, Error, Unsupported};
 pub use self::libraries::{LibrariesError, dump_libraries, undump_libraries};
 pub use self::load::load;
-pub use self::payload::{PayloadError, dump, is_portable, undump};
+pub use self::payload::{PayloadError, dump, is_portable, undump, with_portable_footer};
 pub use self::reader::{Head, Reader, Record, read_head};
+pub use self::valkey::convert_for_valkey;
 pub use self::writer::{Output, Writer};

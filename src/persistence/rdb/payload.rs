@@ -62,6 +62,15 @@ pub fn is_portable(payload: &[u8]) -> bool {
         if u16::from_le_bytes([*low, *high]) <= WRITTEN_VERSION && *sum != [0; 8])
 }
 
+/// A valid payload of function libraries, whose body is alike in every version, for any server.
+pub fn with_portable_footer(payload: &[u8]) -> Vec<u8> {
+    let mut portable = [&payload[..payload.len() - 10], &WRITTEN_VERSION.to_le_bytes()].concat();
+    let mut digest = checksum();
+    digest.update(&portable);
+    portable.extend(digest.finalize().to_le_bytes());
+    portable
+}
+
 pub(super) fn verify(payload: &[u8]) -> Option<(&[u8], u16)> {
     let (summed, &stored) = payload.split_last_chunk()?;
     let (body, &version) = summed.split_last_chunk()?;

@@ -17,16 +17,25 @@ const BAD_DEADLINE: Cause = Cause::Damaged("a field's deadline is not a time");
 
 /// Writes [`kind::HASH_TTLS`]: the earliest deadline, a count, and each field and value after its
 /// deadline. That is zero for none, and otherwise counts from one at the earliest.
-pub fn write(sink: &mut Sink<impl Write>, hash: HashView<'_>) -> io::Result<()> {
-    let mut earliest = i64::MAX;
-    hash.for_each_field(|field| earliest = earliest.min(field.deadline.unwrap_or(i64::MAX)));
-    sink.put(&earliest.to_le_bytes());
+///
+/// Valkey's kind is a count, and each field and value before its deadline or -1.
+pub fn write(sink: &mut Sink<impl Write>, hash: HashView<'_>, kind: u8) -> io::Result<()> {
+    let (mut earliest, is_valkeys) = (i64::MAX, kind == kind::HASH_TTLS_FIRST);
+    if !is_valkeys {
+        hash.for_each_field(|field| earliest = earliest.min(field.deadline.unwrap_or(i64::MAX)));
+        sink.put(&earliest.to_le_bytes());
+    }
     sink.length(hash.len() as u64);
     let mut written = Ok(());
     hash.for_each_field(|field| {
         if written.is_ok() {
-            sink.length(field.deadline.map_or(0, |deadline| deadline.abs_diff(earliest) + 1));
+            if !is_valkeys {
+                sink.length(field.deadline.map_or(0, |deadline| deadline.abs_diff(earliest) + 1));
+            }
             written = sink.string(field.name).and_then(|()| sink.string(field.value.bytes()));
+            if is_valkeys {
+                sink.put(&field.deadline.unwrap_or(-1).to_le_bytes());
+            }
         }
     });
     written

@@ -26,11 +26,11 @@ fn signature(version: u16) -> Vec<u8> {
 
 /// Buffers its output. After an error, the output is of no use.
 pub struct Writer<W> {
-    encoder: Encoder<W>,
-    db: Option<usize>,
+    pub(super) encoder: Encoder<W>,
+    pub(super) db: Option<usize>,
 }
 
-impl<W: Output> Writer<W> {
+impl<W: Write> Writer<W> {
     pub fn new(out: W, aux: &[(&str, String)], compress: bool) -> io::Result<Self> {
         let mut encoder = Encoder::new(out, compress);
         encoder.sink.put(&signature(WRITTEN_VERSION));
@@ -70,7 +70,9 @@ impl<W: Output> Writer<W> {
         }
         self.encoder.value(Some(key), value)
     }
+}
 
+impl<W: Output> Writer<W> {
     /// Ends the file, in the lowest version that holds its values, and flushes the output.
     pub fn finish(mut self) -> io::Result<W> {
         self.encoder.sink.byte(opcode::END);

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 
 use super::spool::{Spool, read_part};
+use super::valkey::snapshot_for_valkey;
 use super::{HEARTBEAT, in_time};
 use crate::engine::{Args, ClientSlot};
 use crate::replication::{Replica, Stage};
@@ -124,7 +125,10 @@ impl<W: AsyncWrite + Unpin> Feeder<'_, W> {
             replica.stage = Stage::Receiving;
             Some(file)
         });
-        let file: DroppedElsewhere<Arc<File>> = DroppedElsewhere::new(written.await?);
+        let mut file: DroppedElsewhere<Arc<File>> = DroppedElsewhere::new(written.await?);
+        if self.await_replica(|replica| Some(replica.is_valkey)).await? {
+            file = self.while_waiting(snapshot_for_valkey(self.shell, &file)).await??;
+        }
         let len = file.metadata()?.len();
         spool.allow_for_snapshot(len);
         self.write(format!("${len}\r\n").as_bytes()).await?;
@@ -143,14 +147,20 @@ impl<W: AsyncWrite + Unpin> Feeder<'_, W> {
         .await
     }
 
-    /// Waits until `check` gives something, with line breaks to keep the replica from timing out.
+    /// Waits until `check` gives something.
     async fn await_replica<T>(
         &mut self,
         mut check: impl FnMut(&mut Replica) -> Option<T>,
     ) -> io::Result<T> {
+        let (shell, slot) = (self.shell, self.slot);
+        self.while_waiting(shell.until(|it| check(it.services.replication.replica(slot)?))).await
+    }
+
+    /// Sends line breaks meanwhile, to keep the replica from timing out.
+    async fn while_waiting<T>(&mut self, work: impl Future<Output = T>) -> io::Result<T> {
+        let mut work = std::pin::pin!(work);
         loop {
-            let checked = self.shell.until(|it| check(it.services.replication.replica(self.slot)?));
-            match tokio::time::timeout(HEARTBEAT, checked).await {
+            match tokio::time::timeout(HEARTBEAT, &mut work).await {
                 Ok(found) => return Ok(found),
                 Err(_) => self.write(b"\n").await?,
             }

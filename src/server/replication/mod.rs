@@ -4,6 +4,7 @@ mod download;
 mod feeder;
 mod follower;
 mod spool;
+mod valkey;
 
 use std::io;
 use std::time::Duration;

@@ -1,0 +1,52 @@
+//! Propagating writes in forms that both Redis and Valkey apply, and to the same effect.
+
+use crate::collections::table::Key;
+use crate::commands::prelude::*;
+use crate::persistence::rdb;
+use crate::text::float;
+
+/// Replays a command that has replaced or deleted `key` as its outcome, which has no deadline.
+pub fn replay_value(cx: &mut WriteCx<'_>, key: Key<'_>) -> Replay {
+    cx.replay.instead(|replay| match cx.db.peek(key) {
+        Some(item) => {
+            let payload = rdb::dump(item.value(), cx.config.rdbcompression);
+            replay.words([b"RESTORE", key.bytes, b"0", &payload, b"REPLACE"])
+        }
+        None => replay.words([b"DEL", key.bytes]),
+    })
+}
+
+/// Whether a score or a bound is spelled so that every server reads it alike. Valkey refuses
+/// hexadecimal, padding, an empty bound and whatever is out of range.
+#[inline]
+pub fn is_plain_number(word: &[u8]) -> bool {
+    let number = word.strip_prefix(b"(").unwrap_or(word);
+    let is_short_decimal = (1..=40).contains(&number.len())
+        && number.iter().all(|byte| matches!(byte, b'0'..=b'9' | b'.' | b'-' | b'+'));
+    is_short_decimal || matches!(number, b"inf" | b"+inf" | b"-inf")
+}
+
+/// Replays the command `name` as it came, but for any odd spelling of the words that `is_number`
+/// picks by their index.
+#[inline]
+pub fn replay_numbers(
+    cx: &mut WriteCx<'_>,
+    name: &str,
+    args: &Args<'_>,
+    is_number: impl Fn(usize) -> bool,
+) -> Replay {
+    let is_odd = |index| is_number(index) && !is_plain_number(args.word(index));
+    if !cx.replay.is_wanted() || !(2..args.len()).any(is_odd) {
+        return Replay::VERBATIM;
+    }
+    cx.replay.instead(|replay| {
+        (1..args.len()).fold(replay.word(name.as_bytes()), |replay, index| match args.word(index) {
+            word if is_odd(index) => {
+                let (bracket, number) = word.split_at(usize::from(word.starts_with(b"(")));
+                let number = float::parse_lenient(number).expect("the command has read it");
+                replay.word(&[bracket, float::Buffer::new().format(number)].concat())
+            }
+            word => replay.word(word),
+        })
+    })
+}
