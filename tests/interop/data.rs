@@ -31,12 +31,26 @@ pub fn data_of(server: &Server) -> Data {
 
 #[track_caller]
 pub fn assert_holds(server: &Server, expected: &Data, context: &str) {
-    let found = data_of(server);
+    assert_same(&data_of(server), expected, context);
+}
+
+#[track_caller]
+pub fn assert_same(found: &Data, expected: &Data, context: &str) {
     for place @ (db, key) in expected.keys().chain(found.keys()) {
         let (expected, found) = (expected.get(place), found.get(place));
-        let brief = |held| format!("{held:?}").chars().take(400).collect::<String>();
-        assert!(
-            expected == found,
+        if expected == found {
+            continue;
+        }
+        let [one, other] = [expected, found].map(|held| format!("{held:?}"));
+        let shared = one.chars().zip(other.chars()).take_while(|(a, b)| a == b).count();
+        let brief = |held| {
+            format!("{held:?}")
+                .chars()
+                .skip(shared.saturating_sub(200))
+                .take(400)
+                .collect::<String>()
+        };
+        panic!(
             "{context}: {} in database {db}\nexpected {}\nfound    {}",
             quote(key),
             brief(expected),

@@ -43,6 +43,7 @@ mod protocol;
 mod pushes;
 mod rdb_files;
 mod redis_py_suite;
+mod replication;
 mod saving;
 mod scores;
 mod scripting;

@@ -21,32 +21,20 @@ const NO_LOG: &[&str] = &["--appendonly", "no"];
 const ROUNDS: usize = 6;
 const STEPS: usize = 1500;
 
-/// Ruddle logs these as they came, as Redis does, and Valkey passes over them with an error.
-fn valkey_lacks(sent: &Request) -> bool {
-    let has = |keywords: &[&str]| {
-        sent.iter().any(|word| keywords.iter().any(|keyword| is_keyword(word, keyword)))
-    };
+/// Whether Ruddle may have to propagate it as it came, although only Redis has it.
+pub fn has_no_form_for_valkey(sent: &[Vec<u8>]) -> bool {
+    let keywords = ["ACKED", "IDMP", "IDMPAUTO"];
     match command_name(sent).as_str() {
-        // Valkey does not read the RDB version that field deadlines need.
-        "hexpire" | "hpexpire" | "hexpireat" | "hpexpireat" | "hgetex" | "hsetex" => true,
-        // Valkey takes any word in place of the keyword, and logs it.
-        "hgetdel" => sent.get(2).is_some_and(|word| !is_keyword(word, "FIELDS")),
-        "zrangestore" | "zremrangebyscore" => {
-            sent[2.min(sent.len())..].iter().any(|word| is_odd_bound(word))
-        }
-        "bitop" => has(&["DIFF", "DIFF1", "ANDOR", "ONE"]),
-        "zunionstore" | "zinterstore" => has(&["COUNT"]),
-        "zadd" | "zincrby" => has(&["0x10"]),
-        "xackdel" | "xcfgset" | "xdelex" | "xidmprecord" | "xnack" => true,
-        "xadd" | "xtrim" => has(&["KEEPREF", "DELREF", "ACKED", "IDMP", "IDMPAUTO"]),
+        "xcfgset" | "xidmprecord" | "xnack" => true,
+        "xadd" | "xtrim" => sent.iter().any(|word| keywords.iter().any(|it| is_keyword(word, it))),
         _ => false,
     }
 }
 
-/// A bound on scores that Redis reads and Valkey may not.
-fn is_odd_bound(word: &[u8]) -> bool {
-    let number = word.strip_prefix(b"(").unwrap_or(word);
-    matches!(number, b"" | b" 1" | b"0x10" | b"1e309" | b"-1e309" | b"1e-400" | b"1e5000")
+/// Valkey does not read the RDB version that field deadlines need.
+fn valkey_lacks(sent: &Request) -> bool {
+    let sets_deadlines = ["hexpire", "hpexpire", "hexpireat", "hpexpireat", "hgetex", "hsetex"];
+    sets_deadlines.contains(&&*command_name(sent)) || has_no_form_for_valkey(sent)
 }
 
 /// Sends generated commands of every family.

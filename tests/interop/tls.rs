@@ -34,7 +34,7 @@ openssl rsa -traditional -aes256 -in v1.key -passout pass:secret -out legacy.key
 mkdir hashed; cp ca.crt hashed; openssl rehash hashed; cp impostor.crt hashed
 "#;
 
-fn make_files() -> TempDir {
+pub fn make_files() -> TempDir {
     let folder = TempDir::new().unwrap();
     let path = format!("{}/bin:/usr/bin:/bin", Peer::Redis.prefix().display());
     let mut shell = Command::new("sh");
@@ -44,7 +44,7 @@ fn make_files() -> TempDir {
     folder
 }
 
-fn arguments(port: u16, settings: &str) -> String {
+pub fn arguments(port: u16, settings: &str) -> String {
     format!(
         "--save --tls-port {port} --tls-cert-file v1.crt --tls-key-file v1.key \
          --tls-ca-cert-file ca.crt {settings}"
@@ -52,7 +52,7 @@ fn arguments(port: u16, settings: &str) -> String {
 }
 
 /// `''` is the empty word.
-fn words(line: &str) -> Vec<&str> {
+pub fn words(line: &str) -> Vec<&str> {
     line.split_whitespace().map(|word| word.trim_matches('\'')).collect()
 }
 

@@ -13,15 +13,19 @@ const INSTALLERS: [&str; 3] = ["micromamba", "mamba", "conda"];
 pub enum Peer {
     Redis,
     Valkey,
+    /// Older masters, which a replica must follow.
+    Redis7,
+    Redis6,
 }
 
 impl Peer {
+    /// The present versions.
     pub const ALL: [Peer; 2] = [Peer::Redis, Peer::Valkey];
 
     /// The prefix of the peer's package and programs.
     pub fn name(self) -> &'static str {
         match self {
-            Peer::Redis => "redis",
+            Peer::Redis | Peer::Redis7 | Peer::Redis6 => "redis",
             Peer::Valkey => "valkey",
         }
     }
@@ -30,6 +34,8 @@ impl Peer {
         match self {
             Peer::Redis => "8.8",
             Peer::Valkey => "9.1",
+            Peer::Redis7 => "7.2",
+            Peer::Redis6 => "6.2",
         }
     }
 
@@ -52,7 +58,7 @@ impl Peer {
 
     /// The folder that the peer is installed in.
     pub fn prefix(self) -> &'static Path {
-        static PREFIXES: [OnceLock<PathBuf>; 2] = [const { OnceLock::new() }; 2];
+        static PREFIXES: [OnceLock<PathBuf>; 4] = [const { OnceLock::new() }; 4];
         PREFIXES[self as usize].get_or_init(|| self.ensure_installed())
     }
 

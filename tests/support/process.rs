@@ -174,12 +174,17 @@ impl Server {
         let scratch = TempDir::new().expect("create the server's folder");
         let folder = folder.unwrap_or(scratch.path()).to_owned();
         let log = File::create(scratch.path().join("log")).expect("create the server's log");
-        let port = free_port();
+        let chosen = arguments.windows(2).find(|option| option[0] == "--port");
+        let port = chosen.map_or_else(free_port, |option| option[1].parse().expect("a port"));
+        // A config file must come before any option.
+        let names_file = arguments.first().is_some_and(|first| !first.starts_with("--"));
+        let (file, options) = arguments.split_at(usize::from(names_file));
         let child = Command::new(program)
+            .args(file)
             .args(["--bind", "127.0.0.1", "--port", &port.to_string()])
             .arg("--unixsocket")
             .arg(scratch.path().join("socket"))
-            .args(arguments)
+            .args(options)
             .current_dir(&folder)
             // Redis's SORT ALPHA follows the locale.
             .env("LC_ALL", "C")
