@@ -1,6 +1,7 @@
 //! The fuzz targets. To add one, give it a file and a place in [`TARGETS`].
 
 mod aof;
+mod bus;
 mod commands;
 mod config;
 mod lua;
@@ -20,6 +21,8 @@ pub const TARGETS: &[Target] = &[
     master::TARGET,
     config::TARGET,
     lua::TARGET,
+    bus::TARGET,
+    bus::FILE_TARGET,
 ];
 
 pub struct Target {
