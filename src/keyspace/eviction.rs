@@ -10,8 +10,8 @@ use std::ops::Range;
 use rand::Rng;
 
 use super::usage::Stamp;
-use super::{Event, Keyspace};
-use crate::collections::table::Key;
+use super::{Event, Keyspace, Object, Repacking};
+use crate::collections::table::{Key, Record, Value};
 use crate::config::{Coldness, Policy};
 
 /// A round evicts one in this many of the keys that it has looked at.
@@ -22,6 +22,9 @@ const MOST_PAGES_PER_DB: usize = 32;
 const MOST_DBS: usize = 16;
 /// A page with more than one part in this many of garbage is compacted rather than evicted from.
 const GARBAGE_PARTS: usize = 8;
+/// While values are repacked, a round repacks its pages too, and leaves holes of at most one part
+/// in this many of their size. The holes of one turn of the hands are then all that there are.
+const HOLE_PARTS: usize = 32;
 /// How many pages one call looks at for garbage, when there is nothing to evict.
 const PAGES_SEARCHED: usize = 64;
 /// A candidate is sorted as one number: its rank above its index.
@@ -40,8 +43,8 @@ pub(super) struct Round {
     /// The coldest is last.
     victims: Vec<Victim>,
     keys: Vec<u8>,
-    /// The pages that they come from, each as a database and a hash.
-    pages: Vec<(usize, u64)>,
+    /// The pages that they come from.
+    pages: Vec<Repacking>,
     policy: Option<Policy>,
     /// By database, the hash at which its next page starts.
     hands: Vec<u64>,
@@ -81,8 +84,12 @@ impl Keyspace {
     fn turn_round(&mut self, policy: Policy, rng: &mut impl Rng) -> bool {
         self.round.victims.clear();
         self.round.hands.resize(self.dbs.len(), 0);
-        if let Some((db, hash)) = self.round.pages.pop() {
-            self.dbs[db].reclaim(hash, usize::MAX);
+        if let Some(mut page) = self.round.pages.pop() {
+            if self.repack_in_page(&mut page) {
+                self.round.pages.push(page);
+            } else {
+                self.dbs[page.db].reclaim(page.hash, usize::MAX);
+            }
             return true;
         }
         let is_volatile = matches!(policy, Policy::Volatile(_));
@@ -148,7 +155,7 @@ impl Keyspace {
                     candidates.push((db, record));
                 });
                 if candidates.len() > before {
-                    pages.push((db, hash));
+                    pages.push(Repacking { db, hash, value: 0 });
                     pages_read += 1;
                 }
                 if candidates.len() >= enough || pages_read == MOST_PAGES_PER_DB {
@@ -156,16 +163,33 @@ impl Keyspace {
                 }
             }
         }
-        let count = order.len().div_ceil(PART_EVICTED);
+        let mut count = order.len().div_ceil(PART_EVICTED);
         order.select_nth_unstable(count - 1);
         order[..count].sort_unstable();
+        let ranked = |ranked: &u64| candidates[*ranked as usize % (1 << INDEX_BITS)];
+        if self.hole_finder.is_some() {
+            let size =
+                candidates.iter().map(|(_, it)| it.footprint() + run_beside(*it)).sum::<usize>();
+            let mut holes = 0;
+            let fitting = order[..count].iter().take_while(|it| {
+                holes += run_beside(ranked(it).1);
+                holes <= size / HOLE_PARTS
+            });
+            count = fitting.count().max(1);
+        }
         keys.clear();
         keys.shrink_to(64 << 10);
-        victims.extend(order[..count].iter().rev().map(|ranked| {
-            let (db, record) = candidates[*ranked as usize % (1 << INDEX_BITS)];
+        victims.extend(order[..count].iter().rev().map(ranked).map(|(db, record)| {
             let start = keys.len();
             keys.extend_from_slice(record.key());
             Victim { db, key: start..keys.len(), stamp: record.meta(), deadline: record.deadline() }
         }));
+    }
+}
+
+fn run_beside(record: Record<'_, Object, { size_of::<Stamp>() }>) -> usize {
+    match record.value() {
+        Value::Beside(object) => object.run_len().unwrap_or(0),
+        Value::Inline(..) => 0,
     }
 }

@@ -34,7 +34,7 @@ pub use self::libraries::Libraries;
 pub use self::object::{AnyView, Object, Type};
 pub use self::prefetch::Probe;
 pub use self::read::{DbSize, Item};
-pub use self::repacking::Repacking;
+pub use self::repacking::{HoleFinder, Repacking};
 pub use self::restore::{Restored, RestoredValue};
 use self::snapshot::Snapshot;
 pub use self::snapshot::{Frozen, FrozenEntry};
@@ -79,6 +79,10 @@ pub struct Keyspace {
     now: i64,
     pub usage: Usage,
     round: Round,
+    /// Present while values are to be repacked.
+    pub hole_finder: Option<HoleFinder>,
+    /// How many bytes repacking has moved.
+    pub repacked: usize,
     expiry_mode: ExpiryMode,
     is_expiry_held: bool,
     unsettled: RefCell<Vec<Unsettled>>,
@@ -104,6 +108,8 @@ impl Keyspace {
             now: 0,
             usage: Usage::default(),
             round: Round::default(),
+            hole_finder: None,
+            repacked: 0,
             expiry_mode: ExpiryMode::Delete,
             is_expiry_held: false,
             unsettled: RefCell::default(),

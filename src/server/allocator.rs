@@ -6,11 +6,13 @@
 #![allow(unsafe_code)]
 
 use std::cell::Cell;
+use std::sync::LazyLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicI64, AtomicUsize};
 
 use tikv_jemalloc_ctl::thread::{ThreadLocal, allocatedp, deallocatedp, tcache_enabled};
-use tikv_jemalloc_ctl::{background_thread, epoch, max_background_threads, stats};
+use tikv_jemalloc_ctl::{background_thread, epoch, max_background_threads, raw, stats};
+use tikv_jemalloc_sys::{mallctl, mallctlbymib};
 
 use crate::commands::MemoryUse;
 use crate::engine::Heap;
@@ -72,14 +74,40 @@ pub fn totals() -> MemoryUse {
     }
 }
 
-/// What `work` frees goes straight back to its slab, and what it allocates comes from the fullest.
-pub fn without_cache<R>(work: impl FnOnce() -> R) -> R {
+/// Without its cache, what this thread frees goes straight back to its slab, and what it allocates
+/// comes from the oldest that has room.
+pub fn use_cache(on: bool) {
     // SAFETY: the thread is alive and outside the allocator, and caches are on by default.
-    let switch = |on| unsafe { tcache_enabled::write(on) }.expect("jemalloc has the switch");
-    switch(false);
-    let result = work();
-    switch(true);
-    result
+    unsafe { tcache_enabled::write(on) }.expect("jemalloc has the switch");
+}
+
+/// Whether more than an eighth of the buffer's slab is free.
+#[allow(clippy::ptr_arg, reason = "it must be the start of an allocation")]
+pub fn lies_among_holes(buffer: &Vec<u8>) -> bool {
+    static QUERY: LazyLock<[usize; 3]> = LazyLock::new(|| {
+        let mut path = [0; 3];
+        raw::name_to_mib(b"experimental.utilization.batch_query\0", &mut path)
+            .expect("it is there");
+        path
+    });
+    if buffer.capacity() == 0 {
+        return false;
+    }
+    let (mut address, mut answer) = (buffer.as_ptr(), [0usize; 3]);
+    let mut answer_size = size_of_val(&answer);
+    // SAFETY: this control reads the address of a live allocation, and writes three words.
+    unsafe {
+        let (asked, answered) = ((&raw mut address).cast(), (&raw mut answer).cast());
+        let (path, size) = (QUERY.as_ptr(), size_of_val(&address));
+        mallctlbymib(path, QUERY.len(), answered, &raw mut answer_size, asked, size);
+    }
+    let [free, places, _] = answer;
+    free * 8 > places
+}
+
+/// What the allocator keeps to manage its memory. [`totals`] brings it up to date.
+pub fn bookkeeping() -> usize {
+    stats::metadata::read().expect(ENABLED)
 }
 
 /// Gives all unused pages back to the system.
@@ -88,7 +116,7 @@ pub fn purge() {
     const EVERY_ARENA: &std::ffi::CStr = c"arena.4096.purge";
     // SAFETY: the name is a C string, and this control reads and writes no value.
     unsafe {
-        tikv_jemalloc_sys::mallctl(EVERY_ARENA.as_ptr(), null_mut(), null_mut(), null_mut(), 0);
+        mallctl(EVERY_ARENA.as_ptr(), null_mut(), null_mut(), null_mut(), 0);
     }
 }
 

@@ -139,8 +139,7 @@ async fn serve(shell: &Rc<Shell>, supervisor: &mut Supervisor) -> Result<(), Sta
     };
     storage::start(shell, workers)?;
     tokio::task::spawn_local(cron::run(Rc::clone(shell)));
-    tokio::task::spawn_local(upkeep::repack(Rc::clone(shell)));
-    tokio::task::spawn_local(upkeep::purge(Rc::clone(shell)));
+    tokio::task::spawn_local(upkeep::run(Rc::clone(shell)));
     tokio::task::spawn_local(replication::follow_masters(Rc::clone(shell)));
     tracing::info!("Ready to accept connections");
     supervisor.ready();

@@ -7,66 +7,73 @@ use tokio::time::{Instant, sleep};
 
 use super::allocator;
 use super::shell::Shell;
+use crate::commands::MemoryUse;
 use crate::keyspace::Repacking;
 
 const LOOK_EVERY: Duration = Duration::from_millis(100);
+/// At `maxmemory`, where a tenth of a second of writes can be a tenth of the limit.
+const LOOK_CLOSELY_EVERY: Duration = Duration::from_millis(10);
 const SLICE: Duration = Duration::from_micros(500);
-/// Between slices, so that repacking takes at most a third of the core.
+/// Between slices, so that a pass takes at most a third of the core.
 const REST: Duration = Duration::from_millis(1);
 /// Waste below this is not worth any work.
 const LEAST_WASTE: usize = 8 << 20;
-/// Each of the two kinds of waste may be one part in this many of what is in use.
-const WASTE_PARTS: usize = 32;
+/// Holes, and unused pages, may each be one part in this many of what is in use.
+const WASTE_PARTS: usize = 50;
 
-/// Repacks values when the allocator's slabs have many holes.
-pub async fn repack(shell: Rc<Shell>) {
-    // Holes that the last pass could not fill, as those among the pages of large collections.
-    let mut lasting = 0;
+pub async fn run(shell: Rc<Shell>) {
+    // Holes beside which a pass found little to move, as those among the pages of large collections.
+    let (mut lasting, mut evicted) = (0, 0);
     loop {
-        sleep(LOOK_EVERY).await;
-        let (holes, tolerated) = holes();
+        let now_evicted = shell.engine().keyspace.stats.evicted;
+        let is_evicting = std::mem::replace(&mut evicted, now_evicted) != now_evicted;
+        let (holes, tolerated) = look(&shell);
         lasting = holes.min(lasting);
-        if holes > lasting + tolerated {
-            let mut pass = Repacking::default();
-            while repack_slice(&shell, &mut pass) {
-                sleep(REST).await;
+        let repacks = holes > lasting + tolerated;
+        set_repacking(&shell, repacks);
+        if repacks {
+            make_pass(&shell).await;
+            let moved = std::mem::take(&mut shell.engine().keyspace.repacked);
+            if moved < tolerated / 2 {
+                lasting = look(&shell).0;
             }
-            // If the pass gained much, what it left has come since, and another pass will help.
-            let (left, _) = self::holes();
-            lasting = if left + tolerated / 2 < holes { 0 } else { left };
         }
+        sleep(if is_evicting { LOOK_CLOSELY_EVERY } else { LOOK_EVERY }).await;
     }
 }
 
-fn holes() -> (usize, usize) {
-    let totals = allocator::totals();
-    let tolerated = LEAST_WASTE.max(totals.allocated / WASTE_PARTS);
-    (totals.allocator_active.saturating_sub(totals.allocated), tolerated)
+/// Returns the size of the holes, and how much of that is tolerated. Near `maxmemory`, it has
+/// unused pages given back at once, rather than after their two seconds.
+fn look(shell: &Shell) -> (usize, usize) {
+    let MemoryUse { allocated, allocator_active: active, allocator_resident: held, .. } =
+        allocator::totals();
+    let (tolerated, limit) =
+        (LEAST_WASTE.max(allocated / WASTE_PARTS), shell.engine().config().maxmemory);
+    if limit > 0 && held > limit.max(active) + allocator::bookkeeping() + tolerated {
+        shell.reaper.purge();
+    }
+    (active.saturating_sub(allocated), tolerated)
 }
 
-fn repack_slice(shell: &Shell, pass: &mut Repacking) -> bool {
-    let (keyspace, end) = (&mut shell.engine().keyspace, Instant::now() + SLICE);
-    allocator::without_cache(|| {
-        while keyspace.repack_some(pass) {
-            if Instant::now() >= end {
-                return true;
-            }
-        }
-        false
-    })
+fn set_repacking(shell: &Shell, on: bool) {
+    let finder = &mut shell.engine().keyspace.hole_finder;
+    if finder.is_some() != on {
+        *finder = on.then_some(allocator::lies_among_holes);
+        allocator::use_cache(!on);
+    }
 }
 
-/// Near `maxmemory`, has unused pages given back at once, rather than after their two seconds.
-pub async fn purge(shell: Rc<Shell>) {
-    loop {
-        sleep(LOOK_EVERY).await;
-        let limit = shell.engine().config().maxmemory;
-        if limit > 0 {
-            let totals = allocator::totals();
-            let tolerated = LEAST_WASTE.max(limit / WASTE_PARTS);
-            if totals.allocator_resident > limit.max(totals.allocator_active) + 2 * tolerated {
-                shell.engine().services.host.purge_memory();
+async fn make_pass(shell: &Shell) {
+    let (mut pass, mut last_look) = (Repacking::default(), Instant::now());
+    let mut end = last_look + SLICE;
+    while shell.engine().keyspace.repack_some(&mut pass) {
+        if Instant::now() >= end {
+            if end - last_look >= LOOK_CLOSELY_EVERY {
+                last_look = end;
+                look(shell);
             }
+            sleep(REST).await;
+            end = Instant::now() + SLICE;
         }
     }
 }

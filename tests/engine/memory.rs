@@ -231,6 +231,7 @@ fn repacking_changes_no_value() {
         it.request(&["SET", &key.to_string(), value]);
     }
     let mut pass = Default::default();
+    it.engine.keyspace.hole_finder = Some(|_| true);
     for key in 0.. {
         it.request(&["DEL", &key.to_string()]);
         if !it.engine.keyspace.repack_some(&mut pass) {

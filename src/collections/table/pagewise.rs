@@ -38,8 +38,11 @@ impl<T: Clone, const META: usize> Table<T, META> {
         wasteful.map(|(number, _)| number).map(|number| self.compact(number as usize)).is_some()
     }
 
-    /// The places of the objects beside the page with that number.
-    pub fn objects_mut(&mut self, number: usize) -> &mut [Option<T>] {
-        &mut self.pages.make_mut(number).objects
+    /// The places of the objects beside a page.
+    pub fn objects_mut(&mut self, hash: u64) -> &mut [Option<T>] {
+        match self.page_for(hash) {
+            Some((number, _)) => &mut self.pages.make_mut(number as usize).objects,
+            None => &mut [],
+        }
     }
 }

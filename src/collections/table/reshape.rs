@@ -53,7 +53,7 @@ impl<T: Clone, const META: usize> Table<T, META> {
     }
 
     #[cold]
-    pub fn compact(&mut self, number: usize) {
+    pub(super) fn compact(&mut self, number: usize) {
         self.pages.make_mut(number).compact();
         self.enroll(number);
     }
