@@ -20,6 +20,7 @@ mod gossip;
 mod health;
 mod io;
 mod links;
+pub mod member;
 pub mod message;
 mod migration;
 mod names;

@@ -2,6 +2,7 @@
 
 mod acl;
 mod bitmap;
+mod cluster;
 mod common;
 mod connection;
 mod docs;
@@ -25,6 +26,7 @@ mod transaction;
 use std::sync::LazyLock;
 
 pub use self::acl::set_up_users;
+pub use self::cluster::Migration;
 pub use self::docs::reference;
 pub use self::services::{CpuTime, Host, MemoryUse, Services};
 use crate::engine::{self, CommandTable, Family};
@@ -35,7 +37,8 @@ pub type Engine = engine::Engine<Services>;
 mod prelude {
     pub use crate::engine::Arity::{AtLeast, Exactly};
     pub use crate::engine::{
-        Acl, Args, CmdError, CmdResult, Flags, KeyFlags, KeySpec, ReadCx, Replay, WriteCx,
+        Acl, Args, CmdError, CmdResult, Flags, KeyFlags, KeySpec, ReadCx, Replay, RouteError,
+        WriteCx,
     };
     pub use crate::keyspace::{Change, Event};
     pub use crate::resp::Output;
@@ -64,6 +67,7 @@ pub static TABLE: LazyLock<CommandTable<Services>> = LazyLock::new(|| {
         connection::FAMILIES,
         server::FAMILIES,
         replication::FAMILIES,
+        cluster::FAMILIES,
         acl::FAMILIES,
     ];
     CommandTable::new(families.iter().copied().flatten())

@@ -1,9 +1,11 @@
 //! The state that commands reach beyond the engine's own.
 
+use std::collections::VecDeque;
 use std::time::Duration;
 
 use super::scripting::Busy;
 use super::server::REDIS_VERSION;
+use crate::cluster::member::{self, Member};
 use crate::config::{Config, SetError};
 use crate::persistence::Persistence;
 use crate::replication::Replication;
@@ -12,6 +14,10 @@ use crate::scripting::Scripting;
 pub struct Services {
     pub persistence: Persistence,
     pub replication: Replication,
+    /// Present in cluster mode.
+    pub member: Option<Box<Member>>,
+    /// Waiting for the server to carry them out.
+    pub migrations: VecDeque<super::Migration>,
     pub scripting: Scripting,
     pub busy_script: Option<Box<Busy>>,
     pub host: Box<dyn Host>,
@@ -27,6 +33,8 @@ impl Services {
         Self {
             persistence: Persistence::default(),
             replication: Replication::default(),
+            member: None,
+            migrations: VecDeque::new(),
             scripting: Scripting::new(REDIS_VERSION),
             busy_script: None,
             host,
@@ -46,6 +54,12 @@ impl AsMut<Persistence> for Services {
 impl AsMut<Replication> for Services {
     fn as_mut(&mut self) -> &mut Replication {
         &mut self.replication
+    }
+}
+
+impl member::Subsystems for Services {
+    fn member(&mut self) -> &mut Option<Box<Member>> {
+        &mut self.member
     }
 }
 

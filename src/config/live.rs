@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::cluster::{ENDPOINT_TYPES, EndpointType, Name};
 use super::memory::{POLICIES, Policy, Share, SizeOrPercent};
 use super::monitoring::{AUDIENCES, Audience, Percentiles};
 use super::network::{Addresses, BindAddress, BufferLimits, Host, LimitsByClass};
@@ -13,8 +14,8 @@ use super::process::{
 };
 use super::replication::{DISKLESS_LOADS, DisklessLoad, Endpoint, Master, OptionalHost};
 use super::syntax::{
-    Choice, Directory, FileName, Flag, INT_MAX, Integer, MB, OptionalPath, Permissions, SavePoints,
-    Secret, Size, Syntax, Text,
+    Choice, Directory, FileName, FilePath, Flag, INT_MAX, Integer, MB, OptionalPath, Permissions,
+    SavePoints, Secret, Size, Syntax, Text,
 };
 use super::tls::{CLIENT_CERTIFICATES, ClientCertificates, USER_FIELDS};
 
@@ -274,6 +275,54 @@ config! {
         "min-replicas-max-lag min-slaves-max-lag", Mutable, Integer(0, INT_MAX);
     /// The seconds that a shutdown waits for replicas to catch up.
     shutdown_timeout: i64 = 10, "shutdown-timeout", Mutable, Integer(0, INT_MAX);
+
+    /// Be a node of a cluster, with one database.
+    cluster_enabled: bool = false, "cluster-enabled", StartUp, Flag;
+    /// The file in which the node keeps what it knows of the cluster.
+    cluster_config_file: PathBuf = "nodes.conf".into(), "cluster-config-file", StartUp, FilePath;
+    /// The port of the cluster bus; 0 for 10,000 above the client port.
+    cluster_port: u16 = 0, "cluster-port", StartUp, Integer(0, 65535);
+    /// The milliseconds of silence after which a node is suspected.
+    cluster_node_timeout: u64 = 15_000, "cluster-node-timeout", Mutable, Integer(0, i64::MAX);
+    /// A replica that has been cut off for this many node timeouts does not take over; 0 means
+    /// that it always may.
+    cluster_replica_validity_factor: u64 = 10,
+        "cluster-replica-validity-factor cluster-slave-validity-factor", Mutable, Integer(0, INT_MAX);
+    /// Take over only on `CLUSTER FAILOVER`.
+    cluster_replica_no_failover: bool = false,
+        "cluster-replica-no-failover cluster-slave-no-failover", Mutable, Flag;
+    /// Let a spare replica move to a master that has none, and a master that has lost its last
+    /// slot become a replica.
+    cluster_allow_replica_migration: bool = true, "cluster-allow-replica-migration", Mutable, Flag;
+    /// How many replicas a master keeps when one moves.
+    cluster_migration_barrier: usize = 1, "cluster-migration-barrier", Mutable, Integer(0, INT_MAX);
+    /// Serve no slot while any has no working master.
+    cluster_require_full_coverage: bool = true, "cluster-require-full-coverage", Mutable, Flag;
+    /// How much may wait on one link of the bus before it is closed; 0 means 1 GiB.
+    cluster_link_sendbuf_limit: usize = 0, "cluster-link-sendbuf-limit", Mutable, Size(0, i64::MAX);
+    /// The address that other nodes and clients are given, in place of the one that nodes see.
+    cluster_announce_ip: Option<String> = None, "cluster-announce-ip", Mutable, OptionalHost;
+    /// The client port that they are given; 0 for `port`.
+    cluster_announce_port: u16 = 0, "cluster-announce-port", Mutable, Integer(0, 65535);
+    /// The TLS port that they are given; 0 for `tls-port`.
+    cluster_announce_tls_port: u16 = 0, "cluster-announce-tls-port", Mutable, Integer(0, 65535);
+    /// The bus port that nodes are given; 0 for the one that is listened on.
+    cluster_announce_bus_port: u16 = 0, "cluster-announce-bus-port", Mutable, Integer(0, 65535);
+    /// A host name that clients are given beside the address.
+    cluster_announce_hostname: String = String::new(), "cluster-announce-hostname", Mutable, Name("-.");
+    /// A name for people, which the node file keeps.
+    cluster_announce_human_nodename: String = String::new(),
+        "cluster-announce-human-nodename", Mutable, Name("-._/");
+    /// What redirections and `CLUSTER SLOTS` name a node by.
+    cluster_preferred_endpoint_type: EndpointType = EndpointType::Ip,
+        "cluster-preferred-endpoint-type", Mutable, ENDPOINT_TYPES;
+    /// Answer reads of this node's slots while the cluster is down.
+    cluster_allow_reads_when_down: bool = false, "cluster-allow-reads-when-down", Mutable, Flag;
+    /// Serve this node's shard channels while the cluster is down.
+    cluster_allow_pubsubshard_when_down: bool = true,
+        "cluster-allow-pubsubshard-when-down", Mutable, Flag;
+    /// Use TLS on the cluster bus and for `MIGRATE`, and give `tls-port` as this node's port.
+    tls_cluster: bool = false, "tls-cluster", Mutable, Flag;
 
     /// The memory at which keys are evicted or writes refused; 0 means no limit.
     maxmemory: usize = 0, "maxmemory", Mutable, Size(0, i64::MAX);

@@ -198,6 +198,9 @@ impl Loader {
                 whole.map_err(|problem| fault(place, format!("'{name}': {problem}")))?;
             }
         }
+        if self.config.cluster_enabled {
+            self.config.databases = 1;
+        }
         // `save ""` is how people who know Redis ask for a pure cache.
         self.config.appendonly_given = self.settings.contains_key("appendonly");
         if !self.config.appendonly_given {
@@ -218,6 +221,7 @@ impl Loader {
                 without_effect.push(name);
             }
         }
+        refusals.extend(self.config.cluster_conflict().map(String::from));
         if refusals.is_empty() {
             Ok(Loaded { config: self.config, file, without_effect })
         } else {

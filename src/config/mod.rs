@@ -6,6 +6,7 @@
 
 mod arguments;
 mod change;
+mod cluster;
 mod live;
 mod load;
 mod memory;
@@ -25,6 +26,7 @@ mod unsupported;
 mod without_effect;
 
 pub use change::SetError;
+pub use cluster::EndpointType;
 pub use live::{Config, LogLevel};
 pub use load::{Directive, LoadError, Loaded, load, read_text, significant_lines};
 pub use memory::{Coldness, Policy};

@@ -239,6 +239,22 @@ impl Syntax<Option<PathBuf>> for OptionalPath {
     }
 }
 
+pub struct FilePath;
+
+impl Syntax<PathBuf> for FilePath {
+    fn parse(&self, text: &[u8], _: &PathBuf) -> Result<PathBuf, String> {
+        path(text)
+    }
+
+    fn print(&self, value: &PathBuf) -> Vec<u8> {
+        FileName.print(value)
+    }
+
+    fn describe(&self) -> String {
+        "path".into()
+    }
+}
+
 /// The name of an entry of the working directory.
 pub struct FileName;
 

@@ -23,6 +23,6 @@ pub const USER_FIELDS: Choice<bool> = Choice(&[("CN", true), ("off", false)]);
 impl Config {
     /// Certificates are read, and the `tls-*` parameters judged, only while this holds.
     pub fn uses_tls(&self) -> bool {
-        self.tls_port != 0 || self.tls_replication
+        self.tls_port != 0 || self.tls_replication || self.tls_cluster
     }
 }

@@ -23,7 +23,6 @@ pub const PARAMETERS: &[Parameter] = &[
         "Ruddle compares strings byte by byte"),
     row("hash-seed", StartUp, Text, &[""], "Ruddle always seeds its hash tables at random"),
 
-    row("cluster-enabled", StartUp, Flag, &["no"], "Ruddle has no cluster mode"),
     row("sentinel", Hidden, Words, &[""], "Ruddle is not a Sentinel"),
 
     row("loadmodule", Hidden, Words, &[""], "Ruddle does not load modules"),

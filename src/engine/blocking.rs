@@ -9,7 +9,9 @@ use std::ops::Range;
 
 use super::acl::Occasion;
 use super::key_map::KeyMap;
-use super::{Args, ClientSlot, CmdError, Engine, Gate, Registered, ReplyMode, Suspension};
+use super::{
+    Args, ClientSlot, CmdError, CommandTable, Engine, Gate, Registered, ReplyMode, Suspension,
+};
 use crate::collections::table::Key;
 use crate::keyspace::AnyView;
 use crate::resp::Stored;
@@ -58,6 +60,15 @@ pub struct Blocked {
     /// Its place in every queue.
     ticket: u64,
     is_answered: bool,
+}
+
+impl Blocked {
+    pub(super) fn request<'a, S>(
+        &'a self,
+        table: &'a CommandTable<S>,
+    ) -> (&'a Registered<S>, Args<'a>) {
+        (table.by_number(self.command), Args(self.request.batch().request(0)))
+    }
 }
 
 #[derive(Debug, Default)]

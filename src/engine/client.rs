@@ -21,6 +21,7 @@ pub struct Peer {
     pub local_address: String,
     pub descriptor: i32,
     pub is_unix: bool,
+    pub is_tls: bool,
     /// Loopback or a Unix socket.
     pub is_local: bool,
 }
@@ -76,6 +77,10 @@ pub struct Client {
     pub write_offset: u64,
     /// The same in the replicas' stream.
     pub replicated_offset: u64,
+    /// Whether it has said `ASKING`, for its next command or transaction.
+    pub is_asking: bool,
+    /// Whether it has said `READONLY`.
+    pub reads_replicas: bool,
     pub relation: Relation,
     pub introduction: Option<Box<Introduction>>,
     /// Whether it has written in this turn.
@@ -198,6 +203,8 @@ impl Clients {
             suspension: None,
             write_offset: 0,
             replicated_offset: 0,
+            is_asking: false,
+            reads_replicas: false,
             relation: Relation::Client,
             introduction: None,
             wrote: false,

@@ -1,5 +1,6 @@
 //! A client's turn: parse a batch, load its keys ahead, and run its commands.
 
+use super::guard::Checks;
 use super::{Args, ClientSlot, Clock, CmdError, Engine, Fate, Flags, Registered, Suspension};
 use crate::resp::{self, BATCH, Batch, Input, Output};
 
@@ -55,6 +56,7 @@ impl<S> Engine<S> {
             && self.resume(slot, reply)
         {
             self.unit.paused = None;
+            self.clients[slot].is_asking = false;
             self.conclude(slot, start, reply);
             self.request_service();
             self.read_clock(clock);
@@ -106,10 +108,9 @@ impl<S> Engine<S> {
         slot: ClientSlot,
         command: &Registered<S>,
         args: &Args<'_>,
-        guarded: [bool; 2],
+        checks: Checks,
     ) -> bool {
-        (!guarded[usize::from(command.may_write)] || self.is_cleared(slot, command, args))
-            && !self.lacks_room(command)
+        (checks.is_empty() || self.passes(checks, slot, command, args)) && !self.lacks_room(command)
     }
 
     /// Returns how many requests ran.
@@ -125,13 +126,13 @@ impl<S> Engine<S> {
         let mut commands = [None; BATCH];
         self.prepare(batch, &mut commands);
         self.monitoring.start_batch(self.now_us);
-        let (mut executed, mut guarded) = (0, self.needs_checks(slot));
+        let (mut executed, mut checks) = (0, self.checks_for(slot));
         while let Some(&command) = commands[..batch.len()].get(executed) {
             let args = Args(batch.request(executed));
             executed += 1;
             match command {
                 Some(command)
-                    if !command.needs_care && self.is_plain(slot, command, &args, guarded) =>
+                    if !command.needs_care && self.is_plain(slot, command, &args, checks) =>
                 {
                     let (first, mut args) = (executed - 1, args);
                     loop {
@@ -144,7 +145,7 @@ impl<S> Engine<S> {
                             break;
                         }
                         args = Args(batch.request(executed));
-                        if !self.is_plain(slot, command, &args, guarded) {
+                        if !self.is_plain(slot, command, &args, checks) {
                             break;
                         }
                         executed += 1;
@@ -175,7 +176,7 @@ impl<S> Engine<S> {
                 }
                 _ => {
                     self.call_guarded(slot, command, &args, reply);
-                    guarded = self.needs_checks(slot);
+                    checks = self.checks_for(slot);
                     let client = &self.clients[slot];
                     if std::mem::take(&mut self.unit.was_slow)
                         || client.fate != Fate::Alive

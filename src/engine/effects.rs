@@ -37,6 +37,24 @@ impl<S> Engine<S> {
         }
     }
 
+    /// Deletes some keys of a slot that is served elsewhere, and says whether any are left.
+    pub fn drop_some_of_slot(&mut self, slot: u16) -> bool {
+        let has_more = self.keyspace.drop_some_of_slot(slot);
+        self.apply_effects(None);
+        has_more
+    }
+
+    /// Deletes keys that `MIGRATE` has put on another server.
+    pub fn delete_moved<'a>(&mut self, db: usize, keys: impl Iterator<Item = &'a [u8]>) {
+        if !(self.standing.is_replica && self.config.replica_read_only) {
+            self.keyspace.in_db(db, |space| keys.for_each(|key| space.disown(key)));
+            self.apply_effects(None);
+            if self.blocking.has_ready() {
+                self.serve_blocked();
+            }
+        }
+    }
+
     /// `cause` is the client whose command had the effects, if one did.
     #[inline]
     pub(super) fn apply_effects(&mut self, cause: Option<ClientSlot>) {
@@ -71,7 +89,7 @@ impl<S> Engine<S> {
             Effect::Key { db, key, event: Event::Stirred } => self.blocking.note_change(db, key),
             Effect::Key { db, key, event } if event.is_remark() => self.notify(db, key, event),
             Effect::Key { db, key, event } => {
-                if matches!(event, Event::Expired | Event::Evicted) {
+                if matches!(event, Event::Expired | Event::Evicted | Event::Disowned) {
                     self.propagate_expiry(db, b"DEL", std::iter::once(key));
                 }
                 if self.is_writable_replica() {

@@ -15,6 +15,8 @@ pub fn quoted(text: &[u8]) -> Box<str> {
 pub enum CmdError {
     #[error(transparent)]
     Role(#[from] super::RoleError),
+    #[error(transparent)]
+    Route(Box<super::RouteError>),
 
     // Connections and dispatch.
     #[error("ERR Protocol error: {0}")]

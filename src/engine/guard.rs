@@ -6,6 +6,17 @@ use super::plan::Resolved;
 use super::{Args, ClientSlot, CmdError, Engine, Flags, Gate, Registered, ReplyMode, RoleError};
 use crate::resp::{Mark, Output};
 
+bitflags::bitflags! {
+    /// What must be looked at before each of a client's commands.
+    #[derive(Clone, Copy)]
+    pub(super) struct Checks: u8 {
+        const ALL = 1 << 0;
+        const WRITES = 1 << 1;
+        const RIGHTS = 1 << 2;
+        const SLOTS = 1 << 3;
+    }
+}
+
 impl<S> Engine<S> {
     /// Whether a client has yet to give a password that is required.
     #[inline]
@@ -20,6 +31,7 @@ impl<S> Engine<S> {
         client.transaction.is_open()
             || client.reply_mode != ReplyMode::On
             || client.is_subscriber()
+            || client.is_asking
             || matches!(self.gate, Gate::Loading)
             || self.standing.is_stale
             || self.monitoring.is_exact
@@ -28,11 +40,31 @@ impl<S> Engine<S> {
             || self.needs_auth(slot)
     }
 
-    /// Whether anything must be checked before each of the client's reads, and each of its writes.
     #[inline]
-    pub(super) fn needs_checks(&self, slot: ClientSlot) -> [bool; 2] {
-        let always = self.is_guarded(slot) | self.clients[slot].login.is_restricted;
-        [always, always | !matches!(self.gate, Gate::Open)]
+    pub(super) fn checks_for(&self, slot: ClientSlot) -> Checks {
+        let mut checks = Checks::empty();
+        checks.set(Checks::ALL, self.is_guarded(slot));
+        checks.set(Checks::WRITES, !matches!(self.gate, Gate::Open));
+        checks.set(Checks::RIGHTS, self.clients[slot].login.is_restricted);
+        checks.set(Checks::SLOTS, self.is_clustered());
+        checks
+    }
+
+    /// Whether a command that only uses the keyspace can do without the careful way.
+    #[inline(never)]
+    pub(super) fn passes(
+        &self,
+        checks: Checks,
+        slot: ClientSlot,
+        command: &Registered<S>,
+        args: &Args<'_>,
+    ) -> bool {
+        !checks.intersects(if command.may_write {
+            Checks::ALL | Checks::WRITES
+        } else {
+            Checks::ALL
+        }) && (!checks.contains(Checks::RIGHTS) || self.is_cleared(slot, command, args))
+            && self.is_surely_local(slot, command, args)
     }
 
     /// In RESP2 a message looks like a reply, so a subscriber may do little but listen.
@@ -121,6 +153,13 @@ impl<S> Engine<S> {
             {
                 self.refuse(slot, Some(command), error, reply);
             }
+            Some(command)
+                if self.is_clustered()
+                    && !self.needs_auth(slot)
+                    && let Err(error) = self.route(slot, command, args) =>
+            {
+                self.refuse(slot, Some(command), error.into(), reply);
+            }
             Some(command) if let Some(error) = self.objection(slot, command) => {
                 self.refuse(slot, Some(command), error, reply);
             }
@@ -143,6 +182,14 @@ impl<S> Engine<S> {
                     self.block(slot, command, args, block);
                 }
             }
+        }
+        // It holds for the next command, or for all of the next transaction.
+        if self.clients[slot].is_asking
+            && !self.clients[slot].transaction.is_open()
+            && command.is_none_or(|it| it.row.name != "asking")
+            && !self.is_paused()
+        {
+            self.clients[slot].is_asking = false;
         }
         if was_paused {
             self.clients[slot].apply_reply_mode(start, reply);
@@ -174,8 +221,11 @@ impl<S> Engine<S> {
         self.clients[slot].transaction.spoil();
         if command.is_some_and(|command| command.is_exec) {
             self.discard(slot);
-            let text = error.to_string();
-            error = CmdError::ExecRefused(text.strip_prefix("ERR ").unwrap_or(&text).into());
+            // A client must see a redirection as one.
+            if !matches!(error, CmdError::Route(_)) {
+                let text = error.to_string();
+                error = CmdError::ExecRefused(text.strip_prefix("ERR ").unwrap_or(&text).into());
+            }
         }
         self.reject(command, &error, reply);
         self.monitoring.start_lap();

@@ -3,7 +3,7 @@
 use std::iter::StepBy;
 use std::ops::Range;
 
-use super::Args;
+use super::{Args, Registered};
 use crate::text::integer;
 
 bitflags::bitflags! {
@@ -25,6 +25,8 @@ bitflags::bitflags! {
         const DELETE = 1 << 7;
         /// It is a shard channel, which is routed like a key.
         const NOT_KEY = 1 << 8;
+        /// The spec may miss keys.
+        const INCOMPLETE = 1 << 10;
         /// The flags depend on the options.
         const VARIABLE_FLAGS = 1 << 9;
     }
@@ -49,6 +51,12 @@ pub enum Begin {
     Keyword {
         word: &'static str,
         from: usize,
+    },
+    /// After the last `word` that is at least so many words from the end. Only the command's own
+    /// finder follows this.
+    LastKeyword {
+        word: &'static str,
+        from_end: usize,
     },
     Unknown,
 }
@@ -115,7 +123,7 @@ impl KeySpec {
                 let is_keyword = |&at: &usize| args.word(at).eq_ignore_ascii_case(word.as_bytes());
                 (from..args.len()).find(is_keyword)? + 1
             }
-            Begin::Unknown => return None,
+            Begin::LastKeyword { .. } | Begin::Unknown => return None,
         };
         let (first, last, step) = match self.find {
             Find::Range { last: last @ 0.., step } => (begin, begin + last as usize, step),
@@ -130,4 +138,51 @@ impl KeySpec {
         };
         (first <= last && last < args.len()).then(|| (first..last + 1).step_by(step))
     }
+}
+
+impl<S> Registered<S> {
+    /// The index of the first key that passes `test`. The flags of a lone key are the row's,
+    /// whatever the options.
+    #[inline(always)]
+    pub(super) fn find_key(
+        &self,
+        args: &Args<'_>,
+        mut test: impl FnMut(usize, KeyFlags) -> bool,
+    ) -> Option<usize> {
+        match self.only_key.filter(|&index| index < args.len()) {
+            Some(index) => test(index, self.row.key_specs[0].flags).then_some(index),
+            None => self.find_key_exactly(args, test),
+        }
+    }
+
+    pub(super) fn find_key_exactly(
+        &self,
+        args: &Args<'_>,
+        mut test: impl FnMut(usize, KeyFlags) -> bool,
+    ) -> Option<usize> {
+        match self.row.key_finder {
+            Some(finder) => {
+                finder(args).into_iter().find(|key| test(key.0, key.1)).map(|key| key.0)
+            }
+            None => self.row.key_specs.iter().find_map(|spec| {
+                past_group(*spec, args).positions(args)?.find(|&index| test(index, spec.flags))
+            }),
+        }
+    }
+}
+
+/// A group or consumer called `STREAMS` must not pass for the keyword, and so hide the real keys.
+#[inline]
+fn past_group(mut spec: KeySpec, args: &Args<'_>) -> KeySpec {
+    if let Begin::Keyword { word: "STREAMS", from } = &mut spec.begin {
+        *from = 1;
+        while *from < args.len() {
+            *from += match &*args.keyword(*from) {
+                b"STREAMS" => break,
+                b"GROUP" => 3,
+                _ => 1,
+            };
+        }
+    }
+    spec
 }

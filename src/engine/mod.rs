@@ -8,6 +8,7 @@ mod args;
 mod blocking;
 mod client;
 mod client_memory;
+mod cluster_error;
 mod command;
 mod context;
 mod cron;
@@ -32,6 +33,7 @@ mod readers;
 mod rename;
 mod replay;
 mod role_error;
+mod routing;
 mod standing;
 mod stats;
 mod stream_error;
@@ -50,6 +52,7 @@ use self::blocking::Blocking;
 pub use self::blocking::{Awaited, Block};
 pub use self::client::{Client, ClientSlot, Clients, Fate, Peer, ReplyMode};
 use self::client_memory::ClientMemory;
+pub use self::cluster_error::RouteError;
 pub use self::command::{Acl, Arity, Command, Docs, Flags};
 pub use self::context::{MAX_AMPLIFIED_REPLY, ReadCx, ServerCx, WriteCx, check_reply_size};
 pub use self::cron::TICK_MS;
@@ -70,6 +73,8 @@ pub use self::propagation::{Propagation, Replay, Replayer, Targets};
 pub use self::pubsub::{PubSub, TopicKind, channel_matches};
 pub use self::replay::ReplayError;
 pub use self::role_error::RoleError;
+use self::routing::Router;
+pub use self::routing::Routing;
 pub use self::standing::{Introduction, Relation, Standing};
 pub use self::stats::Stats;
 pub use self::stream_error::{GroupPath, StreamError};
@@ -136,6 +141,8 @@ pub struct Engine<S: 'static> {
     gate: Gate,
     standing: Standing,
     local_deadlines: LocalDeadlines,
+    /// Present in cluster mode.
+    router: Option<Box<Router>>,
     pauses: Pauses,
     /// How much of the propagated stream is logged, as far as replies are concerned.
     logged: u64,
@@ -161,7 +168,7 @@ pub struct Core<'a> {
 impl<S> Engine<S> {
     pub fn new(config: Config, commands: &'static CommandTable<S>, services: S, seed: u64) -> Self {
         let mut engine = Self {
-            keyspace: Keyspace::new(config.databases),
+            keyspace: Keyspace::configured(&config),
             clients: Clients::default(),
             commands,
             stats: Stats::default(),
@@ -190,6 +197,7 @@ impl<S> Engine<S> {
             gate: Gate::Open,
             standing: Standing::default(),
             local_deadlines: LocalDeadlines::default(),
+            router: None,
             pauses: Pauses::default(),
             logged: 0,
             holds_reads: false,

@@ -54,6 +54,7 @@ fn describe(event: Event) -> (Notify, &'static str) {
         Event::Restore => (Notify::GENERIC, "restore"),
         Event::Expired => (Notify::EXPIRED, "expired"),
         Event::Evicted => (Notify::EVICTED, "evicted"),
+        Event::Disowned => (Notify::GENERIC, "del"),
         Event::New => (Notify::NEW, "new"),
         Event::Overwritten => (Notify::OVERWRITTEN, "overwritten"),
         Event::TypeChanged => (Notify::TYPE_CHANGED, "type_changed"),

@@ -8,6 +8,7 @@ pub enum PausePurpose {
     ClientCommand,
     Failover,
     Shutdown,
+    Migration,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -20,7 +21,7 @@ pub enum PauseScope {
 #[derive(Debug, Default)]
 pub(super) struct Pauses {
     /// With deadlines in Unix milliseconds.
-    by_purpose: [Option<(PauseScope, i64)>; 3],
+    by_purpose: [Option<(PauseScope, i64)>; 4],
     scope: Option<PauseScope>,
 }
 
@@ -59,7 +60,7 @@ impl<S> Engine<S> {
 
     /// Whether writes are held back so that a replica can reach the end of the stream.
     pub fn is_handing_over(&self) -> bool {
-        let [_, failover, shutdown] = self.pauses.by_purpose;
+        let [_, failover, shutdown, _] = self.pauses.by_purpose;
         failover.or(shutdown).is_some()
     }
 

@@ -114,6 +114,21 @@ impl<S> Engine<S> {
         self.refresh_observers();
     }
 
+    /// Tells the subscribers that they no longer are.
+    pub(super) fn close_shard_channel(&mut self, name: &[u8]) {
+        let topic = &self.pubsub.topics[TopicKind::Shard as usize][name];
+        for slot in topic.subscribers.iter().copied().collect::<Vec<_>>() {
+            self.unsubscribe(slot, TopicKind::Shard, name);
+            let left = self.clients[slot].subscription_count(TopicKind::Shard);
+            self.push(slot, |out| {
+                out.push(3);
+                out.bulk(b"sunsubscribe");
+                out.bulk(name);
+                out.count(left);
+            });
+        }
+    }
+
     pub fn unsubscribe_from_all(&mut self, slot: ClientSlot) {
         for kind in [TopicKind::Channel, TopicKind::Pattern, TopicKind::Shard] {
             while let Some(name) = self.clients[slot].last_subscription(kind) {

@@ -48,6 +48,7 @@ impl<S> Engine<S> {
         let command = self.resolve_logged(args, resolved);
         let judged = command.filter(|it| it.row.arity.allows(args.len())).and_then(|command| {
             let kind = match command.full_name.as_str() {
+                "migrate" => return None,
                 _ if command.flags.contains(Flags::WRITE) => Replayed::Write,
                 _ if command.row.is_caching() => Replayed::Write,
                 _ if command.row.publishes => Replayed::Message,

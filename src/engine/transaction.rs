@@ -1,7 +1,9 @@
 //! `MULTI` and `EXEC`.
 
 use super::acl::Occasion;
-use super::{Args, ClientSlot, CmdError, CmdResult, Engine, Flags, Registered, ServerCx};
+use super::{
+    Args, ClientSlot, CmdError, CmdResult, CommandTable, Engine, Flags, Registered, ServerCx,
+};
 use crate::resp::{BATCH, Output, Stored};
 
 #[derive(Debug, Default)]
@@ -54,6 +56,17 @@ impl Transaction {
     /// Whether any of its commands needs the data to be loaded and current.
     pub(super) fn uses_data(&self) -> bool {
         self.uses_data
+    }
+
+    pub(super) fn commands<'a, S>(
+        &'a self,
+        table: &'a CommandTable<S>,
+    ) -> impl Iterator<Item = (&'a Registered<S>, Args<'a>)> {
+        let request = |index| Args(self.requests.batch().request(index));
+        self.commands
+            .iter()
+            .enumerate()
+            .map(move |(index, &it)| (table.by_number(it), request(index)))
     }
 
     pub(super) fn spoil(&mut self) {

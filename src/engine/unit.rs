@@ -199,7 +199,7 @@ impl<S> Engine<S> {
             self.unit.has_written = true;
         } else if changed && command.row.is_caching() && self.is_propagating() {
             self.propagate_command(args, changed, replay);
-        } else if command.row.publishes && self.is_propagating() {
+        } else if command.row.publishes && self.is_propagating() && !self.is_clustered() {
             self.propagate_message(args);
         }
     }

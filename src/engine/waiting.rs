@@ -128,6 +128,16 @@ impl<S> Engine<S> {
         }
     }
 
+    /// The offset that the log must reach before what has been written so far is acknowledged.
+    pub fn awaited_offset(&self) -> u64 {
+        let is_logging = self.propagation.wanted.contains(super::Targets::LOG);
+        if is_logging { self.propagation.log.offset() } else { 0 }
+    }
+
+    pub fn is_logged(&self, offset: u64) -> bool {
+        offset <= self.logged
+    }
+
     /// Lets go of the output that waited for the stream up to `offset`.
     pub fn release(&mut self, offset: u64) {
         self.logged = offset;

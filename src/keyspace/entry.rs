@@ -203,7 +203,7 @@ impl<T> Entry<'_, T> {
     #[inline]
     pub(super) fn erase(&mut self, at: Position) {
         self.space.forget_fields(self.space.selected, at);
-        let object = self.space.dbs[self.space.selected].remove(at);
+        let object = self.space.unlink(self.space.selected, at, self.key);
         self.space.journal.dispose(object);
     }
 
@@ -212,13 +212,18 @@ impl<T> Entry<'_, T> {
         if let Some(at) = self.at {
             self.space.forget_fields(self.space.selected, at);
         }
-        let Keyspace { dbs, selected, usage, journal, .. } = &mut *self.space;
+        let Keyspace { dbs, selected, usage, journal, slot_index, .. } = &mut *self.space;
         match self.at {
             Some(at) => {
                 let stamp = usage.after_change(self.stamp);
                 journal.dispose(dbs[*selected].replace(at, self.key, stamp, value, deadline))
             }
-            None => dbs[*selected].insert_new(self.key, self.stamp, value, deadline),
+            None => {
+                dbs[*selected].insert_new(self.key, self.stamp, value, deadline);
+                if let Some(index) = slot_index {
+                    index.insert(self.key.bytes, dbs[*selected].hash_prefix(self.key));
+                }
+            }
         }
     }
 

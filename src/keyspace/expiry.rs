@@ -87,12 +87,20 @@ impl Keyspace {
         self.stats.expired += 1;
     }
 
+    /// Removes a key of the selected database that another server has now.
+    pub fn disown(&mut self, key: &[u8]) {
+        if let Some((at, _)) = self.db().find(Key::new(key)) {
+            self.drop_key(self.selected, at, key, Event::Disowned);
+            self.journal.changes += 1;
+        }
+    }
+
     /// Removes a key that no command has deleted.
     #[inline]
     pub(super) fn drop_key(&mut self, db: usize, at: Position, key: &[u8], event: Event) {
         self.before_change(db, at);
         self.forget_fields(db, at);
-        let object = self.dbs[db].remove(at);
+        let object = self.unlink(db, at, Key::new(key));
         self.journal.dispose(object);
         self.journal.record_loss(db, key, event);
     }

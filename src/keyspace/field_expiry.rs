@@ -155,7 +155,8 @@ impl Keyspace {
         remove(hash, &mut |name| removed.push(name.into()));
         let is_void = hash.is_void();
         if is_void {
-            self.journal.dispose(table.remove(at));
+            let object = self.unlink(db, at, key);
+            self.journal.dispose(object);
         } else if let Some(copy) = copy.filter(|_| !removed.is_empty()) {
             let inline = copy.run().and_then(Hash::inline).expect("it has only shrunk");
             table.replace(at, key, stamp, inline, deadline);

@@ -10,6 +10,8 @@ pub enum Event {
     Expire,
     Expired,
     Evicted,
+    /// Its slot has gone to another node.
+    Disowned,
     Persist,
     RenameFrom,
     RenameTo,

@@ -16,6 +16,7 @@ mod prefetch;
 mod read;
 mod repacking;
 mod restore;
+mod slot_index;
 mod snapshot;
 #[cfg(test)]
 mod tests;
@@ -36,12 +37,14 @@ pub use self::prefetch::Probe;
 pub use self::read::{DbSize, Item};
 pub use self::repacking::{HoleFinder, Repacking};
 pub use self::restore::{Restored, RestoredValue};
+use self::slot_index::SlotIndex;
 use self::snapshot::Snapshot;
 pub use self::snapshot::{Frozen, FrozenEntry};
 pub use self::transfer::{Address, Transfer};
 use self::usage::Stamp;
 pub use self::usage::{Usage, Use};
 use crate::collections::table::{Key, Position, Table};
+use crate::config::Config;
 
 type Database = Table<Object, { size_of::<Stamp>() }>;
 
@@ -73,6 +76,8 @@ pub struct Keyspace {
     timed_hashes: Vec<TimedHashes>,
     /// False only if all of those are empty.
     has_timed_hashes: bool,
+    /// Present in cluster mode, which has one database.
+    slot_index: Option<Box<SlotIndex>>,
     libraries: Libraries,
     selected: usize,
     /// Unix time in milliseconds. It stands still during a command.
@@ -103,6 +108,7 @@ impl Keyspace {
             dbs: std::iter::repeat_with(Database::default).take(databases).collect(),
             timed_hashes: std::iter::repeat_with(TimedHashes::default).take(databases).collect(),
             has_timed_hashes: false,
+            slot_index: None,
             libraries: Libraries::default(),
             selected: 0,
             now: 0,
@@ -123,6 +129,13 @@ impl Keyspace {
         }
     }
 
+    pub fn configured(config: &Config) -> Self {
+        let mut space = Self::new(config.databases);
+        space.slot_index = config.cluster_enabled.then(SlotIndex::new);
+        space.usage.configure(config);
+        space
+    }
+
     /// Takes the data of `loaded` in place of its own, while no snapshot runs.
     pub fn adopt(&mut self, loaded: Self) {
         assert!(self.snapshot.is_none() && loaded.dbs.len() == self.dbs.len());
@@ -131,9 +144,10 @@ impl Keyspace {
         let old = std::mem::replace(&mut self.dbs, loaded.dbs);
         let timed = std::mem::replace(&mut self.timed_hashes, loaded.timed_hashes);
         self.has_timed_hashes = loaded.has_timed_hashes;
+        let index = std::mem::replace(&mut self.slot_index, loaded.slot_index);
         if old.iter().any(|db| !db.is_empty()) {
             old.into_iter().for_each(|table| self.journal.garbage.push_table(table));
-            self.journal.garbage.push(timed, |_| 0);
+            self.journal.garbage.push((timed, index), |_| 0);
         }
     }
 

@@ -86,6 +86,12 @@ impl Keyspace {
         found
     }
 
+    /// Whether the key is there and has not expired. Unlike the others, this leaves nothing to do.
+    #[inline]
+    pub fn holds(&self, key: Key<'_>) -> bool {
+        self.db().get(key).is_some_and(|record| !self.has_passed(record.deadline()))
+    }
+
     /// Checks a key on the way to a write, which counts as nothing.
     #[inline]
     pub fn peek(&self, key: Key<'_>) -> Option<Item<'_>> {

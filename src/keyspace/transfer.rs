@@ -1,6 +1,6 @@
 //! Writes that move whole keys or databases.
 
-use super::{Change, Effect, Event, Keyspace};
+use super::{Change, Effect, Event, Keyspace, SlotIndex};
 use crate::collections::table::{Key, MAX_INLINE_VALUE, Value};
 
 /// A key in any database.
@@ -67,7 +67,7 @@ impl Keyspace {
         self.journal.remark(to.db, to.key.bytes, Event::New);
         if let Some(event) = departure {
             self.forget_fields(home, at);
-            value = value.or(self.dbs[home].remove(at).map(Value::Beside));
+            value = value.or(self.unlink(home, at, from).map(Value::Beside));
             self.journal.record(home, from.bytes, Change::counted(0, event));
         }
         self.in_db(to.db, |space| {
@@ -99,6 +99,11 @@ impl Keyspace {
         let timed = std::mem::take(&mut self.timed_hashes[db]);
         if timed.len() > 0 {
             self.journal.garbage.push(timed, |_| 0);
+        }
+        if let Some(index) = self.slot_index.as_mut().filter(|_| !old.is_empty()) {
+            self.journal
+                .garbage
+                .push(std::mem::replace(index, SlotIndex::new()), |_| old.len() * 5);
         }
         self.journal.record_sweeping(old.len(), Effect::Flushed { db });
         let unneeded = match &mut self.snapshot {

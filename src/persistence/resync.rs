@@ -71,7 +71,7 @@ pub fn clear_for_loading<S: AsMut<Persistence>>(engine: &mut Engine<S>, progress
     let (mut core, services) = engine.split();
     let persistence = services.as_mut();
     persistence.log.flush(&mut core, &mut persistence.jobs);
-    engine.replace_keyspace(Keyspace::new(engine.keyspace.databases()));
+    engine.replace_keyspace(Keyspace::configured(engine.config()));
     start_loading(engine, progress);
 }
 

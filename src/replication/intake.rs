@@ -15,8 +15,7 @@ pub struct Intake {
 }
 
 pub fn load(input: &mut impl BufRead, config: &Config, now: i64) -> Result<Intake, rdb::Error> {
-    let mut keyspace = Keyspace::new(config.databases);
-    keyspace.usage.configure(config);
+    let mut keyspace = Keyspace::configured(config);
     keyspace.set_now(now);
     // Only the master decides that a key has expired.
     keyspace.set_expiry_mode(ExpiryMode::Ignore);

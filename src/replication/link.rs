@@ -129,8 +129,11 @@ impl Replication {
             }
             (None, None) => {}
         }
-        let config = Config { replicaof: master, ..engine.config().clone() };
-        engine.reconfigure(config, vec!["replicaof"]);
+        // A cluster node has its master in the node file, and a config that named one would not load.
+        if !engine.config().cluster_enabled {
+            let config = Config { replicaof: master, ..engine.config().clone() };
+            engine.reconfigure(config, vec!["replicaof"]);
+        }
     }
 
     /// Starts a connection, if one is due.
@@ -205,8 +208,10 @@ impl Replication {
     /// The data has become the master's snapshot.
     pub fn synced<S>(&mut self, engine: &mut Engine<S>, bookmark: Bookmark) {
         self.adopt(engine, bookmark);
-        if let Some(link) = &mut self.link {
-            (link.checkpoints, link.stored) = Default::default();
+        match &mut self.link {
+            Some(link) => (link.checkpoints, link.stored) = Default::default(),
+            // The cluster has made it a master while it was loading.
+            None => self.branch(HistoryId::random(engine.rng())),
         }
     }
 

@@ -56,16 +56,18 @@ fn receive(shell: &Rc<Shell>, arrival: Arrival) {
         Arrival::Tcp { stream, address, is_tls } => {
             let keepalive = shell.engine().config().tcp_keepalive;
             match prepare_tcp(&stream, address, keepalive) {
-                Ok(peer) if is_tls => admit_tls(shell, stream, peer),
+                Ok(peer) if is_tls => admit_tls(shell, stream, Peer { is_tls, ..peer }),
                 Ok(peer) => admit(shell, stream, peer),
                 Err(error) => tracing::debug!(%address, %error, "connection lost"),
             }
         }
+        Arrival::Bus(stream) => super::bus::accept(shell, stream),
         Arrival::Unix(stream, name) => {
             let peer = Peer {
                 address: name.clone(),
                 local_address: name,
                 descriptor: stream.as_raw_fd(),
+                is_tls: false,
                 is_unix: true,
                 is_local: true,
             };
@@ -91,6 +93,7 @@ pub fn prepare_tcp(stream: &TcpStream, address: SocketAddr, keepalive: u64) -> i
         address: address.to_string(),
         local_address: stream.local_addr()?.to_string(),
         descriptor: stream.as_raw_fd(),
+        is_tls: false,
         is_unix: false,
         is_local: IpAddr::to_canonical(&address.ip()).is_loopback(),
     })

@@ -20,6 +20,8 @@ pub enum Arrival {
         address: SocketAddr,
         is_tls: bool,
     },
+    /// Another node of the cluster.
+    Bus(TcpStream),
     /// With the address that `CLIENT LIST` shows.
     Unix(UnixStream, String),
 }
@@ -37,6 +39,7 @@ pub struct Listeners {
 struct Endpoint {
     address: SocketAddr,
     is_tls: bool,
+    is_bus: bool,
     /// It is skipped if the machine does not have the address.
     optional: bool,
 }
@@ -100,6 +103,9 @@ impl Listeners {
         let (first, count) = (self.next.get(), tcp.len() + 1);
         for index in (first..first + count).map(|index| index % count) {
             let arrival = match (tcp.get(index), &*unix) {
+                (Some((Endpoint { is_bus: true, .. }, listener)), _) => {
+                    listener.poll_accept(cx).map_ok(|(stream, _)| Arrival::Bus(stream))
+                }
                 (Some((Endpoint { is_tls, .. }, listener)), _) => listener
                     .poll_accept(cx)
                     .map_ok(|(stream, address)| Arrival::Tcp { stream, address, is_tls: *is_tls }),
@@ -120,10 +126,16 @@ impl Listeners {
 
 fn endpoints(config: &Config) -> Result<Vec<Endpoint>, StartError> {
     let mut endpoints = Vec::new();
-    for (port, is_tls) in [(config.port, false), (config.tls_port, true)] {
+    let bus_port = config.bus_port().filter(|_| config.cluster_enabled).unwrap_or(0);
+    let ports = [
+        (config.port, false, false),
+        (config.tls_port, true, false),
+        (bus_port, config.tls_cluster, true),
+    ];
+    for (port, is_tls, is_bus) in ports {
         for &BindAddress { ref host, optional } in config.bind.iter().filter(|_| port != 0) {
             match resolve(host, port) {
-                Ok(address) => endpoints.push(Endpoint { address, is_tls, optional }),
+                Ok(address) => endpoints.push(Endpoint { address, is_tls, is_bus, optional }),
                 Err(error) => skip_if(optional, host, port, error)?,
             }
         }

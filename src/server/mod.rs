@@ -6,6 +6,7 @@
 
 mod admission;
 mod allocator;
+mod bus;
 mod connection;
 mod counter;
 mod cron;
@@ -14,6 +15,7 @@ mod host;
 mod listener;
 mod log_sinks;
 mod logging;
+mod migration;
 mod network;
 mod offload;
 mod oom_score;
@@ -103,6 +105,7 @@ pub fn run(Loaded { mut config, file, without_effect }: Loaded) -> Result<(), St
     (engine.memory.gauge, engine.memory.at_start) = (allocator::heap, allocator::heap().used);
     crate::commands::set_up_users(&mut engine).map_err(StartError::Access)?;
     crate::replication::with(&mut engine, Replication::start);
+    let _node_lock = engine.config().cluster_enabled.then(|| bus::join(&mut engine)).transpose()?;
     let shell = Rc::new(Shell::new(engine, reaper, log, network));
     let runtime = Builder::new_current_thread()
         .enable_all()
@@ -141,6 +144,10 @@ async fn serve(shell: &Rc<Shell>, supervisor: &mut Supervisor) -> Result<(), Sta
     tokio::task::spawn_local(cron::run(Rc::clone(shell)));
     tokio::task::spawn_local(upkeep::run(Rc::clone(shell)));
     tokio::task::spawn_local(replication::follow_masters(Rc::clone(shell)));
+    tokio::task::spawn_local(migration::run(Rc::clone(shell)));
+    if config.cluster_enabled {
+        tokio::task::spawn_local(bus::run(Rc::clone(shell)));
+    }
     tracing::info!("Ready to accept connections");
     supervisor.ready();
 

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use tokio::sync::Notify;
 
+use super::bus::Bus;
 use super::logging::LogControl;
 use super::network::Network;
 use super::reaper::Reaper;
@@ -33,6 +34,7 @@ pub struct Shell {
     pub serviced: Notify,
     pub reaper: Reaper,
     log: LogControl,
+    pub bus: Bus,
     pub network: Rc<Network>,
     /// How many connections have replies that TLS has taken and the socket has not.
     pub unflushed: Cell<usize>,
@@ -49,6 +51,7 @@ impl Shell {
             serviced: Notify::new(),
             reaper,
             log,
+            bus: Bus::default(),
             network,
             unflushed: Cell::new(0),
         }

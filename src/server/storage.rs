@@ -121,6 +121,7 @@ async fn serve(
                 queue.send(job).expect("a worker runs as long as its queue");
             }
             replication::with(engine, Replication::service);
+            super::bus::serve(&shell, engine);
             engine.check_waits();
             shell.deliver_news(engine);
             shell.serviced.notify_waiters();

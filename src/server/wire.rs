@@ -53,3 +53,9 @@ pub async fn read_line(stream: &mut (impl AsyncBufRead + Unpin)) -> io::Result<V
     line.pop_if(|end| *end == b'\r');
     Ok(line)
 }
+
+/// Whether the other side has neither sent anything nor closed the connection, as far as is known.
+pub fn is_quiet(stream: &mut (impl AsyncBufRead + Unpin)) -> bool {
+    let mut nobody = std::task::Context::from_waker(std::task::Waker::noop());
+    std::pin::Pin::new(stream).poll_fill_buf(&mut nobody).is_pending()
+}

@@ -3,7 +3,7 @@
 use rand::{Rng, RngExt};
 
 use super::page::Page;
-use super::{Position, Record, Table};
+use super::{Key, Position, Record, Table};
 use crate::collections::memory::prefetch_all;
 
 /// Every entry of a table, in the order of memory.
@@ -104,6 +104,27 @@ impl<T, const META: usize> Table<T, META> {
             }
         }
         0
+    }
+
+    /// The first bits of the key's hash in this table, which change only when it has been empty.
+    #[inline]
+    pub fn hash_prefix(&self, key: Key<'_>) -> u32 {
+        (self.salted(key) >> 32) as u32
+    }
+
+    pub fn with_hash_prefix(&self, prefix: u32) -> impl Iterator<Item = Record<'_, T, META>> {
+        let (lowest, highest) = (u64::from(prefix) << 32, u64::from(prefix) << 32 | 0xffff_ffff);
+        let near = self.page_for(lowest).into_iter().flat_map(move |(_, page)| {
+            // Past 16 bits of depth a prefix has several tags, with empty cells between them.
+            let cells = page.slots.seek(page.tag(lowest))..page.slots.width();
+            let last = page.slots.seek(page.tag(highest));
+            let cells = cells.map(|slot| (slot, page.slots.get(slot)));
+            let within = cells.take_while(move |(slot, cell)| {
+                *slot < last || cell.is_some_and(|(tag, _)| tag == page.tag(highest))
+            });
+            within.filter_map(|(_, cell)| cell).map(|(_, offset)| page.record(offset))
+        });
+        near.filter(move |record| self.hash_prefix(Key::new(record.key())) == prefix)
     }
 
     /// Picks an entry, each with the same chance, and starts loading it.

@@ -77,6 +77,7 @@ fn flags_of(client: &Client) -> String {
         ('B', tracker.is_some_and(|tracker| tracker.options.mode == TrackingMode::Broadcast)),
         ('d', client.watch.is_tripped()),
         ('c', client.fate == Fate::Closing),
+        ('r', client.reads_replicas),
         ('U', client.peer.is_unix),
         ('e', client.is_unevictable),
         ('T', !client.is_touching),

@@ -84,8 +84,9 @@ fn introduce_server(cx: &mut ServerCx<'_>) {
     reply.int(if reply.is_resp3() { 3 } else { 2 });
     reply.bulk(b"id");
     reply.int(client_id as i64);
+    let mode = if cx.engine.is_clustered() { "cluster" } else { "standalone" };
     let role = if cx.engine.standing().is_replica { "replica" } else { "master" };
-    for word in ["mode", "standalone", "role", role, "modules"] {
+    for word in ["mode", mode, "role", role, "modules"] {
         reply.bulk(word.as_bytes());
     }
     reply.array(0);
@@ -99,7 +100,7 @@ fn reset(cx: &mut ServerCx<'_>, _: &Args<'_>) -> CmdResult {
     cx.engine.unsubscribe_from_all(cx.slot);
     cx.set_touching(true);
     let client = cx.client();
-    client.is_unevictable = false;
+    (client.is_unevictable, client.reads_replicas) = (false, false);
     client.db = 0;
     client.name = String::new();
     client.reply_mode = ReplyMode::On;

@@ -16,7 +16,6 @@ pub const FAMILIES: &[Family] = &[
     Family { group: "connection", commands: COMMANDS },
     Family { group: "connection", commands: handshake::COMMANDS },
     Family { group: "connection", commands: client::COMMANDS },
-    Family { group: "cluster", commands: REPLICA_READS },
 ];
 
 const QUICK: &[Flags] = &[Flags::LOADING, Flags::STALE, Flags::FAST];
@@ -44,15 +43,6 @@ const COMMANDS: &[Command] = &[
     ),
 ];
 
-const REPLICA_READS: &[Command] = &[cluster_only("readonly"), cluster_only("readwrite")];
-
-const fn cluster_only(name: &'static str) -> Command {
-    Command::server(name, Exactly(1), |_, _| Err(CmdError::ClusterDisabled))
-        .flags(QUICK)
-        .acl(Acl::CONNECTION)
-        .docs("3.0.0", "", "Fail, as the server is not part of a cluster.")
-}
-
 fn ping(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
     match args.len() {
         1 | 2 if cx.engine.only_listens(cx.slot) => {
@@ -74,7 +64,12 @@ fn echo(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
 }
 
 fn select(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
-    cx.client().db = parse_db(&args[1], &cx.engine.keyspace)?;
+    cx.client().db = match parse_db(&args[1], &cx.engine.keyspace) {
+        Err(CmdError::BadDb) if cx.engine.is_clustered() => {
+            Err(RouteError::OneDatabase("SELECT").into())
+        }
+        db => db,
+    }?;
     cx.reply.ok();
     Ok(())
 }

@@ -65,6 +65,9 @@ fn flush(cx: &mut WriteCx<'_>, args: &Args<'_>, dbs: impl IntoIterator<Item = us
 }
 
 fn swapdb(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult {
+    if cx.config.cluster_enabled {
+        return Err(RouteError::OneDatabase("SWAPDB").into());
+    }
     let one = parse_index(&args[1]).or(Err(CmdError::BadSwapIndex("first")))?;
     let other = parse_index(&args[2]).or(Err(CmdError::BadSwapIndex("second")))?;
     cx.db.swap(existing(one, cx.db)?, existing(other, cx.db)?);

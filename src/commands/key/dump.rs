@@ -12,17 +12,23 @@ pub const COMMANDS: &[Command] = &[
         .keys(&[KeySpec::at(1, KeyFlags::READ)])
         .tips(&["nondeterministic_output"])
         .docs("2.6.0", "key", "Serialize a key's value for RESTORE, here or on Redis or Valkey."),
-    Command::replayed("restore", AtLeast(4), restore)
+    restoring("restore").docs("2.6.0", RESTORE, "Store a value that DUMP serialized."),
+];
+
+pub const SERVER_COMMANDS: &[Command] = &[restoring("restore-asking")
+    .flags(&[Flags::ASKING])
+    .docs("3.0.0", RESTORE, "RESTORE as MIGRATE sends it, to a node that is importing the slot.")];
+
+const RESTORE: &str =
+    "key ttl:int serialized-value [REPLACE] [ABSTTL] [IDLETIME=seconds:int] [FREQ=frequency:int]";
+
+const fn restoring(name: &'static str) -> Command {
+    const KEY: &[KeySpec] = &[KeySpec::at(1, KeyFlags::OVERWRITE)];
+    Command::replayed(name, AtLeast(4), restore)
         .flags(&[Flags::DENYOOM])
         .acl(Acl::KEYSPACE.union(Acl::DANGEROUS))
-        .keys(&[KeySpec::at(1, KeyFlags::OW.union(KeyFlags::UPDATE))])
-        .docs(
-            "2.6.0",
-            "key ttl:int serialized-value [REPLACE] [ABSTTL] [IDLETIME=seconds:int] \
-             [FREQ=frequency:int]",
-            "Store a value that DUMP serialized.",
-        ),
-];
+        .keys(KEY)
+}
 
 /// A payload may expand to a string of this size, even if a request may not hold one.
 const ALWAYS_ALLOWED_STRING: usize = 512 << 20;

@@ -17,6 +17,7 @@ pub const FAMILIES: &[Family] = &[
     Family { group: "generic", commands: expiry::COMMANDS },
     Family { group: "generic", commands: transfer::COMMANDS },
     Family { group: "generic", commands: dump::COMMANDS },
+    Family { group: "server", commands: dump::SERVER_COMMANDS },
     Family { group: "generic", commands: walk::COMMANDS },
     Family { group: "generic", commands: object::COMMANDS },
     Family { group: "server", commands: database::COMMANDS },

@@ -52,6 +52,9 @@ fn give_name(cx: &mut WriteCx<'_>, args: &Args<'_>, replace: bool) -> CmdResult<
 }
 
 fn move_key(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult {
+    if cx.config.cluster_enabled {
+        return Err(RouteError::OneDatabase("MOVE").into());
+    }
     let (key, db) = (args.key(1), parse_db(&args[2], cx.db)?);
     if db == cx.db.selected() {
         return Err(CmdError::SameObject);

@@ -3,7 +3,10 @@
 mod inspect;
 mod subscribe;
 
+use bytes::Bytes;
+
 use super::prelude::*;
+use crate::cluster::{Publication, member};
 use crate::engine::TopicKind;
 
 pub const FAMILIES: &[Family] = &[
@@ -37,6 +40,20 @@ const COMMANDS: &[Command] = &[
 ];
 
 fn publish(cx: &mut ServerCx<'_>, args: &Args<'_>, kind: TopicKind) -> CmdResult {
+    if cx.engine.is_clustered() {
+        let owned =
+            |at| args.shared(at).cloned().unwrap_or_else(|| Bytes::copy_from_slice(&args[at]));
+        let message = Publication {
+            channel: owned(1),
+            payload: owned(2),
+            is_sharded: kind == TopicKind::Shard,
+        };
+        if member::with(cx.engine, |member, _| member.cluster.publish(message)) == Some(false) {
+            return Err(
+                RouteError::Admin("the message is too long for the cluster bus".into()).into()
+            );
+        }
+    }
     let deliveries = cx.engine.publish(kind, &args[1], &args[2], args.shared(2));
     cx.reply.count(deliveries);
     Ok(())

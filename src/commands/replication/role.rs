@@ -33,7 +33,9 @@ const fn following(name: &'static str) -> Command {
 }
 
 fn replicaof(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
-    if cx.engine.services.replication.is_failing_over() {
+    if cx.engine.is_clustered() {
+        return Err(RouteError::ReplicaOf.into());
+    } else if cx.engine.services.replication.is_failing_over() {
         return Err(RoleError::ChangeWhileFailingOver.into());
     }
     let master = if (&*args.keyword(1), &*args.keyword(2)) == (b"NO", b"ONE") {
@@ -90,7 +92,9 @@ fn role(cx: &mut ServerCx<'_>, _: &Args<'_>) -> CmdResult {
 }
 
 fn failover(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
-    if args.len() == 2 && *args.keyword(1) == *b"ABORT" {
+    if cx.engine.is_clustered() {
+        return Err(RouteError::Failover.into());
+    } else if args.len() == 2 && *args.keyword(1) == *b"ABORT" {
         if !cx.engine.services.replication.is_failing_over() {
             return Err(RoleError::NoFailover.into());
         }

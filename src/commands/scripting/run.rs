@@ -2,12 +2,12 @@
 
 use std::rc::Rc;
 
-use crate::commands::Engine;
 use crate::commands::prelude::*;
+use crate::commands::{Engine, Services};
 use crate::engine::acl::Occasion;
-use crate::engine::{ClientSlot, Gate, RoleError, Targets};
+use crate::engine::{ClientSlot, Gate, Registered, RoleError, Targets};
 use crate::scripting::{Event, Exchange, Interpreter, Kind, Script, ScriptFlags};
-use crate::text::integer;
+use crate::text::{integer, slot};
 
 /// Past the threshold, a script runs this long between the other clients' turns.
 const SLICE_US: i64 = 1000;
@@ -30,6 +30,8 @@ struct Run {
     is_read_only: bool,
     has_written: bool,
     callers_db: usize,
+    /// In a cluster, the hash slot of its keys so far.
+    hash_slot: Option<u16>,
     /// The time of the first tick. Most scripts end before it, and never read the clock.
     started_us: Option<i64>,
     slice_end_us: i64,
@@ -54,6 +56,11 @@ pub fn start(
     keys: usize,
     by_read_only_command: bool,
 ) -> CmdResult {
+    if cx.engine.is_clustered()
+        && script.flags.is_some_and(|it| it.contains(ScriptFlags::NO_CLUSTER))
+    {
+        return Err(RouteError::ScriptForbids.into());
+    }
     let declares_writes = script.flags.map(|flags| !flags.contains(ScriptFlags::NO_WRITES));
     if declares_writes == Some(true) {
         if script.flags.is_some_and(|flags| !flags.contains(ScriptFlags::ALLOW_OOM)) {
@@ -78,6 +85,7 @@ pub fn start(
         is_read_only: by_read_only_command || declares_writes == Some(false),
         has_written: false,
         callers_db: cx.client().db,
+        hash_slot: (keys > 0 && cx.engine.is_clustered()).then(|| slot::of(&args[3])),
         started_us: None,
         slice_end_us: 0,
     };
@@ -88,6 +96,33 @@ pub fn start(
 #[inline]
 fn check_gate(engine: &Engine) -> CmdResult {
     if let Gate::WritesRefused(error) = engine.gate() { Err(error.clone()) } else { Ok(()) }
+}
+
+/// A script cannot be redirected, so each reason for that is an error of its own.
+fn check_route(
+    engine: &Engine,
+    client: ClientSlot,
+    command: &Registered<Services>,
+    args: &Args<'_>,
+    script: &Script,
+    hash_slot: &mut Option<u16>,
+) -> Result<(), RouteError> {
+    let found = engine.route(client, command, args).map_err(|error| match error {
+        RouteError::DownForWrites => RouteError::ScriptWriteWhileDown,
+        RouteError::Down => RouteError::ScriptWhileDown,
+        RouteError::CrossSlot => RouteError::ScriptCommandCrossSlot(command.row.name),
+        RouteError::TryAgain => RouteError::ScriptAmidMigration(command.row.name),
+        RouteError::Unserved => RouteError::ScriptUnserved,
+        _ => RouteError::ScriptElsewhere,
+    })?;
+    let keeps_to_one =
+        script.flags.is_some_and(|it| !it.contains(ScriptFlags::ALLOW_CROSS_SLOT_KEYS));
+    match found {
+        Some(found) if keeps_to_one && *hash_slot.get_or_insert(found) != found => {
+            Err(RouteError::ScriptCrossSlot)
+        }
+        _ => Ok(()),
+    }
 }
 
 impl Run {
@@ -147,6 +182,11 @@ impl Run {
                     && let Err(error) = engine.check_memory()
                 {
                     error
+                } else if engine.is_clustered()
+                    && let Err(error) =
+                        check_route(engine, slot, command, &args, &self.script, &mut self.hash_slot)
+                {
+                    error.into()
                 } else {
                     self.has_written |= writes;
                     engine.propagation.skipped = *skipped;

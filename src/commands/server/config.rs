@@ -1,6 +1,7 @@
 //! `CONFIG`.
 
 use super::{EVERY_NODE, WITHOUT_DATA};
+use crate::cluster::member::{self, Member};
 use crate::commands::docs::help;
 use crate::commands::prelude::*;
 use crate::config::{Config, SetError, Users};
@@ -78,6 +79,11 @@ fn set(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
         );
         return Err(Box::new(SetError::Refused { name: "maxclients".into(), reason }).into());
     }
+    if let (Some(reason), Some(name)) = (config.cluster_conflict(), changed.first()) {
+        return Err(
+            Box::new(SetError::Refused { name: (*name).into(), reason: reason.into() }).into()
+        );
+    }
     // This acts at once, so nothing after it may fail.
     let named: Vec<_> = pairs.iter().filter_map(|(name, _)| Config::main_name(name)).collect();
     cx.engine.services.host.apply(&config, &named).map_err(Box::new)?;
@@ -86,6 +92,7 @@ fn set(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
     services.persistence.follow_config(&mut core);
     crate::persistence::publish(cx.engine);
     crate::replication::change(cx.engine, |_, _| ());
+    member::with(cx.engine, Member::follow_config);
     cx.reply.ok();
     Ok(())
 }
@@ -110,6 +117,7 @@ fn rewrite(cx: &mut ServerCx<'_>, _: &Args<'_>) -> CmdResult {
 fn resetstat(cx: &mut ServerCx<'_>, _: &Args<'_>) -> CmdResult {
     cx.engine.stats = Default::default();
     cx.engine.services.replication.counts = Default::default();
+    member::with(cx.engine, |member, _| member.cluster.reset_counters());
     cx.engine.keyspace.stats = Default::default();
     cx.engine.services.host.reset_lazy_frees();
     cx.reply.ok();

@@ -52,11 +52,11 @@ const COMMANDS: &[Command] = &[
 ];
 
 fn sort_ro(cx: &mut ReadCx<'_>, args: &Args<'_>) -> CmdResult {
-    reply_sorted(cx, args, &Options::parse(args, false)?)
+    reply_sorted(cx, args, &Options::parse(args, false, cx.config)?)
 }
 
 fn sort(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> {
-    let options = Options::parse(args, true)?;
+    let options = Options::parse(args, true, cx.config)?;
     let Some(target) = options.store else {
         return reply_sorted(&mut cx.reading(), args, &options).map(|()| Replay::VERBATIM);
     };

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::pattern::Pattern;
 use crate::collections::table::Key;
 use crate::commands::prelude::*;
+use crate::config::Config;
 
 #[derive(Default)]
 pub struct Options<'a> {
@@ -20,7 +21,13 @@ pub struct Options<'a> {
 }
 
 impl<'a> Options<'a> {
-    pub fn parse(args: &Args<'a>, may_store: bool) -> CmdResult<Self> {
+    pub fn parse(args: &Args<'a>, may_store: bool, config: &Config) -> CmdResult<Self> {
+        let local = |pattern: Pattern<'a>, option| match config.cluster_enabled
+            && !pattern.stays_with(args.word(1))
+        {
+            true => Err(RouteError::SortPattern(option)),
+            false => Ok(pattern),
+        };
         let (mut parsed, mut words) = (Self::default(), args.options(2));
         while let Some(keyword) = words.keyword() {
             match &*keyword {
@@ -32,9 +39,9 @@ impl<'a> Options<'a> {
                     parsed.count = usize::try_from(words.int()?).ok();
                 }
                 b"STORE" if may_store => parsed.store = Some(Key::new(words.value()?)),
-                b"GET" => parsed.gets.push(Pattern::parse(words.value()?)),
+                b"GET" => parsed.gets.push(local(Pattern::parse(words.value()?), "GET")?),
                 b"BY" => match Pattern::parse(words.value()?) {
-                    pattern @ Pattern::Lookup { .. } => parsed.by = Some(pattern),
+                    pattern @ Pattern::Lookup { .. } => parsed.by = Some(local(pattern, "BY")?),
                     _ => parsed.keeps_order = true,
                 },
                 _ => return Err(CmdError::Syntax),

@@ -7,6 +7,7 @@ use crate::collections::string::{Str, StrView};
 use crate::collections::table::Key;
 use crate::commands::prelude::*;
 use crate::keyspace::Keyspace;
+use crate::text::slot;
 
 /// How many keys are loaded together, unless their names pass the size.
 const BATCH: usize = 16;
@@ -34,6 +35,16 @@ impl<'a> Pattern<'a> {
                 Self::Lookup { before, after: &rest[..arrow], field }
             }
             None => Self::Lookup { before, after: rest, field: None },
+        }
+    }
+
+    /// Whether every key that it leads to is in the hash slot of `key`.
+    pub fn stays_with(self, key: &[u8]) -> bool {
+        match self {
+            Self::Lookup { before, .. } => {
+                slot::tag(before).is_some() && slot::of(before) == slot::of(key)
+            }
+            Self::Element | Self::Nothing => true,
         }
     }
 }

@@ -39,7 +39,7 @@ impl User {
 }
 
 impl<S> Engine<S> {
-    /// Whether a client that is guarded only by its user's rules may run this request.
+    /// Whether the client's user may run this request.
     #[inline]
     pub(in crate::engine) fn is_cleared(
         &self,
@@ -47,16 +47,8 @@ impl<S> Engine<S> {
         command: &Registered<S>,
         args: &Args<'_>,
     ) -> bool {
-        self.clients[slot].login.is_restricted && self.clears(slot, command, args)
-    }
-
-    #[inline(never)]
-    fn clears(&self, slot: ClientSlot, command: &Registered<S>, args: &Args<'_>) -> bool {
         let user = self.clients[slot].login.user();
-        !self.is_guarded(slot)
-            && (!command.may_write || *self.gate() == crate::engine::Gate::Open)
-            && user.check(command, args).is_ok()
-            && user.refused_lookup(command, args).is_none()
+        user.check(command, args).is_ok() && user.refused_lookup(command, args).is_none()
     }
 
     /// Refuses a request that the client's user may not run, and records that.

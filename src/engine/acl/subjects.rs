@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::engine::{Args, Begin, KeyFlags, KeySpec, Registered};
+use crate::engine::{Args, KeyFlags, Registered};
 
 bitflags::bitflags! {
     /// A command that only asks whether a key exists, or how large it is, needs neither.
@@ -33,32 +33,11 @@ pub fn refused_key<S>(
         !flags.contains(KeyFlags::NOT_KEY) && !allows(index, needed_for(flags))
     };
     match (command.only_key.filter(|&index| index < args.len()), command.row.key_finder) {
-        (Some(index), None) => refuses(index, command.row.key_specs[0].flags).then_some(index),
+        (_, None) => command.find_key(args, refuses),
         // With both rights there is no need to work out which the options call for.
         (Some(index), Some(_)) if allows(index, Rights::all()) => None,
-        (_, Some(finder)) => {
-            finder(args).into_iter().find(|&(index, flags)| refuses(index, flags)).map(|key| key.0)
-        }
-        (None, None) => command.row.key_specs.iter().find_map(|spec| {
-            past_group(*spec, args).positions(args)?.find(|&index| refuses(index, spec.flags))
-        }),
+        (_, Some(_)) => command.find_key_exactly(args, refuses),
     }
-}
-
-/// A group or consumer called `STREAMS` must not pass for the keyword, and so hide the real keys.
-#[inline]
-fn past_group(mut spec: KeySpec, args: &Args<'_>) -> KeySpec {
-    if let Begin::Keyword { word: "STREAMS", from } = &mut spec.begin {
-        *from = 1;
-        while *from < args.len() {
-            *from += match &*args.keyword(*from) {
-                b"STREAMS" => break,
-                b"GROUP" => 3,
-                _ => 1,
-            };
-        }
-    }
-    spec
 }
 
 /// The indexes of the channels that need permission, and whether they are patterns.

@@ -64,13 +64,8 @@ fn write_key_spec(reply: &mut Output, spec: &KeySpec) {
     reply.bulk(b"begin_search");
     match spec.begin {
         Begin::Index(index) => write_search(reply, "index", &[("index", index as i64)]),
-        Begin::Keyword { word, from } => {
-            reply.map(2);
-            ["type", "keyword", "spec"].into_iter().for_each(|word| reply.bulk(word.as_bytes()));
-            reply.map(2);
-            ["keyword", word, "startfrom"].into_iter().for_each(|word| reply.bulk(word.as_bytes()));
-            reply.count(from);
-        }
+        Begin::Keyword { word, from } => write_keyword(reply, word, from as i64),
+        Begin::LastKeyword { word, from_end } => write_keyword(reply, word, -(from_end as i64)),
         Begin::Unknown => write_search(reply, "unknown", &[]),
     }
     reply.bulk(b"find_keys");
@@ -88,6 +83,14 @@ fn write_key_spec(reply: &mut Output, spec: &KeySpec) {
         }
         Find::Unknown => write_search(reply, "unknown", &[]),
     }
+}
+
+fn write_keyword(reply: &mut Output, word: &str, from: i64) {
+    reply.map(2);
+    ["type", "keyword", "spec"].into_iter().for_each(|word| reply.bulk(word.as_bytes()));
+    reply.map(2);
+    ["keyword", word, "startfrom"].into_iter().for_each(|word| reply.bulk(word.as_bytes()));
+    reply.int(from);
 }
 
 fn write_search(reply: &mut Output, kind: &str, fields: &[(&str, i64)]) {

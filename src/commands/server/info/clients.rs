@@ -7,7 +7,10 @@ use crate::engine::{Client, PauseScope, Suspension};
 pub fn clients(engine: &Engine, out: &mut Report) {
     let replicas = engine.services.replication.replicas().len();
     out.field("connected_clients", engine.clients.iter().count().saturating_sub(replicas));
-    out.field("cluster_connections", 0);
+    out.field(
+        "cluster_connections",
+        engine.services.member.as_ref().map_or(0, |it| it.cluster.links().count()),
+    );
     out.field("maxclients", engine.config().maxclients);
     let largest = |size: fn(&Client) -> usize| {
         engine.clients.iter().map(|(_, it)| size(it)).max().unwrap_or(0)

@@ -15,7 +15,7 @@ pub fn server(engine: &Engine, out: &mut Report) {
     out.field("redis_version", REDIS_VERSION);
     out.field("server_name", "ruddle");
     out.field("ruddle_version", env!("CARGO_PKG_VERSION"));
-    out.field("redis_mode", "standalone");
+    out.field("redis_mode", if engine.is_clustered() { "cluster" } else { "standalone" });
     out.field("os", os.map(|part| part.to_string_lossy()).join(" "));
     out.field("arch_bits", usize::BITS);
     out.field("multiplexing_api", if cfg!(target_os = "linux") { "epoll" } else { "kqueue" });

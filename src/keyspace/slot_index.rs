@@ -1,0 +1,175 @@
+//! Finding the keys of one hash slot, in cluster mode.
+//!
+//! All keys stay in one table, so lookups cost what they do without a cluster. Each slot lists the
+//! first 32 bits of its keys' hashes, which lead to them. A table for each slot would cost about a
+//! kilobyte a slot, and several more cache misses for every command.
+
+use std::cell::Cell;
+
+use super::{Item, Keyspace, Object};
+use crate::collections::memory::size_class;
+use crate::collections::table::{Key, Position};
+use crate::text::slot::{self, SLOTS};
+
+/// A slot gains a bucket when they hold this many on average, and loses one at a quarter of it.
+const BUCKET: usize = 128;
+
+/// A multiset, by linear hashing: buckets are added and taken away one at a time.
+#[derive(Clone, Debug, Default)]
+struct Prefixes {
+    first: Vec<u32>,
+    #[allow(clippy::box_collection, reason = "most slots have no more, and stay small this way")]
+    others: Option<Box<Vec<Vec<u32>>>>,
+    len: usize,
+}
+
+impl Prefixes {
+    #[inline]
+    fn buckets(&self) -> usize {
+        1 + self.others.as_ref().map_or(0, |others| others.len())
+    }
+
+    fn bucket(&self, number: usize) -> &[u32] {
+        self.others
+            .as_ref()
+            .filter(|_| number > 0)
+            .map_or(&self.first, |others| &others[number - 1])
+    }
+
+    #[inline]
+    fn home(&mut self, prefix: u32) -> &mut Vec<u32> {
+        let (buckets, Some(others)) = (self.buckets(), &mut self.others) else {
+            return &mut self.first;
+        };
+        let span = buckets.next_power_of_two();
+        let number = prefix as usize % span;
+        match if number < buckets { number } else { number - span / 2 } {
+            0 => &mut self.first,
+            number => &mut others[number - 1],
+        }
+    }
+
+    #[inline]
+    fn put(&mut self, prefix: u32) {
+        let bucket = self.home(prefix);
+        if bucket.len() == bucket.capacity() {
+            bucket.reserve_exact(
+                size_class(size_of_val(&bucket[..]) + 1) / size_of::<u32>() - bucket.len(),
+            );
+        }
+        bucket.push(prefix);
+    }
+
+    #[inline]
+    fn insert(&mut self, prefix: u32) {
+        self.put(prefix);
+        self.len += 1;
+        if self.len > self.buckets() * BUCKET {
+            // Until now, what belongs in the new bucket has been where its number leads.
+            let moved = std::mem::take(self.home(self.buckets() as u32));
+            self.others.get_or_insert_default().push(Vec::new());
+            moved.into_iter().for_each(|prefix| self.put(prefix));
+        }
+    }
+
+    #[inline]
+    fn remove(&mut self, prefix: u32) {
+        let bucket = self.home(prefix);
+        // Whole runs are compared without a branch, which the compiler makes vector code of.
+        let holds = |run: &[u32]| run.iter().fold(false, |found, other| found | (*other == prefix));
+        let start = 16 * bucket.chunks(16).position(holds).expect("every key is listed");
+        let at = bucket[start..].iter().position(|other| *other == prefix).expect("it is there");
+        bucket.swap_remove(start + at);
+        if bucket.len() * 4 <= bucket.capacity() {
+            bucket.shrink_to(bucket.len() * 2);
+        }
+        self.len -= 1;
+        if self.len < self.buckets() * BUCKET / 4
+            && let Some(last) = self.others.as_mut().and_then(|others| others.pop())
+        {
+            self.others.take_if(|others| others.is_empty());
+            last.into_iter().for_each(|prefix| self.put(prefix));
+        }
+    }
+}
+
+pub(super) struct SlotIndex {
+    /// Empty until there is a key.
+    slots: Vec<Prefixes>,
+    /// Where the last listing ended. One that empties a slot would otherwise pass ever more empty
+    /// buckets.
+    next_bucket: Cell<usize>,
+}
+
+impl SlotIndex {
+    pub fn new() -> Box<Self> {
+        Box::new(Self { slots: Vec::new(), next_bucket: Cell::new(0) })
+    }
+
+    #[inline(never)]
+    pub fn insert(&mut self, key: &[u8], prefix: u32) {
+        if self.slots.is_empty() {
+            self.slots = vec![Prefixes::default(); SLOTS];
+        }
+        self.slots[usize::from(slot::of(key))].insert(prefix);
+    }
+}
+
+impl Keyspace {
+    /// Takes an entry out of its table. Every removal of one key comes here.
+    #[inline(always)]
+    pub(super) fn unlink(&mut self, db: usize, at: Position, key: Key<'_>) -> Option<Object> {
+        if self.slot_index.is_some() {
+            self.unlist(key);
+        }
+        self.dbs[db].remove(at)
+    }
+
+    #[inline(never)]
+    fn unlist(&mut self, key: Key<'_>) {
+        let index = self.slot_index.as_mut().expect("it was just checked");
+        index.slots[usize::from(slot::of(key.bytes))].remove(self.dbs[0].hash_prefix(key));
+    }
+
+    fn prefixes(&self, slot: u16) -> Option<&Prefixes> {
+        self.slot_index.as_ref()?.slots.get(usize::from(slot))
+    }
+
+    /// Expired keys count until they are removed.
+    pub fn count_in_slot(&self, slot: u16) -> usize {
+        self.prefixes(slot).map_or(0, |prefixes| prefixes.len)
+    }
+
+    /// Up to `most` of those keys.
+    pub fn keys_in_slot(&self, slot: u16, most: usize) -> Vec<&[u8]> {
+        let (Some(index), Some(prefixes)) = (&self.slot_index, self.prefixes(slot)) else {
+            return Vec::new();
+        };
+        let (mut keys, table) = (Vec::new(), &self.dbs[0]);
+        let first = index.next_bucket.get() % prefixes.buckets();
+        for number in (first..prefixes.buckets()).chain(0..first) {
+            index.next_bucket.set(number);
+            let bucket = prefixes.bucket(number);
+            // A prefix that two keys share leads to both.
+            for (_, &prefix) in
+                bucket.iter().enumerate().filter(|(at, it)| !bucket[..*at].contains(it))
+            {
+                let found = table.with_hash_prefix(prefix).map(|record| Item(record).key());
+                keys.extend(found.filter(|key| slot::of(key) == slot));
+                if keys.len() >= most {
+                    keys.truncate(most);
+                    return keys;
+                }
+            }
+        }
+        keys
+    }
+
+    /// Deletes a few keys of a slot that another node has taken, and says whether any are left.
+    pub fn drop_some_of_slot(&mut self, slot: u16) -> bool {
+        self.settle();
+        let keys: Vec<Box<[u8]>> = self.keys_in_slot(slot, 64).into_iter().map(Box::from).collect();
+        keys.iter().for_each(|key| self.disown(key));
+        self.count_in_slot(slot) > 0
+    }
+}
