@@ -70,7 +70,9 @@ fn lset(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult {
 }
 
 fn lrem(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult {
-    let (from, most) = from_end(args.int(2)?)?;
+    // Older servers take the lowest count too, and propagate it.
+    let lowest = if cx.db.is_replaying() { -i64::MAX } else { i64::MIN };
+    let (from, most) = from_end(args.int(2)?.max(lowest))?;
     let removed = cx.db.entry::<List>(args.key(1))?.edit(|list| {
         let removed = list.remove(args.word(3), from, all_if_zero(most), cx.limits);
         (removed, Change::counted(removed, Event::LRem))

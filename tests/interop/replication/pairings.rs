@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use ruddle::collections::hash::LATEST_DEADLINE;
+
 use super::proxy::{Cut, Proxy};
 use super::{catch_up, count, follow, start, tell};
 use crate::data::{Data, assert_same, data_of, folder_with};
@@ -147,6 +149,7 @@ impl Chain {
 /// Whether these servers can be expected to agree after a command.
 fn is_fair(kinds: &[Kind], sent: &Request) -> bool {
     let (sent, is_scripted) = (relayed(sent).unwrap_or(sent), relayed(sent).is_some());
+    let has = |keyword| sent.iter().any(|word| is_keyword(word, keyword));
     match command_name(sent).as_str() {
         // Redis 6 propagates these even if it sends the whole script too.
         "xreadgroup" | "xclaim" | "xautoclaim" => !is_scripted || kinds[0] != Some(Peer::Redis6),
@@ -156,7 +159,9 @@ fn is_fair(kinds: &[Kind], sent: &Request) -> bool {
             sent.iter().filter(|word| is_time(word)).count() < 2
         }
         // When it only lengthens a string, no peer propagates that.
-        "bitfield" => kinds[0] == RUDDLE || !sent.iter().any(|word| is_keyword(word, "FAIL")),
+        "bitfield" => kinds[0] == RUDDLE || !has("FAIL"),
+        // After some approximate trims that mind the groups, Redis's own replicas differ too.
+        "xadd" | "xtrim" if kinds[0] == REDIS => !has("~") || !(has("DELREF") || has("ACKED")),
         // Redis 6.2.6 crashes on some ranges.
         "zrangestore" => kinds[0] != Some(Peer::Redis6),
         _ => !kinds[1..].contains(&VALKEY) || !has_no_form_for_valkey(sent),
@@ -180,6 +185,10 @@ fn propagated(master: Kind, mut data: Data) -> Data {
         // Redis 6 sends a time to live, which each server counts from its own clock.
         if is_old && *deadline != -1 {
             *deadline = 0;
+        }
+        // Valkey allows later deadlines than Ruddle holds.
+        if let Contents::TimedHash(fields) = contents {
+            fields.iter_mut().for_each(|(.., at)| *at = LATEST_DEADLINE.min(*at));
         }
         let Contents::Stream(stream) = contents else { continue };
         if is_old {
