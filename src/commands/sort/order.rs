@@ -120,6 +120,8 @@ fn number_leads(db: &Keyspace, pattern: &Pattern<'_>, elements: &[&[u8]]) -> Cmd
     follow(db, elements.iter().map(|&element| (pattern, element)), |weight| {
         let number = match weight.unwrap_or(StrView::Int(0)) {
             StrView::Int(number) => Some(number as f64),
+            // Older servers are laxer, and propagate the command.
+            text if db.is_replaying() => float::parse_lenient(&text.contiguous(&mut Digits::new())),
             text => float::parse(&text.contiguous(&mut Digits::new())),
         };
         // Adding zero makes the two zeros one.

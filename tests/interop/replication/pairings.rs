@@ -162,7 +162,8 @@ fn is_fair(kinds: &[Kind], sent: &Request) -> bool {
         "bitfield" => kinds[0] == RUDDLE || !has("FAIL"),
         // After some approximate trims that mind the groups, Redis's own replicas differ too.
         "xadd" | "xtrim" if kinds[0] == REDIS => !has("~") || !(has("DELREF") || has("ACKED")),
-        // Redis 6.2.6 crashes on some ranges.
+        // Redis 6.2.6 crashes on some ranges and offsets.
+        "setrange" => kinds[0] != Some(Peer::Redis6) || sent.get(2).is_none_or(|at| at.len() < 19),
         "zrangestore" => kinds[0] != Some(Peer::Redis6),
         _ => !kinds[1..].contains(&VALKEY) || !has_no_form_for_valkey(sent),
     }
@@ -195,9 +196,10 @@ fn propagated(master: Kind, mut data: Data) -> Data {
             (stream.entries_added, stream.max_deleted_id) = Default::default();
         }
         for group in &mut stream.groups {
-            // Redis 6 lets a deleted entry be claimed, where later versions forget it.
+            // Redis 6 lets a deleted entry be claimed, where later versions forget it, and Redis 8
+            // does not propagate a DELREF of one.
             let exists = |id: &Vec<u8>| stream.entries.iter().any(|entry| entry[0] == *id);
-            group.pending.retain(|(id, ..)| !is_old || exists(id));
+            group.pending.retain(|(id, ..)| exists(id));
             // No peer propagates a reading of a consumer's history, or every new consumer.
             group.pending.iter_mut().for_each(|(.., deliveries)| *deliveries = 0);
             (group.consumers, group.entries_read) = Default::default();
