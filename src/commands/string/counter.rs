@@ -73,7 +73,9 @@ fn add(cx: &mut WriteCx<'_>, args: &Args<'_>, increment: i64) -> CmdResult {
 }
 
 fn decrby(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult {
-    add(cx, args, args.int(2)?.checked_neg().ok_or(CmdError::DecrementOverflow)?)
+    // Redis 6 lets the negation wrap, and propagates the command.
+    let wrapped = cx.db.is_replaying().then_some(i64::MIN);
+    add(cx, args, args.int(2)?.checked_neg().or(wrapped).ok_or(CmdError::DecrementOverflow)?)
 }
 
 fn incrbyfloat(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> {
