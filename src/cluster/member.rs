@@ -28,6 +28,11 @@ pub struct Member {
     pub overflows: u64,
     /// Why the last save of the node file failed, if it did.
     pub save_failure: Option<Box<str>>,
+    /// How many changes have asked for a draft of the node file, and how many are in one.
+    pub drafts_wanted: u64,
+    pub drafts_written: u64,
+    /// The checksums of the node files that may be in force: the last saved, and any tried since.
+    pub node_files: Vec<u64>,
     /// The version that the engine routes by.
     routed: Option<u64>,
     /// Slots that are gone, but may have keys left.
@@ -103,7 +108,18 @@ pub fn facts<S: Subsystems>(engine: &mut Engine<S>) -> Facts {
 impl Member {
     pub fn new(cluster: Cluster) -> Self {
         let (errands, unsent, lost) = Default::default();
-        Self { cluster, errands, unsent, overflows: 0, save_failure: None, routed: None, lost }
+        Self {
+            cluster,
+            errands,
+            unsent,
+            overflows: 0,
+            node_files: Vec::new(),
+            drafts_wanted: 0,
+            drafts_written: 0,
+            save_failure: None,
+            routed: None,
+            lost,
+        }
     }
 
     pub fn follow_config<S>(&mut self, engine: &mut Engine<S>) {
@@ -193,6 +209,9 @@ impl Member {
                     engine.request_service();
                 }
                 errand => {
+                    if let Output::Save { contents, .. } = &errand {
+                        self.node_files.push(super::draft::checksum(contents.as_bytes()));
+                    }
                     self.errands.push(errand);
                     engine.request_service();
                 }

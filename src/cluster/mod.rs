@@ -14,6 +14,7 @@
 mod admin;
 mod claims;
 mod codec;
+pub mod draft;
 mod error;
 mod failover;
 mod gossip;

@@ -5,6 +5,8 @@
 //! restart never takes back anything that another node has heard, and a slow disk does not make
 //! this node look dead.
 
+use std::borrow::Cow;
+
 use super::message::Body;
 use super::names::Id;
 use super::slots::Slots;
@@ -123,16 +125,25 @@ impl Cluster {
         if !is_dirty || running.is_some() || is_too_soon {
             return;
         }
-        let promoted = self.failover.promotion_epoch().map(|epoch| {
-            let mut view = self.view.clone();
-            view.promote(epoch);
-            view
-        });
-        let view = promoted.as_ref().unwrap_or(&self.view);
+        let view = self.view_to_save();
+        let (record, contents) = (Record::of(&view), view.to_file());
         self.saving.is_dirty = false;
         self.saving.started += 1;
-        self.saving.running = Some(Record::of(view));
-        self.outputs.push(Output::Save { serial: self.saving.started, contents: view.to_file() });
+        self.saving.running = Some(record);
+        self.outputs.push(Output::Save { serial: self.saving.started, contents });
+    }
+
+    /// What a save would write now.
+    pub fn file_contents(&self) -> String {
+        self.view_to_save().to_file()
+    }
+
+    fn view_to_save(&self) -> Cow<'_, View> {
+        let mut view = Cow::Borrowed(&self.view);
+        if let Some(epoch) = self.failover.promotion_epoch() {
+            view.to_mut().promote(epoch);
+        }
+        view
     }
 
     /// Notes a change, and returns the serial of the save that will hold it.

@@ -128,7 +128,7 @@ fn private() -> OpenOptions {
     options
 }
 
-fn missing_is<T>(default: T, result: io::Result<T>) -> io::Result<T> {
+pub fn missing_is<T>(default: T, result: io::Result<T>) -> io::Result<T> {
     result
         .or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(default) } else { Err(error) })
 }

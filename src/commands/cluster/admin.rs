@@ -22,25 +22,42 @@ fn at_most(words: usize, args: &Args<'_>) -> CmdResult {
     if args.len() > words { Err(refusal(text)) } else { Ok(()) }
 }
 
+/// How far a change must have come before it is answered.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kept {
+    /// It outlives the process. See [`crate::cluster::draft`].
+    Drafted,
+    Synced,
+}
+
 /// `work` is told whether the node has keys.
 fn change(cx: &mut ServerCx<'_>, work: impl FnOnce(&mut Cluster, bool) -> CmdResult) -> CmdResult {
-    change_and_say(cx, |cluster, has_keys| work(cluster, has_keys).map(|()| "OK".into()))
+    change_and_say(cx, Kept::Synced, |cluster, has_keys| {
+        work(cluster, has_keys).map(|()| "OK".into())
+    })
 }
 
 fn change_and_say(
     cx: &mut ServerCx<'_>,
+    kept: Kept,
     work: impl FnOnce(&mut Cluster, bool) -> CmdResult<String>,
 ) -> CmdResult {
     let done = member::with(cx.engine, |member, engine| {
         work(&mut member.cluster, engine.keyspace.size(0).keys > 0)
     });
     let status = done.ok_or(CmdError::ClusterDisabled)??;
-    let serial = member_of(cx.engine)?.cluster.change_serial();
+    let member = cx.engine.services.member.as_mut().expect("it has just made the change");
+    member.drafts_wanted += u64::from(kept == Kept::Drafted);
+    let (serial, draft) = (member.cluster.change_serial(), member.drafts_wanted);
     cx.suspend(Suspension::Working, None, move |engine, reply, cannot_wait| {
         let member = member_of(engine).ok()?;
         let is_resetting = member.is_dropping_keys() && member.cluster.view().nodes().len() == 1;
+        let is_drafted = kept == Kept::Drafted && member.drafts_written >= draft;
         match &member.save_failure {
-            _ if cannot_wait || (member.cluster.is_saved(serial) && !is_resetting) => {
+            _ if cannot_wait
+                || is_drafted
+                || (member.cluster.is_saved(serial) && !is_resetting) =>
+            {
                 reply.status(&status);
                 Some(Ok(()))
             }
@@ -122,7 +139,9 @@ pub fn setslot(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
         }
     };
     let has_keys = cx.engine.keyspace.count_in_slot(slot) > 0;
-    change(cx, |cluster, _| Ok(cluster.set_slot(slot, action, has_keys)?))
+    change_and_say(cx, Kept::Drafted, |cluster, _| {
+        Ok(cluster.set_slot(slot, action, has_keys).map(|()| "OK".into())?)
+    })
 }
 
 pub fn replicate(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
@@ -162,7 +181,7 @@ pub fn set_config_epoch(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
 }
 
 pub fn bumpepoch(cx: &mut ServerCx<'_>, _: &Args<'_>) -> CmdResult {
-    change_and_say(cx, |cluster, _| {
+    change_and_say(cx, Kept::Synced, |cluster, _| {
         let (is_new, epoch) = cluster.bump_epoch();
         Ok(format!("{} {epoch}", if is_new { "BUMPED" } else { "STILL" }))
     })

@@ -46,6 +46,7 @@ fn inform<R>(shell: &Shell, work: impl FnOnce(&mut Member, &mut Engine) -> R) ->
 pub async fn run(shell: Rc<Shell>) {
     inform(&shell, Member::account_for_keys);
     shell.bus.is_running.get_or_init(|| ());
+    spawn_local(node_file::write_drafts(Rc::clone(&shell)));
     let mut ticks = tokio::time::interval(Duration::from_millis(TICK));
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
     loop {

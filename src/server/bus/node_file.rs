@@ -1,15 +1,17 @@
 //! Reading, locking and replacing the node file.
 
-use std::io::{self, ErrorKind};
+use std::fs::File;
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::inform;
 use crate::cluster::member::{self, Member};
-use crate::cluster::{Cluster, Output};
+use crate::cluster::{Cluster, Output, draft};
 use crate::commands::Engine;
 use crate::config::Config;
-use crate::persistence::disk::{Disk, FileSystem, Lock};
+use crate::persistence::disk::{Disk, FileSystem, Lock, missing_is};
 use crate::persistence::layout::hidden_twin;
 use crate::server::host::SystemClock;
 use crate::server::offload::offload;
@@ -30,10 +32,11 @@ pub fn join(engine: &mut Engine) -> Result<Lock, StartError> {
         _ => error,
     });
     let lock = lock.map_err(cannot(format!("lock {path:?}")))?;
-    let text = match std::fs::read(&path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(Vec::new()),
-        read => read,
-    };
+    let read = |path: &Path| missing_is(Vec::new(), std::fs::read(path));
+    let text = read(&path).and_then(|file| {
+        let drafts = [read(&draft_path(&path, 0))?, read(&draft_path(&path, 1))?];
+        Ok(draft::latest(&file, &drafts).to_vec())
+    });
     engine.read_clock(&SystemClock);
     let (settings, now) = (member::settings(engine.config()), engine.keyspace.now() as u64);
     let cluster = text.and_then(|text| {
@@ -49,7 +52,11 @@ pub fn join(engine: &mut Engine) -> Result<Lock, StartError> {
         else {
             unreachable!("a node starts with a save")
         };
-        write(&path, &contents).map(|()| member.cluster.saved(serial))
+        write(&path, &contents)?;
+        member.cluster.saved(serial);
+        member.node_files = vec![draft::checksum(contents.as_bytes())];
+        (0..2)
+            .try_for_each(|number| missing_is((), std::fs::remove_file(draft_path(&path, number))))
     });
     saved.transpose().map_err(cannot(format!("write {path:?}")))?;
     Ok(lock)
@@ -57,11 +64,15 @@ pub fn join(engine: &mut Engine) -> Result<Lock, StartError> {
 
 pub async fn save(shell: Rc<Shell>, serial: u64, contents: String) {
     let path = path_of(shell.engine().config());
+    let sum = draft::checksum(contents.as_bytes());
     let saved = offload(move || write(&path, &contents)).await;
     inform(&shell, |member, engine| {
         let failure = saved.err().map(|error| Box::from(error.to_string()));
         match &failure {
-            None => member.cluster.saved(serial),
+            None => {
+                member.node_files.retain(|file| *file == sum);
+                member.cluster.saved(serial);
+            }
             Some(_) => member.cluster.save_failed(serial),
         }
         if let Some(cause) = failure.as_ref().filter(|_| member.save_failure.is_none()) {
@@ -72,6 +83,39 @@ pub async fn save(shell: Rc<Shell>, serial: u64, contents: String) {
         member.save_failure = failure;
         engine.request_service();
     });
+}
+
+fn draft_path(path: &Path, number: u64) -> PathBuf {
+    hidden_twin(path, &format!("draft{}", number % 2))
+}
+
+/// If a draft cannot be written, its commands wait for the node file instead.
+pub async fn write_drafts(shell: Rc<Shell>) {
+    let (path, mut covered) = (path_of(shell.engine().config()), 0);
+    for number in 0.. {
+        let (wanted, text) = shell
+            .until(|engine| {
+                let member =
+                    engine.services.member.as_ref().filter(|it| it.drafts_wanted > covered)?;
+                let text =
+                    draft::encode(number, &member.node_files, &member.cluster.file_contents());
+                Some((member.drafts_wanted, text))
+            })
+            .await;
+        covered = wanted;
+        let path = draft_path(&path, number);
+        let written = offload(move || {
+            let file =
+                File::options().write(true).create(true).truncate(false).mode(0o600).open(path);
+            file?.write_all(text.as_bytes())
+        });
+        if written.await.is_ok() {
+            inform(&shell, |member, engine| {
+                member.drafts_written = wanted;
+                engine.request_service();
+            });
+        }
+    }
 }
 
 fn write(path: &Path, contents: &str) -> io::Result<()> {
