@@ -115,6 +115,8 @@ config! {
     timeout: u64 = 0, "timeout", Mutable, Integer(0, INT_MAX);
     /// How many clients may be connected at once.
     maxclients: usize = 10_000, "maxclients", Mutable, Integer(1, u32::MAX as i64);
+    /// How many threads serve clients. One executes commands, and any others read, parse and write.
+    io_threads: usize = 1, "io-threads", StartUp, Integer(1, 256);
     /// The number of databases that `SELECT` chooses from.
     databases: usize = 16, "databases", StartUp, Integer(1, 65536);
 

@@ -33,7 +33,6 @@ pub const PARAMETERS: &[Parameter] = &[
     row("socket-mark-id", StartUp, Integer(0, u32::MAX as i64), &["0"],
         "Ruddle does not mark its sockets"),
     row("unixsocketgroup", StartUp, Text, &[""], "Ruddle does not change its socket's group"),
-    row("io-threads", StartUp, Integer(1, 256), &["1"], "Ruddle serves clients from one thread"),
 
     row("log-format", Mutable, Choice("legacy logfmt json"), &["legacy"], ONE_LOG_FORMAT),
     row("log-timestamp-format", Mutable, Choice("legacy iso8601 milliseconds"), &["legacy"],

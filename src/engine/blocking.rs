@@ -219,7 +219,12 @@ impl<S> Engine<S> {
             let mut passed = 0;
             while let Some((ticket, slot)) = self.next_served_by(db, &key, passed) {
                 passed = ticket;
-                self.serve(slot);
+                if self.has_left.is_some_and(|has_left| has_left(&self.clients[slot].peer)) {
+                    self.abandon_wait(slot);
+                    self.news.wake.push(slot);
+                } else {
+                    self.serve(slot);
+                }
             }
         }
         self.keyspace.select(home);

@@ -58,6 +58,8 @@ pub struct Client {
     pub output: Output,
     /// Whether that is so, or it is in the middle of a paused unit.
     pub is_running: bool,
+    /// What an I/O thread has been given and has not sent, once that is much.
+    pub(super) in_transit: usize,
     /// Pushes that cannot go into the output yet.
     pub(super) pushes: Option<Box<Output>>,
     pub db: usize,
@@ -189,6 +191,7 @@ impl Clients {
         ClientSlot(self.slots.insert(Client {
             output: Output::default(),
             is_running: false,
+            in_transit: 0,
             pushes: None,
             db: 0,
             transaction: Transaction::default(),

@@ -44,6 +44,14 @@ impl<S> Engine<S> {
     }
 
     #[inline]
+    pub fn request_limits(&self, slot: ClientSlot) -> resp::Limits {
+        resp::Limits {
+            max_bulk_len: self.config.proto_max_bulk_len,
+            authenticated: !self.needs_auth(slot),
+        }
+    }
+
+    #[inline]
     fn run_batches(
         &mut self,
         slot: ClientSlot,
@@ -75,11 +83,7 @@ impl<S> Engine<S> {
             } else if self.now_us >= deadline {
                 return Turn::TimeUp;
             }
-            let limits = resp::Limits {
-                max_bulk_len: self.config.proto_max_bulk_len,
-                authenticated: !self.needs_auth(slot),
-            };
-            match input.batch(limits) {
+            match input.batch(self.request_limits(slot)) {
                 Ok(batch) if batch.is_empty() => return Turn::NeedsInput,
                 Ok(batch) => {
                     let executed = self.run_batch(slot, batch, reply, clock, deadline);

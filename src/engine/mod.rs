@@ -132,6 +132,9 @@ pub struct Engine<S: 'static> {
     /// What clients are told while a unit is paused.
     pub busy_error: CmdError,
     watchers: Watchers,
+    /// Asks a blocked client's socket whether it is closed, where the news of that could come
+    /// after the push that another client sent later.
+    pub has_left: Option<fn(&Peer) -> bool>,
     blocking: Blocking,
     /// Left by the running command if it found nothing.
     block_request: Option<Block>,
@@ -190,6 +193,7 @@ impl<S> Engine<S> {
             unit: Unit::default(),
             busy_error: CmdError::BusyScript,
             watchers: Watchers::default(),
+            has_left: None,
             blocking: Blocking::default(),
             block_request: None,
             news: News::default(),

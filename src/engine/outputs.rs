@@ -13,7 +13,7 @@ impl Client {
 
     /// All that is unsent, in bytes.
     pub fn unsent(&self) -> usize {
-        self.output.len() + self.pushes.as_ref().map_or(0, |pushes| pushes.len())
+        self.in_transit + self.output.len() + self.pushes.as_ref().map_or(0, |pushes| pushes.len())
     }
 
     /// Moves the pushes that have waited to the end of `output`, which is the client's.
@@ -100,8 +100,32 @@ impl<S> Engine<S> {
     /// Accounts for bytes of a client's output that its socket has taken.
     #[inline]
     pub fn note_sent(&mut self, slot: ClientSlot, count: usize) {
+        self.clients[slot].output.advance(count);
+        self.count_sent(slot, count);
+    }
+
+    /// Removes all of what [`Self::sendable`] gave, for another thread to send.
+    pub fn take_to_send(&mut self, slot: ClientSlot) -> Output {
+        let own = &mut self.clients[slot].output;
+        let output = std::mem::take(own);
+        own.protocol = output.protocol;
+        self.count_sent(slot, output.len());
+        output
+    }
+
+    /// Says how much that thread still holds, which counts against the limits.
+    #[inline]
+    pub fn note_in_transit(&mut self, slot: ClientSlot, count: usize) {
         let client = &mut self.clients[slot];
-        client.output.advance(count);
+        if std::mem::replace(&mut client.in_transit, count) != count {
+            client.last_active = self.keyspace.now();
+            self.enforce_total_limit(slot);
+        }
+    }
+
+    #[inline]
+    fn count_sent(&mut self, slot: ClientSlot, count: usize) {
+        let client = &mut self.clients[slot];
         client.output.return_buffer(&mut self.spare_buffers);
         client.bytes_out += count as u64;
         client.last_active = self.keyspace.now();

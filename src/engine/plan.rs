@@ -2,9 +2,10 @@
 
 use smallvec::SmallVec;
 
-use super::{Args, Engine, Registered};
+use super::{Args, ClientSlot, Engine, Registered};
+use crate::collections::memory::{prefetch, prefetch_all};
 use crate::keyspace::Probe;
-use crate::resp::{BATCH, Batch};
+use crate::resp::{BATCH, Batch, Input};
 use crate::text::short;
 
 /// Loading more keys at once would push the first ones out of the cache.
@@ -28,6 +29,37 @@ impl<S> Engine<S> {
         self.prepare_many(batch, commands);
     }
 
+    /// Loads the keys of clients that have one request each, which have nothing to overlap with
+    /// but each other.
+    pub fn prepare_together<'a>(
+        &self,
+        inputs: impl Iterator<Item = (ClientSlot, &'a Input)> + Clone,
+    ) {
+        inputs.clone().for_each(|(_, input)| prefetch_all(std::slice::from_ref(input)));
+        for address in inputs.clone().flat_map(|(_, input)| input.addresses()) {
+            prefetch(address);
+            prefetch(address.wrapping_add(64));
+        }
+        let mut probes = SmallVec::<[Probe<'_>; MAX_PROBES]>::new();
+        for (slot, input) in inputs.take(MAX_PROBES) {
+            let batch = input.parsed();
+            if batch.len() == 1 && self.clients[slot].db == self.keyspace.selected() {
+                let args = Args(batch.request(0));
+                let command =
+                    self.commands.resolve(&args).filter(|it| it.row.arity.allows(args.len()));
+                probes.extend(command.and_then(|command| self.probe_only_key(command, &args)));
+            }
+        }
+        self.keyspace.prefetch(&mut probes);
+    }
+
+    #[inline(always)]
+    fn probe_only_key<'a>(&self, command: &Registered<S>, args: &Args<'a>) -> Option<Probe<'a>> {
+        let (key, member) =
+            (command.only_key?, command.row.member.filter(|&member| member < args.len()));
+        Some(self.keyspace.probe(args.hashed_key(key), member.map(|at| args.hashed_key(at))))
+    }
+
     #[inline(never)]
     fn prepare_many(&self, batch: Batch<'_>, commands: &mut [Resolved<S>; BATCH]) {
         let mut probes = SmallVec::<[Probe<'_>; MAX_PROBES]>::new();
@@ -43,11 +75,8 @@ impl<S> Engine<S> {
                 command.filter(|command| command.is_plain).map(|command| (args.word(0), command));
             *resolved = command.filter(|command| command.row.arity.allows(args.len()));
             let Some(command) = resolved.filter(|_| probes.len() < MAX_PROBES) else { continue };
-            if let Some(key) = command.only_key {
-                let member = command.row.member.filter(|&member| member < args.len());
-                probes.push(
-                    self.keyspace.probe(args.hashed_key(key), member.map(|at| args.hashed_key(at))),
-                );
+            if let Some(probe) = self.probe_only_key(command, &args) {
+                probes.push(probe);
                 continue;
             }
             for keys in command.row.key_specs.iter().filter_map(|spec| spec.positions(&args)) {

@@ -109,18 +109,60 @@ impl Input {
         if self.executed == self.requests.len() {
             self.drop_executed_requests();
             if self.error.is_none() {
-                self.error = self.parse(limits).err();
+                self.error = self.parse(limits, BATCH, BATCH_WORDS).err();
             }
             if let (Some(error), []) = (self.error, &self.requests[..]) {
                 return Err(error);
             }
         }
-        Ok(Batch {
+        Ok(self.parsed())
+    }
+
+    /// Those of them that are parsed already.
+    #[inline]
+    pub fn parsed(&self) -> Batch<'_> {
+        let waiting = &self.requests[self.executed..];
+        let requests = &waiting[..waiting.len().min(BATCH)];
+        Batch {
             buffer: &self.buffer,
             spans: &self.parser.spans,
             large: &self.parser.large,
-            requests: &self.requests[self.executed..],
-        })
+            requests,
+        }
+    }
+
+    /// Parses all that has come, so that the thread that executes it need not.
+    pub fn parse_ahead(&mut self, limits: Limits) {
+        if self.executed == self.requests.len() && self.error.is_none() {
+            self.drop_executed_requests();
+            self.error = self.parse(limits, usize::MAX, 16 * BATCH_WORDS).err();
+        }
+    }
+
+    /// Where its bytes, words and requests start, for loading what another core has written.
+    #[inline]
+    pub fn addresses(&self) -> [*const u8; 3] {
+        [self.buffer.as_ptr(), self.parser.spans.as_ptr().cast(), self.requests.as_ptr().cast()]
+    }
+
+    pub fn has_buffer(&self) -> bool {
+        self.buffer.capacity() > 0
+    }
+
+    /// Gives an input that has no buffer yet a smaller one than usual.
+    pub fn start_with_room(&mut self, room: usize) {
+        if !self.has_buffer() {
+            self.buffer.reserve_exact(room);
+        }
+    }
+
+    /// Adds bytes as a read from the socket would.
+    pub fn receive(&mut self, mut bytes: &[u8]) {
+        while !bytes.is_empty() {
+            let mut target = self.read_target();
+            let count = bytes.len().min(target.remaining_mut());
+            target.put_slice(bytes.split_off(..count).expect("it is that long"));
+        }
     }
 
     /// Marks the first `count` requests of the batch as executed.
@@ -130,13 +172,18 @@ impl Input {
     }
 
     #[inline]
-    fn parse(&mut self, limits: Limits) -> Result<(), ProtocolError> {
+    fn parse(
+        &mut self,
+        limits: Limits,
+        requests: usize,
+        words: usize,
+    ) -> Result<(), ProtocolError> {
         // A login lifts the limits for the very next request.
-        let most = if limits.authenticated { BATCH } else { 1 };
+        let most = if limits.authenticated { requests } else { 1 };
         self.return_overrun();
         let mut first = 0;
         while self.requests.len() < most
-            && first < BATCH_WORDS
+            && first < words
             && self.parser.advance(&mut self.buffer, limits)?
         {
             let end = self.parser.spans.len();

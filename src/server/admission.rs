@@ -9,8 +9,9 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use socket2::{SockRef, TcpKeepalive};
-use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
-use tokio::net::TcpStream;
+use tokio::io::AsyncWriteExt;
+use tokio::net::{TcpStream, UnixStream};
+use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
 use tokio::task::spawn_local;
 
@@ -19,6 +20,8 @@ use super::host::SystemClock;
 use super::listener::Arrival;
 use super::shell::Shell;
 use super::tls::TlsStream;
+use super::transport::Direct;
+use super::wire::Duplex;
 use crate::commands::Engine;
 use crate::engine::{ClientSlot, CmdError, Peer};
 
@@ -38,7 +41,9 @@ pub async fn accept_forever(shell: Rc<Shell>) {
         match poll_fn(|cx| shell.network.listeners.poll_accept(cx)).await {
             Ok(arrival) => {
                 failing = false;
-                receive(&shell, arrival);
+                if let Err(error) = receive(&shell, arrival) {
+                    tracing::debug!(%error, "connection lost");
+                }
             }
             Err(error) if error.kind() == ErrorKind::ConnectionAborted => {}
             Err(error) => {
@@ -51,18 +56,26 @@ pub async fn accept_forever(shell: Rc<Shell>) {
     }
 }
 
-fn receive(shell: &Rc<Shell>, arrival: Arrival) {
+fn receive(shell: &Rc<Shell>, arrival: Arrival) -> io::Result<()> {
+    let thread = shell.io_threads.choose();
+    let runtime = thread.map(|number| &shell.io_threads.thread(number).runtime);
     match arrival {
-        Arrival::Tcp { stream, address, is_tls } => {
-            let keepalive = shell.engine().config().tcp_keepalive;
-            match prepare_tcp(&stream, address, keepalive) {
-                Ok(peer) if is_tls => admit_tls(shell, stream, Peer { is_tls, ..peer }),
-                Ok(peer) => admit(shell, stream, peer),
-                Err(error) => tracing::debug!(%address, %error, "connection lost"),
+        Arrival::Tcp { mut stream, address, is_tls } => {
+            let peer = Peer {
+                is_tls,
+                ..prepare_tcp(&stream, address, shell.engine().config().tcp_keepalive)?
+            };
+            if let Some(_context) = runtime.map(Handle::enter) {
+                stream = TcpStream::from_std(stream.into_std()?)?;
+            }
+            if is_tls {
+                admit_tls(shell, stream, peer, thread)
+            } else {
+                admit(shell, stream, peer, thread)
             }
         }
         Arrival::Bus(stream) => super::bus::accept(shell, stream),
-        Arrival::Unix(stream, name) => {
+        Arrival::Unix(mut stream, name) => {
             let peer = Peer {
                 address: name.clone(),
                 local_address: name,
@@ -71,9 +84,30 @@ fn receive(shell: &Rc<Shell>, arrival: Arrival) {
                 is_unix: true,
                 is_local: true,
             };
-            admit(shell, stream, peer);
+            if let Some(_context) = runtime.map(Handle::enter) {
+                stream = UnixStream::from_std(stream.into_std()?)?;
+            }
+            admit(shell, stream, peer, thread);
         }
     }
+    Ok(())
+}
+
+/// `thread` is the I/O thread that the socket is registered with, if any.
+fn start_serving(
+    shell: Rc<Shell>,
+    slot: ClientSlot,
+    stream: impl Duplex + Send + 'static,
+    thread: Option<usize>,
+) {
+    match thread {
+        None => spawn_local(connection::serve(shell, slot, Direct(stream))),
+        Some(thread) => {
+            let id = shell.engine().clients[slot].id;
+            let remote = shell.io_threads.hand_over(thread, slot, id, Box::new(stream));
+            spawn_local(connection::serve(shell, slot, remote))
+        }
+    };
 }
 
 pub fn prepare_tcp(stream: &TcpStream, address: SocketAddr, keepalive: u64) -> io::Result<Peer> {
@@ -101,27 +135,28 @@ pub fn prepare_tcp(stream: &TcpStream, address: SocketAddr, keepalive: u64) -> i
 
 fn admit(
     shell: &Rc<Shell>,
-    stream: impl AsyncRead + AsyncWrite + AsFd + Unpin + 'static,
+    stream: impl Duplex + AsFd + Send + 'static,
     peer: Peer,
+    thread: Option<usize>,
 ) {
     let admission = shell.engine().connect(peer, &SystemClock);
     match admission {
-        Ok(slot) => drop(spawn_local(connection::serve(Rc::clone(shell), slot, stream))),
+        Ok(slot) => start_serving(Rc::clone(shell), slot, stream, thread),
         // A new socket has room for one line, and a client that has gone needs no explanation.
         Err(refusal) => drop(SockRef::from(&stream).send(format!("-{refusal}\r\n").as_bytes())),
     }
 }
 
 /// It is a client before its handshake, so it counts against `maxclients` and can be killed.
-fn admit_tls(shell: &Rc<Shell>, socket: TcpStream, peer: Peer) {
+fn admit_tls(shell: &Rc<Shell>, socket: TcpStream, peer: Peer, thread: Option<usize>) {
     let admission = shell.engine().connect(peer, &SystemClock);
     match admission {
-        Ok(slot) => drop(spawn_local(shake_hands(Rc::clone(shell), slot, socket))),
+        Ok(slot) => drop(spawn_local(shake_hands(Rc::clone(shell), slot, socket, thread))),
         Err(refusal) => explain(Rc::clone(shell), socket, refusal),
     }
 }
 
-async fn shake_hands(shell: Rc<Shell>, slot: ClientSlot, socket: TcpStream) {
+async fn shake_hands(shell: Rc<Shell>, slot: ClientSlot, socket: TcpStream, thread: Option<usize>) {
     let outcome = tokio::select! {
         outcome = shell.network.tls.accept(socket) => outcome,
         () = shell.killed(slot) => Err(ErrorKind::ConnectionAborted.into()),
@@ -130,7 +165,7 @@ async fn shake_hands(shell: Rc<Shell>, slot: ClientSlot, socket: TcpStream) {
         Ok(stream) => {
             log_in_by_certificate(&mut shell.engine(), slot, &stream);
             // A task of its own is smaller than this one, for as long as the client stays.
-            spawn_local(connection::serve(shell, slot, stream));
+            start_serving(shell, slot, stream, thread);
         }
         Err(error) => {
             report_failure(&shell.engine().clients[slot].peer.address, &error);

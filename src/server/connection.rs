@@ -1,33 +1,30 @@
 //! One connection: moving bytes between its socket and the engine.
 
-use std::future::{Future, poll_fn};
-use std::io::{self, IoSlice};
-use std::pin::{Pin, pin};
+use std::future::poll_fn;
+use std::io;
 use std::rc::Rc;
 use std::task::{Context, Poll};
-
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
 
 use super::host::SystemClock;
 use super::replication::serve_replica;
 use super::shell::Shell;
+use super::transport::{HeldInput, Transport};
 use crate::commands::Engine;
 use crate::engine::{ClientSlot, Fate, Relation, Suspension, Turn};
 use crate::replication;
-use crate::resp::Input;
 
 /// How many rounds of reading, running and writing a busy connection gets before the others.
 const ROUNDS: usize = 8;
 
 struct Connection<T> {
-    stream: T,
+    transport: T,
     slot: ClientSlot,
-    input: Option<Box<Input>>,
+    input: HeldInput,
     /// How the last turn ended.
     turn: Turn,
     /// The client has closed its side. It still gets the replies to what it sent.
     at_end_of_input: bool,
-    /// The stream holds bytes that its socket has not taken.
+    /// The transport holds bytes that its socket has not taken.
     unflushed: bool,
 }
 
@@ -38,38 +35,32 @@ enum Pause {
     Replicate,
 }
 
-pub async fn serve(
-    shell: Rc<Shell>,
-    slot: ClientSlot,
-    stream: impl AsyncRead + AsyncWrite + Unpin,
-) {
+pub async fn serve(shell: Rc<Shell>, slot: ClientSlot, transport: impl Transport) {
     shell.set_waker(slot, poll_fn(|cx| Poll::Ready(cx.waker().clone())).await);
     let mut connection = Connection {
-        stream,
+        transport,
         slot,
         input: None,
         turn: Turn::NeedsInput,
         at_end_of_input: false,
         unflushed: false,
     };
-    loop {
+    let ending = loop {
         match poll_fn(|cx| connection.poll(cx, &shell)).await {
             // Unlike waking itself, this lets the runtime look for other ready sockets first.
             Ok(Pause::Yield) => tokio::task::yield_now().await,
-            Ok(Pause::Close) => break,
-            Ok(Pause::Replicate) => {
-                let input = connection.input.take().unwrap_or_default();
-                // Boxed, or every connection would have room for a replica's state.
-                Box::pin(serve_replica(&shell, slot, &mut connection.stream, input)).await;
-                break;
-            }
-            Err(error) => {
-                tracing::debug!(client = shell.engine().clients[slot].peer.address, %error, "connection lost");
-                break;
-            }
+            ending => break ending,
         }
-    }
+    };
     connection.set_unflushed(false, &shell);
+    let outcome = match ending {
+        // Boxed, or every connection would have room for a replica's state.
+        Ok(Pause::Replicate) => Box::pin(connection.replicate(&shell)).await,
+        other => other.map(drop),
+    };
+    if let Err(error) = outcome {
+        tracing::debug!(client = shell.engine().clients[slot].peer.address, %error, "connection lost");
+    }
     if shell.engine().clients[slot].relation == Relation::Replica {
         let engine = &mut *shell.engine();
         replication::change(engine, |it, _| it.remove_replica(slot));
@@ -79,7 +70,7 @@ pub async fn serve(
     shell.set_waker(slot, std::task::Waker::noop().clone());
 }
 
-impl<T: AsyncRead + AsyncWrite + Unpin> Connection<T> {
+impl<T: Transport> Connection<T> {
     fn poll(&mut self, cx: &mut Context<'_>, shell: &Shell) -> Poll<io::Result<Pause>> {
         let engine = &mut *shell.engine();
         for _ in 0..ROUNDS {
@@ -91,10 +82,13 @@ impl<T: AsyncRead + AsyncWrite + Unpin> Connection<T> {
                 Fate::Killed => return Poll::Ready(Ok(Pause::Close)),
             }
             let busy = self.read_and_run(cx, shell, engine)?;
-            let sent = self.write(cx, engine)?;
-            let unflushed = Pin::new(&mut self.stream).poll_flush(cx)?.is_pending();
-            self.set_unflushed(unflushed, shell);
+            let sent = self.transport.send(cx, engine, self.slot)?;
             let client = &engine.clients[self.slot];
+            let is_ending = self.turn == Turn::Finished
+                || self.at_end_of_input
+                || client.relation == Relation::Replica;
+            let unflushed = !self.transport.is_flushed(cx, is_ending)?;
+            self.set_unflushed(unflushed, shell);
             let all_sent = client.unsent() == 0 && !unflushed;
             match self.turn {
                 Turn::Finished if all_sent => return Poll::Ready(Ok(Pause::Close)),
@@ -139,49 +133,36 @@ impl<T: AsyncRead + AsyncWrite + Unpin> Connection<T> {
         if self.turn == Turn::Finished || (client.is_waiting() && !is_blocked) {
             return Ok(false);
         }
-        let mut input = self.input.take().unwrap_or_else(|| shell.take_input());
         // A client that does not read its replies is still read from, since many libraries send a
         // whole pipeline first, and so is a blocked one, to see it leave. One that is only waiting
         // for the server is left to TCP to slow down.
         let held_back = is_blocked || (self.turn == Turn::OutputFull && !client.output.is_empty());
         let mut received = false;
-        if (self.turn == Turn::NeedsInput || held_back)
-            && !self.at_end_of_input
-            && let Poll::Ready(count) =
-                pin!(self.stream.read_buf(&mut input.read_target())).poll(cx)?
-        {
-            engine.note_received(self.slot, count);
-            (received, self.at_end_of_input) = (count > 0, count == 0);
+        if (self.turn == Turn::NeedsInput || held_back) && !self.at_end_of_input {
+            let can_spare_input = self.turn == Turn::NeedsInput || self.input.is_none();
+            let lend = can_spare_input.then(|| engine.request_limits(self.slot));
+            if let Poll::Ready(count) =
+                self.transport.poll_receive(cx, shell, &mut self.input, lend)?
+            {
+                engine.note_received(self.slot, count);
+                (received, self.at_end_of_input) = (count > 0, count == 0);
+            }
         }
         let may_go_on = self.turn != Turn::NeedsInput && !held_back;
         if received || may_go_on {
-            self.turn = engine.run(self.slot, &mut input, &SystemClock);
+            let input = self.input.get_or_insert_with(|| shell.take_input());
+            self.turn = engine.run(self.slot, input, &SystemClock);
             shell.act_on_news(engine);
         }
-        if input.is_idle() {
-            shell.return_input(input)
-        } else {
-            self.input = Some(input)
+        if let Some(input) = self.input.take_if(|input| input.is_idle()) {
+            self.transport.recycle(shell, input);
         }
         Ok(received || may_go_on)
     }
 
-    /// Says whether any bytes went.
-    #[inline]
-    fn write(&mut self, cx: &mut Context<'_>, engine: &mut Engine) -> io::Result<bool> {
-        let Some(output) = engine.sendable(self.slot) else { return Ok(false) };
-        let stream = Pin::new(&mut self.stream);
-        let written = match output.contiguous() {
-            Some(bytes) => stream.poll_write(cx, bytes),
-            None => stream.poll_write_vectored(cx, output.gather(&mut [IoSlice::new(&[]); 256])),
-        };
-        match written? {
-            Poll::Ready(0) => Err(io::ErrorKind::WriteZero.into()),
-            Poll::Ready(count) => {
-                engine.note_sent(self.slot, count);
-                Ok(true)
-            }
-            Poll::Pending => Ok(false),
-        }
+    async fn replicate(mut self, shell: &Shell) -> io::Result<()> {
+        let stream = self.transport.into_stream(&mut self.input).await?;
+        serve_replica(shell, self.slot, stream, self.input.unwrap_or_default()).await;
+        Ok(())
     }
 }

@@ -12,6 +12,7 @@ mod counter;
 mod cron;
 mod escort;
 mod host;
+mod io_threads;
 mod listener;
 mod log_sinks;
 mod logging;
@@ -27,6 +28,7 @@ mod signals;
 mod storage;
 mod supervision;
 pub mod tls;
+mod transport;
 mod upkeep;
 mod wire;
 
@@ -124,6 +126,7 @@ async fn serve(shell: &Rc<Shell>, supervisor: &mut Supervisor) -> Result<(), Sta
     tokio::task::spawn_local(stop_signals);
     let config = shell.engine().config().clone();
     shell.network.open(&config)?;
+    io_threads::start(shell, config.io_threads).map_err(cannot("start a thread"))?;
     let _socket_file = config.unixsocket.map(process::OwnedFile);
 
     let mut loading = pin!(storage::load(shell));

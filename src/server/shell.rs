@@ -9,6 +9,7 @@ use std::time::Duration;
 use tokio::sync::Notify;
 
 use super::bus::Bus;
+use super::io_threads::IoThreads;
 use super::logging::LogControl;
 use super::network::Network;
 use super::reaper::Reaper;
@@ -35,8 +36,9 @@ pub struct Shell {
     pub reaper: Reaper,
     log: LogControl,
     pub bus: Bus,
+    pub io_threads: IoThreads,
     pub network: Rc<Network>,
-    /// How many connections have replies that TLS has taken and the socket has not.
+    /// How many connections have replies that TLS or an I/O thread has taken and the socket has not.
     pub unflushed: Cell<usize>,
 }
 
@@ -52,6 +54,7 @@ impl Shell {
             reaper,
             log,
             bus: Bus::default(),
+            io_threads: IoThreads::default(),
             network,
             unflushed: Cell::new(0),
         }
@@ -120,7 +123,8 @@ impl Shell {
         }
     }
 
-    fn wake(&self, slot: ClientSlot) {
+    #[inline]
+    pub fn wake(&self, slot: ClientSlot) {
         // A connection that has not run yet has no waker, and needs none.
         if let Some(waker) = self.wakers.borrow().get(slot.index()) {
             waker.wake_by_ref();

@@ -111,3 +111,18 @@ fn a_repeated_message_is_added_again_only_once_it_is_forgotten() {
     h.advance_ms(2000);
     h.check(&[("XADD s IDMP p b * f v", &id(3999, 0))]);
 }
+
+#[test]
+fn a_count_of_entries_read_above_those_added_is_replayed_as_it_is() {
+    let (mut origin, mut copy) = (Harness::new(), Harness::new());
+    origin.start_logging();
+    origin.say(origin.client, "XADD s 1 f v; XADD s 2 f v; XGROUP CREATE s g 1 ENTRIESREAD 2");
+    origin.call("XREADGROUP GROUP g c STREAMS s >");
+    let mut log = ruddle::resp::Input::default();
+    log.feed(&origin.engine.propagation.log.stream.take_bytes());
+    copy.engine.keyspace.set_expiry_mode(ruddle::keyspace::ExpiryMode::Ignore);
+    copy.engine.replay(copy.client, &mut log).unwrap();
+    let groups = origin.say(origin.client, "XINFO GROUPS s");
+    assert!(groups.contains("entries-read :3"), "{groups}");
+    assert_eq!(copy.say(copy.client, "XINFO GROUPS s"), groups);
+}

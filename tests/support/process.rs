@@ -179,11 +179,14 @@ impl Server {
         // A config file must come before any option.
         let names_file = arguments.first().is_some_and(|first| !first.starts_with("--"));
         let (file, options) = arguments.split_at(usize::from(names_file));
+        // This runs a whole suite in the other mode.
+        let threads = std::env::var("RUDDLE_IO_THREADS").ok().filter(|_| program == ruddle());
         let child = Command::new(program)
             .args(file)
             .args(["--bind", "127.0.0.1", "--port", &port.to_string()])
             .arg("--unixsocket")
             .arg(scratch.path().join("socket"))
+            .args(threads.iter().flat_map(|count| ["--io-threads", count]))
             .args(options)
             .current_dir(&folder)
             // Redis's SORT ALPHA follows the locale.

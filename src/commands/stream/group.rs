@@ -117,8 +117,11 @@ fn create(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> {
 
 fn setid(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> {
     let (_, read) = parse_options(args, false)?;
+    let is_replaying = cx.db.is_replaying();
     let (stream, mut changes) = existing(cx.db, args)?;
-    let (last_id, added) = (stream.last_id, stream.entries_added);
+    // Reading can take the count past the entries that were added, and is logged as this command.
+    let (last_id, added) =
+        (stream.last_id, if is_replaying { u64::MAX } else { stream.entries_added });
     let group = named(stream, args)?;
     if args.len() > 7 {
         return Err(subcommand_syntax(args, "XGROUP"));

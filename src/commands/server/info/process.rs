@@ -29,7 +29,7 @@ pub fn server(engine: &Engine, out: &mut Report) {
     out.field("hz", 1000 / TICK_MS);
     out.field("executable", on_one_line(&std::env::current_exe().unwrap_or_default()));
     out.field("config_file", on_one_line(&config_file));
-    out.field("io_threads_active", 0);
+    out.field("io_threads_active", u8::from(engine.config().io_threads > 1));
 }
 
 fn on_one_line(path: &Path) -> String {
