@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use super::Migration;
 use super::scripting::Busy;
 use super::server::REDIS_VERSION;
 use crate::cluster::member::{self, Member};
@@ -17,7 +18,7 @@ pub struct Services {
     /// Present in cluster mode.
     pub member: Option<Box<Member>>,
     /// Waiting for the server to carry them out.
-    pub migrations: VecDeque<super::Migration>,
+    pub migrations: VecDeque<Migration>,
     pub scripting: Scripting,
     pub busy_script: Option<Box<Busy>>,
     pub host: Box<dyn Host>,

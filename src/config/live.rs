@@ -2,100 +2,25 @@
 
 use std::path::PathBuf;
 
+use super::Directive;
 use super::cluster::{ENDPOINT_TYPES, EndpointType, Name};
 use super::memory::{POLICIES, Policy, Share, SizeOrPercent};
 use super::monitoring::{AUDIENCES, Audience, Percentiles};
-use super::network::{Addresses, BindAddress, BufferLimits, Host, LimitsByClass};
+use super::network::{Addresses, BindAddress, BufferLimits, LimitsByClass, every_interface};
 use super::notify::{Notify, NotifyLetters};
 use super::parameter::{Access, Field, Parameter, Remembered, Role};
 use super::persistence::{FSYNC_POLICIES, Fsync, ShutdownOptions, ShutdownWords};
 use super::process::{
-    OOM_ADJUSTMENTS, OomAdjustment, OomScores, SUPERVISIONS, SYSLOG_FACILITIES, Supervision,
+    LOG_LEVELS, LogLevel, OOM_ADJUSTMENTS, OomAdjustment, OomScores, SUPERVISIONS,
+    SYSLOG_FACILITIES, Supervision,
 };
 use super::replication::{DISKLESS_LOADS, DisklessLoad, Endpoint, Master, OptionalHost};
+use super::rows::config;
 use super::syntax::{
-    Choice, Directory, FileName, FilePath, Flag, INT_MAX, Integer, MB, OptionalPath, Permissions,
-    SavePoints, Secret, Size, Syntax, Text,
+    self, Choice, Directory, FileName, FilePath, Flag, INT_MAX, Integer, MB, OptionalPath,
+    Permissions, SavePoints, Secret, Size, Syntax, Text,
 };
 use super::tls::{CLIENT_CERTIFICATES, ClientCertificates, USER_FIELDS};
-
-/// Turns rows of `field: type = default, "name alias...", access, syntax;` into the struct, its
-/// defaults and the table. A row's comment is also its entry in the reference.
-macro_rules! config {
-    ($(
-        $(#[doc = $doc:literal])+
-        $field:ident: $type:ty = $default:expr, $names:literal, $access:ident, $syntax:expr;
-    )+) => {
-        /// The value of every parameter. It holds a password, so it has no `Debug`.
-        #[derive(Clone)]
-        pub struct Config {
-            $($(#[doc = $doc])+ pub $field: $type,)+
-            /// The `user` lines, as they were at start-up.
-            pub users: Vec<super::Directive>,
-            /// The `rename-command` lines.
-            pub renames: Vec<super::Directive>,
-            pub remembered: Remembered,
-            /// Whether `appendonly` was set at start-up, rather than left to its default.
-            pub appendonly_given: bool,
-            /// The directory that a relative `dir` or `include` started from.
-            pub started_in: PathBuf,
-        }
-
-        impl Default for Config {
-            fn default() -> Self {
-                Self {
-                    $($field: $default,)+
-                    users: Vec::new(),
-                    renames: Vec::new(),
-                    remembered: Remembered::default(),
-                    appendonly_given: false,
-                    started_in: PathBuf::new(),
-                }
-            }
-        }
-
-        pub const PARAMETERS: &[Parameter] = &[$(Parameter {
-            names: $names,
-            access: Access::$access,
-            role: Role::Live(Field {
-                summary: concat!($($doc),+),
-                arity: super::syntax::arity::<$type, _>(&$syntax),
-                is_secret: super::syntax::is_secret::<$type, _>(&$syntax),
-                describe: || Syntax::<$type>::describe(&$syntax),
-                get: |config| $syntax.print(&config.$field),
-                set: |config, text| {
-                    config.$field = $syntax.parse(text, &config.$field)?;
-                    Ok(())
-                },
-            }),
-        }),+];
-    };
-}
-
-/// The least important kind of message that is logged.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum LogLevel {
-    Debug,
-    Verbose,
-    Notice,
-    Warning,
-    Nothing,
-}
-
-const LOG_LEVELS: Choice<LogLevel> = Choice(&[
-    ("debug", LogLevel::Debug),
-    ("verbose", LogLevel::Verbose),
-    ("notice", LogLevel::Notice),
-    ("warning", LogLevel::Warning),
-    ("nothing", LogLevel::Nothing),
-]);
-
-fn every_interface() -> Vec<BindAddress> {
-    vec![
-        BindAddress { host: Host::AnyV4, optional: false },
-        BindAddress { host: Host::AnyV6, optional: true },
-    ]
-}
 
 config! {
     /// The TCP port to listen on; 0 turns TCP off.

@@ -25,6 +25,13 @@ pub struct BindAddress {
     pub optional: bool,
 }
 
+pub fn every_interface() -> Vec<BindAddress> {
+    vec![
+        BindAddress { host: Host::AnyV4, optional: false },
+        BindAddress { host: Host::AnyV6, optional: true },
+    ]
+}
+
 impl BindAddress {
     fn parse(word: &[u8]) -> Option<Self> {
         let word = str::from_utf8(word).ok()?;

@@ -1,7 +1,7 @@
 //! The work that no client asks for.
 
 use super::dispatch::TURN_US;
-use super::{Clock, Engine};
+use super::{Clock, Engine, Relation};
 
 /// How often [`Engine::tick`] is to be called.
 pub const TICK_MS: u64 = 100;
@@ -63,7 +63,7 @@ impl<S> Engine<S> {
         for slot in self.clients.iter().map(|(slot, _)| slot).collect::<Vec<_>>() {
             let limit = self.output_limit(slot);
             let client = &mut self.clients[slot];
-            let may_idle = client.relation != super::Relation::Client
+            let may_idle = client.relation != Relation::Client
                 || client.is_waiting()
                 || client.is_subscriber()
                 || client.is_monitor;

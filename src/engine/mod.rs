@@ -4,86 +4,64 @@
 //! outside waits in [`Engine::take_news`].
 
 pub mod acl;
-mod args;
-mod blocking;
-mod client;
-mod client_memory;
+mod clients;
 mod cluster_error;
-mod command;
-mod context;
 mod cron;
 mod dispatch;
-mod effects;
-mod error;
-mod feed;
-mod following;
+mod errors;
 mod guard;
-mod key_map;
-mod key_spec;
-mod local_deadlines;
+mod history;
 mod memory;
 mod monitoring;
-mod notify;
-mod outputs;
-mod pause;
+mod observers;
 mod plan;
-mod propagation;
-mod pubsub;
-mod readers;
-mod rename;
-mod replay;
-mod role_error;
 mod routing;
-mod standing;
+mod rows;
 mod stats;
-mod stream_error;
-mod table;
-mod tracking;
 mod transaction;
 mod unit;
-mod waiting;
-mod watch;
 
 use rand::SeedableRng;
 use rand::rngs::SmallRng;
 
-pub use self::args::{Args, Keyword, Options, parse_int};
-use self::blocking::Blocking;
-pub use self::blocking::{Awaited, Block};
-pub use self::client::{Client, ClientSlot, Clients, Fate, Peer, ReplyMode};
-use self::client_memory::ClientMemory;
+pub use self::clients::client::{Client, Fate, Peer, ReplyMode};
+use self::clients::memory::ClientMemory;
+use self::clients::pause::Pauses;
+pub use self::clients::pause::{PausePurpose, PauseScope};
+pub use self::clients::roster::{ClientSlot, Clients};
+use self::clients::waiting::Wait;
+pub use self::clients::waiting::{Gate, Suspension};
 pub use self::cluster_error::RouteError;
-pub use self::command::{Acl, Arity, Command, Docs, Flags};
-pub use self::context::{MAX_AMPLIFIED_REPLY, ReadCx, ServerCx, WriteCx, check_reply_size};
 pub use self::cron::TICK_MS;
 pub use self::dispatch::Turn;
-pub use self::error::{CmdError, CmdResult, quoted};
-pub use self::feed::{Bookmark, Feed, HistoryId};
-pub use self::following::Follower;
-pub use self::key_spec::{Begin, Find, KeyFlags, KeySpec};
-use self::local_deadlines::LocalDeadlines;
+pub use self::errors::command::{CmdError, CmdResult, quoted};
+pub use self::errors::role::RoleError;
+pub use self::errors::stream::{GroupPath, StreamError};
+pub use self::history::feed::{Bookmark, Feed, HistoryId};
+pub use self::history::following::Follower;
+use self::history::local_deadlines::LocalDeadlines;
+pub use self::history::propagation::{Propagation, Replay, Replayer, Targets};
+pub use self::history::replay::ReplayError;
+pub use self::history::standing::{Introduction, Relation, Standing};
 pub use self::memory::{Heap, Memory};
 pub use self::monitoring::{
     CommandStats, Counter, ErrorCounts, Histogram, LatencyEvent, LatencySample, Monitoring,
     Secrets, SlowEntry, SlowLog, SlowTotals, Stopwatch,
 };
-use self::pause::Pauses;
-pub use self::pause::{PausePurpose, PauseScope};
-pub use self::propagation::{Propagation, Replay, Replayer, Targets};
-pub use self::pubsub::{PubSub, TopicKind, channel_matches};
-pub use self::replay::ReplayError;
-pub use self::role_error::RoleError;
+use self::observers::blocking::Blocking;
+pub use self::observers::blocking::{Awaited, Block};
+pub use self::observers::pubsub::{PubSub, TopicKind, channel_matches};
+pub use self::observers::tracking::{Tracker, Tracking, TrackingMode, TrackingOptions};
+use self::observers::watch::Watchers;
 use self::routing::Router;
 pub use self::routing::Routing;
-pub use self::standing::{Introduction, Relation, Standing};
+pub use self::rows::args::{Args, Keyword, Options, parse_int};
+pub use self::rows::command::{Acl, Arity, Command, Docs, Flags};
+pub use self::rows::context::{MAX_AMPLIFIED_REPLY, ReadCx, ServerCx, WriteCx, check_reply_size};
+pub use self::rows::key_spec::{Begin, Find, KeyFlags, KeySpec};
+pub use self::rows::table::{CommandTable, Family, Registered};
 pub use self::stats::Stats;
-pub use self::stream_error::{GroupPath, StreamError};
-pub use self::table::{CommandTable, Family, Registered};
-pub use self::tracking::{Tracker, Tracking, TrackingMode, TrackingOptions};
 use self::unit::Unit;
-use self::waiting::Wait;
-pub use self::waiting::{Gate, Suspension};
-use self::watch::Watchers;
 use crate::collections::value::{Limits, SmallLimit};
 use crate::config::Config;
 use crate::keyspace::{Discarded, Keyspace};
@@ -287,63 +265,6 @@ impl<S> Engine<S> {
         if !self.is_paused() {
             self.keyspace.set_now(self.now_us / 1000);
         }
-    }
-
-    /// Admits a client, or gives the error that it is turned away with.
-    pub fn connect(&mut self, peer: Peer, clock: &impl Clock) -> Result<ClientSlot, CmdError> {
-        self.read_clock(clock);
-        self.adopt_counter(clock);
-        let open = !self.access.default_has_password();
-        let refusal = if self.clients.len() >= self.config.maxclients {
-            CmdError::TooManyClients
-        } else if self.config.protected_mode && open && !peer.is_local {
-            CmdError::ProtectedMode
-        } else {
-            self.stats.connections_received += 1;
-            let login = self.access.default_login();
-            return Ok(self.clients.add(peer, self.keyspace.now(), login, self.access.is_open));
-        };
-        self.stats.rejected_connections += 1;
-        Err(refusal)
-    }
-
-    /// A client with no connection, for [`Self::replay`].
-    pub fn internal_client(&mut self) -> ClientSlot {
-        self.clients.add(Peer::default(), self.keyspace.now(), acl::Login::internal(), true)
-    }
-
-    pub fn disconnect(&mut self, slot: ClientSlot) {
-        self.dequeue(slot);
-        self.stop_waiting(slot);
-        self.discard(slot);
-        self.unsubscribe_from_all(slot);
-        self.stop_tracking(slot);
-        self.set_monitor(slot, false);
-        self.uncount(slot);
-        self.clients.remove(slot);
-    }
-
-    /// Ends a blocked command without an answer, for a client that has stopped sending.
-    pub fn abandon_wait(&mut self, slot: ClientSlot) {
-        self.dequeue(slot);
-        self.waits.retain(|wait| wait.slot != slot);
-        (self.clients[slot].suspension, self.clients[slot].fate) = (None, Fate::Closing);
-    }
-
-    /// Closes a client's connection without sending what it has waiting.
-    pub fn kill(&mut self, slot: ClientSlot) {
-        self.clients[slot].fate = Fate::Killed;
-        self.uncount(slot);
-        self.dequeue(slot);
-        self.news.wake.push(slot);
-    }
-
-    /// Accounts for bytes read from a client's socket.
-    #[inline]
-    pub fn note_received(&mut self, slot: ClientSlot, count: usize) {
-        self.clients[slot].bytes_in += count as u64;
-        self.stats.bytes_in += count as u64;
-        self.stats.reads += 1;
     }
 
     pub fn request_shutdown(&mut self) {

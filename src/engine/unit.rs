@@ -4,11 +4,11 @@
 //! script's calls. Nothing else runs in between, it is propagated whole, and blocked clients are
 //! served after it. A long script may *pause* its unit, so that the server can answer BUSY.
 
-use super::command::Handler;
 use super::monitoring::Origin;
+use super::rows::command::Handler;
 use super::{
-    Args, ClientSlot, CmdError, CmdResult, Engine, Flags, ReadCx, Registered, Replay, ServerCx,
-    Targets, WriteCx,
+    Args, ClientSlot, CmdError, CmdResult, Engine, Flags, Gate, ReadCx, Registered, Replay,
+    ServerCx, Targets, WriteCx,
 };
 use crate::resp::{Mark, Output};
 
@@ -218,7 +218,7 @@ impl<S> Engine<S> {
         match command.row.handler {
             Handler::Read(run) => run(&mut ReadCx { db, reply, rng, limits, config }, args)?,
             Handler::Caching(run, _)
-                if matches!(self.gate, super::Gate::WritesWait | super::Gate::WritesRefused(_))
+                if matches!(self.gate, Gate::WritesWait | Gate::WritesRefused(_))
                     || self.pauses.is_active() =>
             {
                 run(&mut ReadCx { db, reply, rng, limits, config }, args)?

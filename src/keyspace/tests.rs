@@ -1,3 +1,4 @@
+use super::Use;
 use super::*;
 use crate::collections::string::{Str, StrView};
 use crate::collections::table::Key;
@@ -75,12 +76,12 @@ fn using_a_key_resets_its_idle_time_and_inspecting_does_not() {
     put(&mut space, "a", Ttl::Clear);
     space.set_now(6000);
     for _ in 0..2 {
-        assert_eq!(space.use_of(space.inspect(key("a")).unwrap()), super::Use::IdleSeconds(5));
+        assert_eq!(space.use_of(space.inspect(key("a")).unwrap()), Use::IdleSeconds(5));
         space.settle();
     }
     space.lookup(key("a"));
     space.settle();
-    assert_eq!(space.use_of(space.inspect(key("a")).unwrap()), super::Use::IdleSeconds(0));
+    assert_eq!(space.use_of(space.inspect(key("a")).unwrap()), Use::IdleSeconds(0));
 }
 
 #[test]

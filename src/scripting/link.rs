@@ -7,7 +7,7 @@ use corosensei::Yielder;
 
 use super::raw::{self, Native, Raised, Stack};
 use super::sandbox::Sandbox;
-use crate::engine::ErrorCounts;
+use crate::engine::{ErrorCounts, Targets};
 use crate::resp::{Output, Protocol, Stored};
 
 /// The hook runs once in this many instructions.
@@ -50,7 +50,7 @@ pub struct Exchange {
     /// Its protocol is the one that the script has chosen.
     pub reply: Output,
     /// What the script has asked for its writes to be kept from.
-    pub skipped: crate::engine::Targets,
+    pub skipped: Targets,
     pub(super) client_protocol: Protocol,
     pub(super) result: Output,
     /// The errors in the result that no command has counted yet.

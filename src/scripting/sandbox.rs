@@ -9,7 +9,7 @@ use mlua::{BString, Function, Lua, LuaOptions, RegistryKey, StdLib, Table, Value
 use super::calls::{Call, Check, Locate, Metatable, Run, SetLogging, SetProtocol};
 use super::link::Link;
 use super::{Digest, Kind, Script, ScriptFlags, dialect, libraries, raw};
-use crate::engine::{CmdError, CmdResult};
+use crate::engine::{CmdError, CmdResult, quoted};
 
 /// For the compiled code and all that scripts allocate.
 const MAX_MEMORY: usize = 1 << 30;
@@ -124,7 +124,7 @@ impl Sandbox {
 /// Only text is accepted: bytecode can break out of the interpreter.
 fn compile(lua: &Lua, source: &[u8], name: &str, environment: Table) -> mlua::Result<Function> {
     let source = dialect::translate(source).map_err(|dialect::Malformed { line, numeral }| {
-        let (name, numeral) = (name.trim_start_matches(['@', '=']), crate::engine::quoted(numeral));
+        let (name, numeral) = (name.trim_start_matches(['@', '=']), quoted(numeral));
         mlua::Error::runtime(format!("{name}:{line}: malformed number near '{numeral}'"))
     })?;
     let chunk = lua.load(source).set_name(name).set_mode(ChunkMode::Text);

@@ -15,13 +15,13 @@ use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
 use tokio::task::spawn_local;
 
-use super::connection;
 use super::host::SystemClock;
 use super::listener::Arrival;
 use super::shell::Shell;
 use super::tls::TlsStream;
 use super::transport::Direct;
 use super::wire::Duplex;
+use super::{bus, connection};
 use crate::commands::Engine;
 use crate::engine::{ClientSlot, CmdError, Peer};
 
@@ -74,7 +74,7 @@ fn receive(shell: &Rc<Shell>, arrival: Arrival) -> io::Result<()> {
                 admit(shell, stream, peer, thread)
             }
         }
-        Arrival::Bus(stream) => super::bus::accept(shell, stream),
+        Arrival::Bus(stream) => bus::accept(shell, stream),
         Arrival::Unix(mut stream, name) => {
             let peer = Peer {
                 address: name.clone(),

@@ -7,8 +7,9 @@ use tokio::time::{Instant, MissedTickBehavior};
 
 use super::host::SystemClock;
 use super::shell::Shell;
+use crate::engine::TICK_MS;
 
-const TICK: Duration = Duration::from_millis(crate::engine::TICK_MS);
+const TICK: Duration = Duration::from_millis(TICK_MS);
 
 pub async fn run(shell: Rc<Shell>) {
     let mut ticks = tokio::time::interval(TICK);

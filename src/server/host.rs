@@ -8,10 +8,11 @@ use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::time::{TimeVal, TimeValLike};
 use rustix::time::{ClockId, clock_gettime};
 
-use super::allocator;
+use super::counter::COUNTER;
 use super::network::{Network, refusal};
 use super::oom_score::OomScore;
 use super::reaper::Reaper;
+use super::{allocator, process};
 use crate::commands::{CpuTime, Host, MemoryUse};
 use crate::config::{Config, SetError};
 use crate::engine::{Clock, Counter};
@@ -25,7 +26,7 @@ impl Clock for SystemClock {
     }
 
     fn counter(&self) -> Counter {
-        *super::counter::COUNTER
+        *COUNTER
     }
 }
 
@@ -110,6 +111,6 @@ impl Host for Process {
     }
 
     fn fit_clients(&self, wanted: usize) -> usize {
-        super::process::fit_descriptor_limit(wanted)
+        process::fit_descriptor_limit(wanted)
     }
 }

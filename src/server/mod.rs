@@ -44,7 +44,7 @@ use self::network::Network;
 use self::reaper::Reaper;
 use self::shell::Shell;
 use self::supervision::Supervisor;
-use crate::commands::{Engine, Services, TABLE};
+use crate::commands::{Engine, Services, TABLE, set_up_users};
 use crate::config::Loaded;
 use crate::engine::Clock;
 use crate::persistence::RecoveryError;
@@ -105,7 +105,7 @@ pub fn run(Loaded { mut config, file, without_effect }: Loaded) -> Result<(), St
     let commands = TABLE.renamed(&config.renames).map_err(StartError::Access)?;
     let mut engine = Engine::new(config, commands, services, rand::random());
     (engine.memory.gauge, engine.memory.at_start) = (allocator::heap, allocator::heap().used);
-    crate::commands::set_up_users(&mut engine).map_err(StartError::Access)?;
+    set_up_users(&mut engine).map_err(StartError::Access)?;
     crate::replication::with(&mut engine, Replication::start);
     let _node_lock = engine.config().cluster_enabled.then(|| bus::join(&mut engine)).transpose()?;
     let shell = Rc::new(Shell::new(engine, reaper, log, network));

@@ -11,7 +11,7 @@ use tokio::time::Instant;
 use super::escort::Escort;
 use super::host::{Process, SystemClock};
 use super::shell::Shell;
-use super::{StartError, allocator, cannot};
+use super::{StartError, allocator, bus, cannot};
 use crate::commands::{Engine, Services};
 use crate::engine::Clock;
 use crate::persistence::aof::Progress;
@@ -121,7 +121,7 @@ async fn serve(
                 queue.send(job).expect("a worker runs as long as its queue");
             }
             replication::with(engine, Replication::service);
-            super::bus::serve(&shell, engine);
+            bus::serve(&shell, engine);
             engine.check_waits();
             shell.deliver_news(engine);
             shell.serviced.notify_waiters();

@@ -2,6 +2,8 @@
 
 use crc::{CRC_16_XMODEM, Crc, Table};
 
+use super::short;
+
 pub const SLOTS: usize = 16_384;
 
 static CRC: Crc<u16, Table<16>> = Crc::<u16, Table<16>>::new(&CRC_16_XMODEM);
@@ -19,7 +21,7 @@ pub fn of(key: &[u8]) -> u16 {
     // Leading zeros do not change this CRC, and whole blocks are far quicker than single bytes.
     let (head, blocks) = key.split_at(key.len() % 16);
     let mut padded = [0; 16];
-    super::short::copy(&mut padded[16 - head.len()..], head);
+    short::copy(&mut padded[16 - head.len()..], head);
     let mut digest = CRC.digest();
     digest.update(&padded);
     if !blocks.is_empty() {

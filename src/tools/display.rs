@@ -9,6 +9,7 @@ use jiff::Timestamp;
 
 use crate::persistence::aof::Progress;
 use crate::persistence::rdb::Head;
+use crate::text::integer;
 
 const REDRAW: Duration = Duration::from_millis(100);
 const LONGEST_SHOWN: usize = 80;
@@ -58,7 +59,7 @@ fn aux<'a>(head: &'a Head, name: &str) -> Option<&'a [u8]> {
 
 /// The start of the second in which an RDB was made, in Unix milliseconds.
 pub fn creation_time(head: &Head) -> Option<i64> {
-    crate::text::integer::parse(aux(head, "ctime")?)?.checked_mul(1000)
+    integer::parse(aux(head, "ctime")?)?.checked_mul(1000)
 }
 
 /// An RDB's format, writer and time.

@@ -1,6 +1,6 @@
 //! Reading a set.
 
-use super::{IntsView, Set};
+use super::{INTS_LAYOUT, IntsView, Set};
 use crate::collections::members::{Ahead, prefetch_run, prefetch_table};
 use crate::collections::packed::{Items, Packed};
 use crate::collections::table::{Key, Records, Table};
@@ -172,7 +172,7 @@ impl View for SetView<'_> {
     fn to_owned(self) -> Set {
         match self {
             Self::Small(run) => Set::from_run(0, run.to_vec()),
-            Self::Ints(ints) => Set::from_run(super::INTS_LAYOUT, ints.0.to_vec()),
+            Self::Ints(ints) => Set::from_run(INTS_LAYOUT, ints.0.to_vec()),
             Self::Large(table) => Set::Large(Box::new(table.clone())),
         }
     }

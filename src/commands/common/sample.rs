@@ -10,6 +10,7 @@ use crate::collections::members::GROUP;
 use crate::collections::packed::Items;
 use crate::collections::table::{Record, Table};
 use crate::commands::prelude::*;
+use crate::engine::parse_int;
 
 /// The most elements that a negative count may ask for. The size of such a reply has nothing to
 /// do with the size of the data.
@@ -45,7 +46,7 @@ impl Sample {
     }
 
     pub fn parse(word: &[u8]) -> CmdResult<Self> {
-        match crate::engine::parse_int(word)? {
+        match parse_int(word)? {
             i64::MIN => Err(CmdError::NotBetween(-i64::MAX, i64::MAX)),
             count @ 0.. => Ok(Self::Distinct(count as usize)),
             count => Ok(Self::Repeating(count.unsigned_abs())),

@@ -3,11 +3,12 @@
 use crate::commands::prelude::*;
 use crate::engine::Options;
 use crate::text::glob::Pattern;
+use crate::text::integer;
 
 const DEFAULT_COUNT: usize = 10;
 
 pub fn parse_cursor(word: &[u8]) -> CmdResult<u64> {
-    let cursor = match crate::text::integer::parse(word) {
+    let cursor = match integer::parse(word) {
         Some(plain) => u64::try_from(plain).ok(),
         // Redis reads any other spelling as C does: after spaces and a sign, modulo 2^64.
         None => str::from_utf8(word.trim_ascii_start())

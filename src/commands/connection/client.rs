@@ -1,7 +1,7 @@
 //! `CLIENT`, and those of its subcommands that concern the caller alone.
 
-use super::client_list;
 use super::tracking;
+use super::{client_list, pause, unblock};
 use crate::commands::docs::help;
 use crate::commands::prelude::*;
 use crate::engine::{Arity, ReplyMode, quoted};
@@ -46,9 +46,9 @@ const SUBCOMMANDS: &[Command] = &[
     tracking::CACHING,
     tracking::GETREDIR,
     tracking::TRACKINGINFO,
-    super::unblock::UNBLOCK,
-    super::pause::PAUSE,
-    super::pause::UNPAUSE,
+    unblock::UNBLOCK,
+    pause::PAUSE,
+    pause::UNPAUSE,
     help("5.0.0").acl(Acl::CONNECTION),
 ];
 

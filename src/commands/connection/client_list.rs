@@ -5,7 +5,8 @@ use super::tracking::redirect_of;
 use crate::commands::common::count_from;
 use crate::commands::prelude::*;
 use crate::engine::{
-    Client, ClientSlot, Fate, MAX_AMPLIFIED_REPLY, Relation, TopicKind, TrackingMode, quoted,
+    Client, ClientSlot, Fate, Keyword, MAX_AMPLIFIED_REPLY, Relation, TopicKind, TrackingMode,
+    quoted,
 };
 use crate::text::integer;
 
@@ -49,7 +50,7 @@ impl Class {
     }
 
     fn parse(word: &[u8]) -> CmdResult<Self> {
-        match &*crate::engine::Keyword::of(word) {
+        match &*Keyword::of(word) {
             b"NORMAL" => Ok(Self::Normal),
             b"MASTER" => Ok(Self::Master),
             b"REPLICA" | b"SLAVE" => Ok(Self::Replica),

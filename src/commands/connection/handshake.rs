@@ -1,11 +1,13 @@
 //! Authentication, the choice of protocol, and starting over.
 
+use super::QUICK;
 use super::client::parse_name;
 use crate::commands::prelude::*;
 use crate::commands::server::REDIS_VERSION;
 use crate::engine::acl::DEFAULT_USER;
 use crate::engine::{ReplyMode, Secrets, quoted};
 use crate::resp::Protocol;
+use crate::text::integer;
 
 pub const COMMANDS: &[Command] = &[
     in_any_state(Command::server("auth", AtLeast(2), auth)).secrets(Secrets::From(1)).docs(
@@ -28,7 +30,7 @@ pub const COMMANDS: &[Command] = &[
 ];
 
 pub const fn in_any_state(row: Command) -> Command {
-    row.flags(super::QUICK)
+    row.flags(QUICK)
         .flags(&[Flags::NOSCRIPT, Flags::NO_AUTH, Flags::ALLOW_BUSY])
         .acl(Acl::CONNECTION)
 }
@@ -45,7 +47,7 @@ fn auth(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
 }
 
 fn hello(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
-    let protocol = match args.get(1).map(crate::text::integer::parse) {
+    let protocol = match args.get(1).map(integer::parse) {
         None => cx.reply.protocol,
         Some(Some(2)) => Protocol::Resp2,
         Some(Some(3)) => Protocol::Resp3,

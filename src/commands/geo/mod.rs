@@ -6,6 +6,7 @@ mod search;
 
 use super::prelude::*;
 use crate::collections::geo::Point;
+use crate::engine::Keyword;
 use crate::text::float;
 
 pub const FAMILIES: &[Family] = &[
@@ -25,7 +26,7 @@ fn parse_point(longitude: &[u8], latitude: &[u8]) -> CmdResult<Point> {
 
 /// The length of a unit in metres.
 fn parse_unit(word: &[u8]) -> CmdResult<f64> {
-    match &*crate::engine::Keyword::of(word) {
+    match &*Keyword::of(word) {
         b"M" => Ok(1.0),
         b"KM" => Ok(1000.0),
         b"FT" => Ok(0.3048),

@@ -5,6 +5,7 @@ use crate::commands::prelude::*;
 use crate::engine::Replayer;
 use crate::keyspace::{AnyView, Restored, Use};
 use crate::persistence::rdb::{self, PayloadError};
+use crate::resp::LARGE;
 
 pub const COMMANDS: &[Command] = &[
     Command::read("dump", Exactly(2), dump)
@@ -35,9 +36,7 @@ const ALWAYS_ALLOWED_STRING: usize = 512 << 20;
 
 fn dump(cx: &mut ReadCx<'_>, args: &Args<'_>) -> CmdResult {
     match cx.db.lookup(args.key(1)).map(|item| rdb::dump(item.value(), cx.config.rdbcompression)) {
-        Some(payload) if payload.len() >= crate::resp::LARGE => {
-            cx.reply.bulk_shared(payload.into())
-        }
+        Some(payload) if payload.len() >= LARGE => cx.reply.bulk_shared(payload.into()),
         payload => cx.reply.bulk_or_null(payload.as_deref()),
     }
     Ok(())

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use bytes::Bytes;
 
 use super::run::{self, busy_error, key_count};
-use super::{KILL_TIPS, is_flush_mode, reading, scripting, writing};
+use super::{KILL_TIPS, forswears_writes, is_flush_mode, reading, scripting, writing};
 use crate::commands::docs::help;
 use crate::commands::prelude::*;
 use crate::commands::{Engine, Services};
@@ -106,7 +106,7 @@ fn fcall<const READ_ONLY: bool>(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdRe
 }
 
 fn only_reads(engine: &mut Engine, args: &Args<'_>) -> bool {
-    catalog(engine).function(&args[1]).is_some_and(|it| super::forswears_writes(it.flags))
+    catalog(engine).function(&args[1]).is_some_and(|it| forswears_writes(it.flags))
 }
 
 fn load(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {

@@ -7,6 +7,7 @@ use crate::commands::prelude::*;
 use crate::config::{Config, SetError, Users};
 use crate::engine::{Gate, Secrets};
 use crate::text::glob::Pattern;
+use crate::{config, persistence, replication};
 
 const RESTRICTED: &[Flags] = &[Flags::ADMIN, Flags::NOSCRIPT];
 
@@ -90,8 +91,8 @@ fn set(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
     cx.engine.reconfigure(config, changed);
     let (mut core, services) = cx.engine.split();
     services.persistence.follow_config(&mut core);
-    crate::persistence::publish(cx.engine);
-    crate::replication::change(cx.engine, |_, _| ());
+    persistence::publish(cx.engine);
+    replication::change(cx.engine, |_, _| ());
     member::with(cx.engine, Member::follow_config);
     cx.reply.ok();
     Ok(())
@@ -105,7 +106,7 @@ fn rewrite(cx: &mut ServerCx<'_>, _: &Args<'_>) -> CmdResult {
         wanted: if has_own_file { Vec::new() } else { engine.users_to_declare() },
         is_current: &|words| engine.is_user_as_declared(words),
     };
-    crate::config::rewrite(path, engine.config(), &users).map_err(|error| {
+    config::rewrite(path, engine.config(), &users).map_err(|error| {
         tracing::warn!("cannot rewrite {path:?}: {error}");
         CmdError::ConfigNotRewritten(error.to_string().into())
     })?;

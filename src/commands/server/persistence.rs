@@ -5,6 +5,7 @@ use crate::commands::prelude::*;
 use crate::config::ShutdownOptions;
 use crate::engine::Suspension;
 use crate::persistence::{self, Admission};
+use crate::replication;
 
 const SNAPSHOT: &[Flags] = &[Flags::ADMIN, Flags::NOSCRIPT, Flags::NO_ASYNC_LOADING];
 
@@ -107,7 +108,7 @@ fn shutdown(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
     }
     if !abort {
         tracing::info!("shutting down on SHUTDOWN");
-        crate::replication::change(cx.engine, |it, engine| it.begin_shutdown(engine, options));
+        replication::change(cx.engine, |it, engine| it.begin_shutdown(engine, options));
         cx.suspend(Suspension::Working, None, |engine, _, _| {
             (!engine.services.persistence.is_shutting_down())
                 .then_some(Err(CmdError::ShutdownFailed))

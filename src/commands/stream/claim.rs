@@ -2,7 +2,7 @@
 
 use super::deliver::{Delivery, has_idled, once_more};
 use super::ids::{self, Ids};
-use super::{EDITS, TRIMS, VARIES, fast, open_as_read, with_group, write_entry};
+use super::{EDITS, TRIMS, VARIES, fast, open_as_read, with_group, write_counted, write_entry};
 use crate::collections::stream::{Entry, Id, Parts};
 use crate::commands::prelude::*;
 use crate::engine::{StreamError, check_reply_size, quoted};
@@ -92,7 +92,7 @@ fn xclaim(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> {
         delivery.group.last_id = claim.last_id;
         delivery.note_progress();
     }
-    let claimed = super::write_counted(cx.reply, |reply| {
+    let claimed = write_counted(cx.reply, |reply| {
         let mut claimed = 0;
         for &id in &claim.ids {
             let Some(entry) = entries.get(id) else {

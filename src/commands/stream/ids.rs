@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 use crate::collections::stream::Id;
 use crate::commands::prelude::*;
 use crate::engine::StreamError;
+use crate::text::short;
 
 pub type Ids = SmallVec<[Id; 16]>;
 
@@ -14,10 +15,10 @@ pub fn spell<R>(id: Id, use_text: impl FnOnce(&[u8]) -> R) -> R {
     let (mut text, mut digits) = ([b'-'; 41], itoa::Buffer::new());
     let ms = digits.format(id.ms).as_bytes();
     let dash = ms.len();
-    crate::text::short::copy(&mut text[..dash], ms);
+    short::copy(&mut text[..dash], ms);
     let seq = digits.format(id.seq).as_bytes();
     let end = dash + 1 + seq.len();
-    crate::text::short::copy(&mut text[dash + 1..end], seq);
+    short::copy(&mut text[dash + 1..end], seq);
     use_text(&text[..end])
 }
 

@@ -13,6 +13,7 @@ mod set;
 use std::ops::Range;
 
 pub(super) use self::options::with_ttl;
+use super::common::range::by_index;
 use super::prelude::*;
 use crate::collections::string::{Content, Digits, MAX_LEN, StrView};
 use crate::config::Config;
@@ -73,7 +74,7 @@ fn reply_range(reply: &mut Output, text: StrView<'_>, range: Range<usize>) {
 /// before the first index means the first index.
 #[inline]
 pub fn clamped_range(start: i64, end: i64, len: usize) -> Range<usize> {
-    super::common::range::by_index(start, end.max(-(len as i64)), len)
+    by_index(start, end.max(-(len as i64)), len)
 }
 
 /// Like [`clamped_range`], but two negative indexes in the wrong order select nothing, even if

@@ -9,7 +9,7 @@ use super::build::{Builder, Shape};
 use super::error::{Cause, Unsupported};
 use super::format::{VALKEY_VERSION, kind, node};
 use super::source::{Source, Text};
-use super::{compact, listpack, timed_hash};
+use super::{compact, listpack, stream, timed_hash};
 use crate::collections::set::{Member, Set};
 use crate::collections::string::{Str, StrView};
 use crate::collections::value::{Limits, View};
@@ -216,7 +216,7 @@ impl<R: BufRead> Decoder<R> {
     }
 
     fn stream(&mut self, kind: u8) -> Result<Option<Object>, Cause> {
-        Ok(Some(Object::Stream(super::stream::read(&mut self.source, kind)?)))
+        Ok(Some(Object::Stream(stream::read(&mut self.source, kind)?)))
     }
 
     fn intset(&mut self) -> Result<Option<Object>, Cause> {

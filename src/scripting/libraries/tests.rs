@@ -2,6 +2,8 @@ use mlua::Lua;
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
 
+use super::{all, reset_settings};
+
 /// Seeded values, and what the tests do with them.
 const HELPERS: &str = r#"
     math.randomseed(7)
@@ -38,7 +40,7 @@ const HELPERS: &str = r#"
 
 fn lua() -> Lua {
     let lua = Lua::new();
-    for (name, library) in super::all(&lua).unwrap() {
+    for (name, library) in all(&lua).unwrap() {
         lua.globals().set(name, library).unwrap();
     }
     lua.load(HELPERS).exec().unwrap();
@@ -123,6 +125,6 @@ fn settings_last_until_they_are_reset() {
     let encoded = |name| lua.load(format!("{name}.encode(1.2345)")).eval::<String>().unwrap();
     lua.load("own = cjson.new() cjson.encode_number_precision(2)").exec().unwrap();
     assert_eq!([encoded("cjson"), encoded("own")], ["1.2", "1.2345"]);
-    super::reset_settings(&lua).unwrap();
+    reset_settings(&lua).unwrap();
     assert_eq!(encoded("cjson"), "1.2345");
 }

@@ -14,7 +14,6 @@ use super::{HEARTBEAT, in_time};
 use crate::commands::Engine;
 use crate::config::DisklessLoad;
 use crate::engine::{Bookmark, HistoryId};
-use crate::persistence;
 use crate::persistence::aof::Progress;
 use crate::persistence::disk::scratch_file;
 use crate::persistence::layout::Layout;
@@ -23,6 +22,7 @@ use crate::replication::intake::{self, Intake};
 use crate::replication::{LinkError, LinkState, Replication};
 use crate::server::allocator;
 use crate::server::offload::{DroppedElsewhere, on_own_thread};
+use crate::{persistence, replication};
 
 const PART: usize = 256 << 10;
 const PARTS_AHEAD: usize = 16;
@@ -54,7 +54,7 @@ pub async fn full_sync(
     };
     let engine = &mut *shell.engine();
     let bookmark = Bookmark { id, offset, db: intake.db };
-    crate::replication::change(engine, |it, engine| it.synced(engine, bookmark));
+    replication::change(engine, |it, engine| it.synced(engine, bookmark));
     persistence::replace_data(engine, intake.keyspace);
     shell.act_on_news(engine);
     tracing::info!("loaded the master's data, at offset {offset} of {id}");

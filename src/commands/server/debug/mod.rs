@@ -7,6 +7,7 @@ mod protocol;
 use std::time::Duration;
 
 use super::OPERATORS_ONLY;
+use crate::commands::docs::write_help;
 use crate::commands::prelude::*;
 use crate::engine::{ErrorCounts, Gate, quoted};
 use crate::text::{float, integer};
@@ -84,7 +85,7 @@ fn require_data(cx: &ServerCx<'_>) -> CmdResult {
 
 fn help(cx: &mut ServerCx<'_>, _: &Args<'_>) -> CmdResult {
     let entries = ACTIONS.iter().map(|action| (action.usage.into(), action.summary));
-    crate::commands::docs::write_help("debug", entries, cx.reply);
+    write_help("debug", entries, cx.reply);
     Ok(())
 }
 

@@ -8,6 +8,7 @@ use super::{
 };
 use crate::scripting::libraries::call::{Call, Failure, Outcome, Table, Value};
 use crate::scripting::libraries::{MAX_DEPTH, USUAL_OUTPUT, check_room};
+use crate::text::integer;
 
 /// For each byte, the letter that follows its backslash, or zero if it stands for itself.
 const ESCAPES: [u8; 256] = {
@@ -178,7 +179,7 @@ fn write_rounded(out: &mut Vec<u8>, number: f64, precision: usize) {
     let start = out.len();
     write!(out, "{number:.*e}", precision - 1).expect(MEMORY);
     let mark = memchr::memrchr(b'e', out).expect("the notation has an exponent");
-    let exponent = crate::text::integer::parse(&out[mark + 1..]).expect("and that is a number");
+    let exponent = integer::parse(&out[mark + 1..]).expect("and that is a number");
     out.truncate(mark);
     if precision > 1 {
         out.remove(start + 1);

@@ -1,7 +1,11 @@
 //! Every error that a command can answer with, and its text on the wire.
 
+use crate::config::SetError;
+use crate::engine::acl::AclError;
+use crate::engine::{RoleError, RouteError, StreamError};
 use crate::keyspace::WrongType;
 use crate::resp::ProtocolError;
+use crate::text::glob::TooComplex;
 
 pub type CmdResult<T = ()> = Result<T, CmdError>;
 
@@ -14,9 +18,9 @@ pub fn quoted(text: &[u8]) -> Box<str> {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum CmdError {
     #[error(transparent)]
-    Role(#[from] super::RoleError),
+    Role(#[from] RoleError),
     #[error(transparent)]
-    Route(Box<super::RouteError>),
+    Route(Box<RouteError>),
 
     // Connections and dispatch.
     #[error("ERR Protocol error: {0}")]
@@ -30,7 +34,7 @@ pub enum CmdError {
     )]
     ProtectedMode,
     #[error(transparent)]
-    Acl(Box<super::acl::AclError>),
+    Acl(Box<AclError>),
     #[error("NOAUTH Authentication required.")]
     NoAuth,
     /// Holds the name and the first arguments, already quoted.
@@ -77,7 +81,7 @@ pub enum CmdError {
     #[error("ERR LIMIT can't be negative")]
     NegativeLimit,
     #[error("ERR {0}")]
-    Pattern(#[from] crate::text::glob::TooComplex),
+    Pattern(#[from] TooComplex),
 
     // Strings.
     #[error("ERR string exceeds maximum allowed size (proto-max-bulk-len)")]
@@ -501,7 +505,7 @@ pub enum CmdError {
 
     // Streams.
     #[error(transparent)]
-    Stream(#[from] super::StreamError),
+    Stream(#[from] StreamError),
 
     // Connection and server commands.
     #[error("NOPROTO unsupported protocol version")]
@@ -544,7 +548,7 @@ pub enum CmdError {
     #[error("ERR This instance has cluster support disabled")]
     ClusterDisabled,
     #[error("ERR {0}")]
-    Config(#[from] Box<crate::config::SetError>),
+    Config(#[from] Box<SetError>),
     #[error("ERR Replica can't interact with the keyspace")]
     Monitoring,
     #[error("ERR MONITOR isn't allowed for DENY BLOCKING client")]

@@ -2,9 +2,9 @@
 
 use rand::rngs::SmallRng;
 
-use super::{Block, Client, ClientSlot, CmdError, CmdResult, Engine, Replayer};
 use crate::collections::value::Limits;
 use crate::config::Config;
+use crate::engine::{Block, Client, ClientSlot, CmdError, CmdResult, Engine, Replayer};
 use crate::keyspace::Keyspace;
 use crate::resp::Output;
 

@@ -1,7 +1,7 @@
 //! Running a stream of propagated commands.
 
-use super::plan::Resolved;
-use super::{Args, ClientSlot, Engine, Flags, Registered, quoted};
+use crate::engine::plan::Resolved;
+use crate::engine::{Args, ClientSlot, Engine, Flags, Registered, quoted};
 use crate::resp::{BATCH, Input, Limits, Output};
 
 /// Why a stream cannot be reproduced.
@@ -17,11 +17,12 @@ pub enum ReplayError {
     Script(Box<str>),
 }
 
-pub(super) const LIMITS: Limits = Limits { max_bulk_len: usize::MAX, authenticated: true };
+pub(in crate::engine) const LIMITS: Limits =
+    Limits { max_bulk_len: usize::MAX, authenticated: true };
 
 /// The kinds of command that a log or a master's stream can hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Replayed {
+pub(in crate::engine) enum Replayed {
     Write,
     Select,
     /// Redis 6 and earlier can propagate a script in place of its writes.
@@ -34,13 +35,13 @@ pub(super) enum Replayed {
     Question,
 }
 
-pub(super) fn names_of(args: &Args<'_>) -> (Box<str>, Box<str>) {
+pub(in crate::engine) fn names_of(args: &Args<'_>) -> (Box<str>, Box<str>) {
     (quoted(args.word(0)), quoted(args.get(1).unwrap_or_default()))
 }
 
 impl<S> Engine<S> {
     #[inline]
-    pub(super) fn judge_replayed(
+    pub(in crate::engine) fn judge_replayed(
         &self,
         args: &Args<'_>,
         resolved: Resolved<S>,
@@ -109,7 +110,7 @@ impl<S> Engine<S> {
 
     /// A script was logged whatever it returned, so its own error replies pass. The server's
     /// general ones do not, as they may stem from a command that only Ruddle lacks.
-    pub(super) fn replay_script(
+    pub(in crate::engine) fn replay_script(
         &mut self,
         slot: ClientSlot,
         command: &Registered<S>,

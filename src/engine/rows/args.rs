@@ -2,9 +2,9 @@
 
 use std::ops::Deref;
 
-use super::{CmdError, CmdResult};
 use crate::collections::string::StrView;
 use crate::collections::table::Key;
+use crate::engine::{CmdError, CmdResult};
 use crate::resp::Request;
 use crate::text::integer;
 
@@ -47,7 +47,7 @@ impl<'a> Args<'a> {
 
     /// Like [`Self::key`], for a word that is known not to have been hashed yet.
     #[inline(always)]
-    pub(super) fn hashed_key(&self, index: usize) -> Key<'a> {
+    pub(in crate::engine) fn hashed_key(&self, index: usize) -> Key<'a> {
         self.memo(index).hash.set(Key::new(self.word(index)).hash());
         self.key(index)
     }

@@ -1,13 +1,13 @@
 //! Telling everything that follows keys what has happened to them.
 
-use super::{ClientSlot, Engine};
 use crate::collections::packed::Items;
 use crate::config::Notify;
+use crate::engine::{ClientSlot, Engine};
 use crate::keyspace::{Effect, Event, Keyspace};
 
 impl<S> Engine<S> {
     /// Must follow every change to what is in use. While nothing is, a command pays one branch.
-    pub(super) fn refresh_observers(&mut self) {
+    pub(in crate::engine) fn refresh_observers(&mut self) {
         let (events, losses) = (self.audible_events(), Notify::EXPIRED | Notify::EVICTED);
         let is_writable_replica = self.is_writable_replica();
         let journal = &mut self.keyspace.journal;
@@ -57,7 +57,7 @@ impl<S> Engine<S> {
 
     /// `cause` is the client whose command had the effects, if one did.
     #[inline]
-    pub(super) fn apply_effects(&mut self, cause: Option<ClientSlot>) {
+    pub(in crate::engine) fn apply_effects(&mut self, cause: Option<ClientSlot>) {
         if !self.keyspace.journal.effects.is_empty() {
             self.apply_listed_effects(cause);
         }

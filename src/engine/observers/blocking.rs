@@ -7,12 +7,12 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ops::Range;
 
-use super::acl::Occasion;
 use super::key_map::KeyMap;
-use super::{
-    Args, ClientSlot, CmdError, CommandTable, Engine, Gate, Registered, ReplyMode, Suspension,
-};
 use crate::collections::table::Key;
+use crate::engine::acl::Occasion;
+use crate::engine::{
+    Args, ClientSlot, CmdError, CommandTable, Engine, Fate, Gate, Registered, ReplyMode, Suspension,
+};
 use crate::keyspace::AnyView;
 use crate::resp::Stored;
 
@@ -63,7 +63,7 @@ pub struct Blocked {
 }
 
 impl Blocked {
-    pub(super) fn request<'a, S>(
+    pub(in crate::engine) fn request<'a, S>(
         &'a self,
         table: &'a CommandTable<S>,
     ) -> (&'a Registered<S>, Args<'a>) {
@@ -79,7 +79,7 @@ struct Queue {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Blocking {
+pub(in crate::engine) struct Blocking {
     queues: KeyMap<Queue>,
     ready: VecDeque<(usize, Box<[u8]>)>,
     deadlines: BTreeSet<(i64, ClientSlot)>,
@@ -130,7 +130,7 @@ impl<S> Engine<S> {
         self.blocking.queues.len()
     }
 
-    pub(super) fn block(
+    pub(in crate::engine) fn block(
         &mut self,
         slot: ClientSlot,
         command: &Registered<S>,
@@ -188,7 +188,7 @@ impl<S> Engine<S> {
     }
 
     /// Takes the client out of its queues, and has it woken.
-    pub(super) fn dequeue(&mut self, slot: ClientSlot) -> Option<Box<Blocked>> {
+    pub(in crate::engine) fn dequeue(&mut self, slot: ClientSlot) -> Option<Box<Blocked>> {
         let client = &mut self.clients[slot];
         let blocked = client.blocked.take()?;
         let request = blocked.request.batch().request(0);
@@ -209,7 +209,7 @@ impl<S> Engine<S> {
 
     /// Runs the commands that can now succeed, which may make further keys ready.
     #[inline(never)]
-    pub(super) fn serve_blocked(&mut self) {
+    pub(in crate::engine) fn serve_blocked(&mut self) {
         let home = self.keyspace.selected();
         while let Some((db, key)) = self.blocking.ready.pop_front() {
             if let Some(queue) = self.blocking.queues.get_mut(db, &key) {
@@ -298,12 +298,12 @@ impl<S> Engine<S> {
     pub fn unblock_all(&mut self, error: &CmdError) {
         for slot in self.clients.iter().map(|(slot, _)| slot).collect::<Vec<_>>() {
             if self.unblock(slot, Some(error.clone())) {
-                self.clients[slot].fate = super::Fate::Closing;
+                self.clients[slot].fate = Fate::Closing;
             }
         }
     }
 
-    pub(super) fn time_out_blocked(&mut self) {
+    pub(in crate::engine) fn time_out_blocked(&mut self) {
         while let Some(&(deadline, slot)) = self.blocking.deadlines.first()
             && deadline < self.now_us / 1000
         {

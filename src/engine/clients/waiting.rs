@@ -1,6 +1,6 @@
 //! Clients that wait: for the log to have their writes, for writes to be let in, or for an event.
 
-use super::{ClientSlot, CmdError, CmdResult, Engine, ServerCx};
+use crate::engine::{ClientSlot, CmdError, CmdResult, Engine, ReplyMode, ServerCx, Targets};
 use crate::resp::{Mark, Output};
 
 /// Which commands the subsystems let run.
@@ -50,7 +50,7 @@ impl Hold {
     }
 
     #[inline]
-    pub(super) fn note_acknowledgement(&mut self, start: Mark, end: Mark) {
+    pub(in crate::engine) fn note_acknowledgement(&mut self, start: Mark, end: Mark) {
         match self.acknowledgements.last_mut() {
             Some((_, last_end, count)) if *last_end == start => {
                 (*last_end, *count) = (end, *count + 1)
@@ -64,7 +64,7 @@ impl Hold {
 /// its time is up, and then it must be over.
 type Check<S> = Box<dyn FnMut(&Engine<S>, &mut Output, bool) -> Option<CmdResult>>;
 
-pub(super) struct Wait<S: 'static> {
+pub(in crate::engine) struct Wait<S: 'static> {
     pub slot: ClientSlot,
     /// In Unix milliseconds.
     deadline: Option<i64>,
@@ -88,7 +88,7 @@ impl<S> ServerCx<'_, S> {
             return;
         }
         self.client().suspension = Some(suspension);
-        let answered = self.client().reply_mode == super::ReplyMode::On;
+        let answered = self.client().reply_mode == ReplyMode::On;
         self.engine.waits.push(Wait {
             slot: self.slot,
             deadline,
@@ -118,7 +118,7 @@ impl<S> Engine<S> {
 
     /// Holds the client's output until all that has been propagated so far is logged.
     #[inline]
-    pub(super) fn hold(&mut self, slot: ClientSlot) {
+    pub(in crate::engine) fn hold(&mut self, slot: ClientSlot) {
         let offset = self.propagation.log.offset();
         let hold = &mut self.clients[slot].hold;
         if offset <= self.logged {
@@ -130,7 +130,7 @@ impl<S> Engine<S> {
 
     /// The offset that the log must reach before what has been written so far is acknowledged.
     pub fn awaited_offset(&self) -> u64 {
-        let is_logging = self.propagation.wanted.contains(super::Targets::LOG);
+        let is_logging = self.propagation.wanted.contains(Targets::LOG);
         if is_logging { self.propagation.log.offset() } else { 0 }
     }
 
@@ -181,7 +181,11 @@ impl<S> Engine<S> {
     }
 
     /// Ends a blocked wait as if its time were up, or with `error`. Says if there was one.
-    pub(super) fn interrupt_wait(&mut self, slot: ClientSlot, error: Option<CmdError>) -> bool {
+    pub(in crate::engine) fn interrupt_wait(
+        &mut self,
+        slot: ClientSlot,
+        error: Option<CmdError>,
+    ) -> bool {
         let is_blocked = self.clients[slot].suspension == Some(Suspension::Blocked);
         let Some(index) = self.waits.iter().position(|wait| is_blocked && wait.slot == slot) else {
             return false;
@@ -228,7 +232,7 @@ impl<S> Engine<S> {
         self.waits.iter().filter(|wait| wait.deadline.is_some()).count() + self.blocking.alarms()
     }
 
-    pub(super) fn stop_waiting(&mut self, slot: ClientSlot) {
+    pub(in crate::engine) fn stop_waiting(&mut self, slot: ClientSlot) {
         if self.clients[slot].is_waiting() {
             self.held.retain(|&other| other != slot);
             self.gated.retain(|&other| other != slot);

@@ -2,10 +2,10 @@
 //!
 //! ACL rules and the propagated stream keep the original names, so that they outlive a renaming.
 
-use super::acl::is_redis_command;
-use super::plan::Resolved;
-use super::{Args, CommandTable, Engine, Registered};
 use crate::config::Directive;
+use crate::engine::acl::is_redis_command;
+use crate::engine::plan::Resolved;
+use crate::engine::{Args, CommandTable, Engine, Registered};
 use crate::resp::Stored;
 
 impl<S> CommandTable<S> {
@@ -41,7 +41,7 @@ impl<S> CommandTable<S> {
 impl<S> Registered<S> {
     /// A request for a renamed command, as it would be had it not been.
     #[cold]
-    pub(super) fn under_original_name(&self, args: &Args<'_>) -> Stored {
+    pub(in crate::engine) fn under_original_name(&self, args: &Args<'_>) -> Stored {
         let name = self.full_name.split('|').take(1).map(str::as_bytes);
         Stored::of(name.chain(args.words_from(1)))
     }
@@ -49,7 +49,11 @@ impl<S> Registered<S> {
 
 impl<S> Engine<S> {
     /// Ruddle logs a command under its original name, and Redis under its new one.
-    pub(super) fn resolve_logged(&self, args: &Args<'_>, by_new_name: Resolved<S>) -> Resolved<S> {
+    pub(in crate::engine) fn resolve_logged(
+        &self,
+        args: &Args<'_>,
+        by_new_name: Resolved<S>,
+    ) -> Resolved<S> {
         if std::ptr::eq(self.commands, self.commands.original()) {
             return by_new_name;
         }

@@ -1,7 +1,7 @@
 //! Finding a request's command by name.
 
 use super::command::Handler;
-use super::{Acl, Args, CmdError, Command, Find, Flags, quoted};
+use crate::engine::{Acl, Args, Begin, CmdError, Command, Find, Flags, quoted};
 
 const BUCKETS: usize = 2048;
 /// The low bits of a command's number say which subcommand it is, if any.
@@ -22,24 +22,24 @@ pub struct Registered<S: 'static> {
     /// What it answers to, in lower case.
     name: &'static [u8],
     /// Whether it or its container answers to another name than its row's.
-    pub(super) is_renamed: bool,
+    pub(in crate::engine) is_renamed: bool,
     pub group: &'static str,
     pub flags: Flags,
     pub acl: Acl,
     pub subcommands: Vec<Self>,
     /// The index of the key, if there is always exactly one.
-    pub(super) only_key: Option<usize>,
-    pub(super) may_be_slow: bool,
+    pub(in crate::engine) only_key: Option<usize>,
+    pub(in crate::engine) may_be_slow: bool,
     /// Whether it can do more than read or write the keyspace and answer.
-    pub(super) needs_care: bool,
-    pub(super) may_write: bool,
-    pub(super) is_exec: bool,
+    pub(in crate::engine) needs_care: bool,
+    pub(in crate::engine) may_write: bool,
+    pub(in crate::engine) is_exec: bool,
     /// For [`CommandTable::by_number`].
-    pub(super) number: u16,
+    pub(in crate::engine) number: u16,
     /// Its place in [`CommandTable::with_subcommands`].
     pub index: usize,
     /// Whether the first word of a request is enough to find it.
-    pub(super) is_plain: bool,
+    pub(in crate::engine) is_plain: bool,
 }
 
 impl<S> Registered<S> {
@@ -51,9 +51,10 @@ impl<S> Registered<S> {
         index: usize,
     ) -> Self {
         let mut flags = row.flags;
-        let movable = row.key_specs.iter().any(|spec| {
-            !matches!((spec.begin, spec.find), (super::Begin::Index(_), Find::Range { .. }))
-        });
+        let movable = row
+            .key_specs
+            .iter()
+            .any(|spec| !matches!((spec.begin, spec.find), (Begin::Index(_), Find::Range { .. })));
         flags.set(Flags::MOVABLEKEYS, movable);
         let implied = [
             (Flags::WRITE, Acl::WRITE),
@@ -72,7 +73,7 @@ impl<S> Registered<S> {
         acl.set(Acl::SLOW, !acl.contains(Acl::FAST));
         let only_key = match row.key_specs {
             [spec] => match (spec.begin, spec.find) {
-                (super::Begin::Index(index), Find::Range { last: 0, .. }) => Some(index),
+                (Begin::Index(index), Find::Range { last: 0, .. }) => Some(index),
                 _ => None,
             },
             _ => None,
@@ -171,7 +172,7 @@ impl<S> CommandTable<S> {
     }
 
     /// A copy with a name for each of [`Self::all`].
-    pub(super) fn with_names(&'static self, names: Vec<Vec<u8>>) -> Self {
+    pub(in crate::engine) fn with_names(&'static self, names: Vec<Vec<u8>>) -> Self {
         let mut table = Self::empty(Some(self));
         for (old, name) in self.commands.iter().zip(names) {
             let mut new = Registered::new(old.row, old.group, None, old.number, old.index);
@@ -198,7 +199,7 @@ impl<S> CommandTable<S> {
     }
 
     #[inline]
-    pub(super) fn by_number(&self, number: u16) -> &Registered<S> {
+    pub(in crate::engine) fn by_number(&self, number: u16) -> &Registered<S> {
         let command = &self.commands[usize::from(number >> SUBCOMMAND_BITS)];
         let place = usize::from(number) % (1 << SUBCOMMAND_BITS);
         place.checked_sub(1).map_or(command, |index| &command.subcommands[index])
@@ -228,7 +229,7 @@ impl<S> CommandTable<S> {
 
     /// Why a request names no command, or has the wrong arity for it.
     #[cold]
-    pub(super) fn refusal(&'static self, args: &Args<'_>) -> CmdError {
+    pub(in crate::engine) fn refusal(&'static self, args: &Args<'_>) -> CmdError {
         const LONGEST_ECHO: usize = 128;
         if let Some(command) = self.resolve(args) {
             return CmdError::Arity(&command.full_name);

@@ -1,6 +1,6 @@
 //! The row that declares a command. Dispatch, `COMMAND` and the reference all read it.
 
-use super::{
+use crate::engine::{
     Args, CmdResult, Engine, KeyFlags, KeySpec, ReadCx, Replay, Secrets, ServerCx, WriteCx,
 };
 
@@ -97,7 +97,7 @@ type RequestTest<S> = fn(&mut Engine<S>, &Args<'_>) -> bool;
 /// Lists the index and the flags of each key.
 type KeyFinder = fn(&Args<'_>) -> Vec<(usize, KeyFlags)>;
 
-pub(super) enum Handler<S: 'static> {
+pub(in crate::engine) enum Handler<S: 'static> {
     Read(ReadHandler),
     Write(WriteHandler<()>),
     Replayed(WriteHandler<Replay>),
@@ -115,17 +115,17 @@ pub struct Command<S: 'static> {
     pub tips: &'static [&'static str],
     pub docs: Docs,
     pub subcommands: &'static [Self],
-    pub(super) flags: Flags,
-    pub(super) acl: Acl,
-    pub(super) handler: Handler<S>,
-    pub(super) key_finder: Option<KeyFinder>,
-    pub(super) member: Option<usize>,
-    pub(super) brief: bool,
-    pub(super) is_never_queued: bool,
-    pub(super) may_write: bool,
-    pub(super) only_reads: Option<RequestTest<S>>,
-    pub(super) publishes: bool,
-    pub(super) secrets: Secrets,
+    pub(in crate::engine) flags: Flags,
+    pub(in crate::engine) acl: Acl,
+    pub(in crate::engine) handler: Handler<S>,
+    pub(in crate::engine) key_finder: Option<KeyFinder>,
+    pub(in crate::engine) member: Option<usize>,
+    pub(in crate::engine) brief: bool,
+    pub(in crate::engine) is_never_queued: bool,
+    pub(in crate::engine) may_write: bool,
+    pub(in crate::engine) only_reads: Option<RequestTest<S>>,
+    pub(in crate::engine) publishes: bool,
+    pub(in crate::engine) secrets: Secrets,
 }
 
 impl<S> Command<S> {
@@ -181,7 +181,7 @@ impl<S> Command<S> {
         Self::new(name, arity, Flags::READONLY, Handler::Caching(read, cache))
     }
 
-    pub(super) fn is_caching(&self) -> bool {
+    pub(in crate::engine) fn is_caching(&self) -> bool {
         matches!(self.handler, Handler::Caching(..))
     }
 

@@ -2,22 +2,22 @@
 
 use smallvec::SmallVec;
 
-use super::{Engine, TopicKind};
 use crate::config::Notify;
+use crate::engine::{Engine, TopicKind};
 use crate::keyspace::Event;
 
 const CHANNELS: Notify = Notify::BY_KEY.union(Notify::BY_EVENT);
 
 impl<S> Engine<S> {
     /// The classes of event that are turned on, unless nobody could hear of them.
-    pub(super) fn audible_events(&self) -> Notify {
+    pub(in crate::engine) fn audible_events(&self) -> Notify {
         let wanted = self.config.notify_keyspace_events;
         let is_heard = wanted.intersects(CHANNELS) && !self.pubsub.is_idle();
         if is_heard { wanted - CHANNELS } else { Notify::empty() }
     }
 
     #[inline]
-    pub(super) fn notify(&mut self, db: usize, key: &[u8], event: Event) {
+    pub(in crate::engine) fn notify(&mut self, db: usize, key: &[u8], event: Event) {
         if self.config.notify_keyspace_events.intersects(CHANNELS) {
             self.publish_event(db, key, event);
         }

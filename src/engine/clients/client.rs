@@ -1,16 +1,13 @@
-//! The connected clients.
+//! What the engine knows of one client.
 
-use std::collections::BTreeMap;
-use std::ops::{Index, IndexMut};
-
-use super::acl::Login;
-use super::blocking::Blocked;
-use super::pubsub::Subscriptions;
-use super::tracking::Tracker;
-use super::transaction::Transaction;
 use super::waiting::{Hold, Suspension};
-use super::watch::Watch;
-use super::{Introduction, Relation};
+use crate::engine::acl::Login;
+use crate::engine::observers::blocking::Blocked;
+use crate::engine::observers::pubsub::Subscriptions;
+use crate::engine::observers::tracking::Tracker;
+use crate::engine::observers::watch::Watch;
+use crate::engine::transaction::Transaction;
+use crate::engine::{Introduction, Relation};
 use crate::resp::{Mark, Output};
 
 /// Where a connection comes from.
@@ -59,18 +56,18 @@ pub struct Client {
     /// Whether that is so, or it is in the middle of a paused unit.
     pub is_running: bool,
     /// What an I/O thread has been given and has not sent, once that is much.
-    pub(super) in_transit: usize,
+    pub(in crate::engine) in_transit: usize,
     /// Pushes that cannot go into the output yet.
-    pub(super) pushes: Option<Box<Output>>,
+    pub(in crate::engine) pushes: Option<Box<Output>>,
     pub db: usize,
     pub transaction: Transaction,
     pub watch: Watch,
-    pub(super) blocked: Option<Box<Blocked>>,
+    pub(in crate::engine) blocked: Option<Box<Blocked>>,
     /// Present while it has any.
-    pub(super) subscriptions: Option<Box<Subscriptions>>,
-    pub(super) subscriptions_size: usize,
+    pub(in crate::engine) subscriptions: Option<Box<Subscriptions>>,
+    pub(in crate::engine) subscriptions_size: usize,
     pub tracker: Option<Box<Tracker>>,
-    /// Set by [`super::Engine::set_monitor`].
+    /// Set by [`crate::engine::Engine::set_monitor`].
     pub is_monitor: bool,
     pub fate: Fate,
     pub hold: Hold,
@@ -86,7 +83,7 @@ pub struct Client {
     pub relation: Relation,
     pub introduction: Option<Box<Introduction>>,
     /// Whether it has written in this turn.
-    pub(super) wrote: bool,
+    pub(in crate::engine) wrote: bool,
     pub reply_mode: ReplyMode,
     pub authenticated: bool,
     pub login: Login,
@@ -98,7 +95,7 @@ pub struct Client {
     /// The memory that its unexecuted requests held when its last turn ended.
     pub input_size: usize,
     /// Its part of the total that `maxmemory-clients` limits.
-    pub(super) counted_memory: usize,
+    pub(in crate::engine) counted_memory: usize,
     pub is_unevictable: bool,
     /// Whether its commands count as uses of their keys.
     pub is_touching: bool,
@@ -112,83 +109,8 @@ pub struct Client {
 }
 
 impl Client {
-    /// Takes back the reply since `start` if the client does not want it.
-    #[inline]
-    pub(super) fn apply_reply_mode(&mut self, start: Mark, reply: &mut Output) {
-        if self.reply_mode != ReplyMode::On {
-            reply.rewind(start);
-            self.reply_mode = match self.reply_mode {
-                ReplyMode::SkipNext => ReplyMode::SkipThis,
-                ReplyMode::SkipThis => ReplyMode::On,
-                other => other,
-            };
-        }
-    }
-
-    /// Whether it runs no commands until the engine wakes it.
-    #[inline]
-    pub fn is_waiting(&self) -> bool {
-        self.hold.is_active() | self.suspension.is_some()
-    }
-}
-
-/// A client's place among the connected ones. A later client may get the same.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct ClientSlot(usize);
-
-impl ClientSlot {
-    pub fn index(self) -> usize {
-        self.0
-    }
-}
-
-#[derive(Debug, Default)]
-pub struct Clients {
-    slots: slab::Slab<Client>,
-    by_id: BTreeMap<u64, ClientSlot>,
-    last_id: u64,
-}
-
-impl Clients {
-    pub fn len(&self) -> usize {
-        self.slots.len()
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.slots.is_empty()
-    }
-
-    /// In no particular order, and without those that have been killed.
-    pub fn iter(&self) -> impl Iterator<Item = (ClientSlot, &Client)> {
-        let living = self.slots.iter().filter(|(_, client)| client.fate != Fate::Killed);
-        living.map(|(index, client)| (ClientSlot(index), client))
-    }
-
-    /// The client with this id, unless it has been killed.
-    pub fn find(&self, id: u64) -> Option<ClientSlot> {
-        self.by_id.get(&id).copied().filter(|&slot| self[slot].fate != Fate::Killed)
-    }
-
-    /// Like [`Self::iter`], oldest first.
-    pub fn in_order(&self) -> impl Iterator<Item = ClientSlot> {
-        self.by_id.values().copied().filter(|&slot| self[slot].fate != Fate::Killed)
-    }
-
-    /// Whether the client with this id is still in this place.
-    pub(super) fn holds(&self, slot: ClientSlot, id: u64) -> bool {
-        self.slots.get(slot.0).is_some_and(|client| client.id == id && client.fate == Fate::Alive)
-    }
-
-    pub(super) fn add(
-        &mut self,
-        peer: Peer,
-        now: i64,
-        login: Login,
-        authenticated: bool,
-    ) -> ClientSlot {
-        self.last_id += 1;
-        self.by_id.insert(self.last_id, ClientSlot(self.slots.vacant_key()));
-        ClientSlot(self.slots.insert(Client {
+    pub(super) fn new(id: u64, peer: Peer, now: i64, login: Login, authenticated: bool) -> Self {
+        Self {
             output: Output::default(),
             is_running: false,
             in_transit: 0,
@@ -224,32 +146,31 @@ impl Clients {
             is_unevictable: false,
             is_touching: true,
             over_soft_limit_since: None,
-            id: self.last_id,
+            id,
             connected: now,
             peer,
             name: String::new(),
             library_name: String::new(),
             library_version: String::new(),
-        }))
+        }
     }
 
-    pub(super) fn remove(&mut self, slot: ClientSlot) {
-        self.by_id.remove(&self.slots.remove(slot.0).id);
-    }
-}
-
-impl Index<ClientSlot> for Clients {
-    type Output = Client;
-
+    /// Takes back the reply since `start` if the client does not want it.
     #[inline]
-    fn index(&self, slot: ClientSlot) -> &Client {
-        &self.slots[slot.0]
+    pub(in crate::engine) fn apply_reply_mode(&mut self, start: Mark, reply: &mut Output) {
+        if self.reply_mode != ReplyMode::On {
+            reply.rewind(start);
+            self.reply_mode = match self.reply_mode {
+                ReplyMode::SkipNext => ReplyMode::SkipThis,
+                ReplyMode::SkipThis => ReplyMode::On,
+                other => other,
+            };
+        }
     }
-}
 
-impl IndexMut<ClientSlot> for Clients {
+    /// Whether it runs no commands until the engine wakes it.
     #[inline]
-    fn index_mut(&mut self, slot: ClientSlot) -> &mut Client {
-        &mut self.slots[slot.0]
+    pub fn is_waiting(&self) -> bool {
+        self.hold.is_active() | self.suspension.is_some()
     }
 }

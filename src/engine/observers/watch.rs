@@ -2,20 +2,20 @@
 
 use std::collections::BTreeMap;
 
-use super::client_memory::size_of_name;
 use super::key_map::KeyMap;
-use super::{ClientSlot, Engine};
 use crate::collections::table::Key;
+use crate::engine::clients::memory::size_of_name;
+use crate::engine::{ClientSlot, Engine};
 
 /// For each key, the clients whose watch it has not tripped yet, and whether it existed for each.
-pub(super) type Watchers = KeyMap<BTreeMap<ClientSlot, bool>>;
+pub(in crate::engine) type Watchers = KeyMap<BTreeMap<ClientSlot, bool>>;
 
 #[derive(Debug, Default)]
 pub struct Watch {
     keys: Vec<(usize, Box<[u8]>)>,
     tripped: bool,
     /// An estimate of the memory that they take, here and among the watchers.
-    pub(super) size: usize,
+    pub(in crate::engine) size: usize,
 }
 
 impl Watch {
@@ -65,7 +65,7 @@ impl<S> Engine<S> {
 
     /// Whether a watched key has changed, which includes having expired unseen.
     #[inline]
-    pub(super) fn is_watch_tripped(&mut self, slot: ClientSlot) -> bool {
+    pub(in crate::engine) fn is_watch_tripped(&mut self, slot: ClientSlot) -> bool {
         if self.clients[slot].watch.keys.is_empty() {
             return false;
         }
@@ -83,14 +83,14 @@ impl<S> Engine<S> {
     }
 
     #[inline]
-    pub(super) fn trip_watches(&mut self, db: usize, key: &[u8]) {
+    pub(in crate::engine) fn trip_watches(&mut self, db: usize, key: &[u8]) {
         for slot in self.watchers.remove(db, key).iter().flat_map(BTreeMap::keys) {
             self.clients[*slot].watch.tripped = true;
         }
     }
 
     /// After a database was replaced whole. A key that was missing, and still is, has not changed.
-    pub(super) fn trip_watches_in(&mut self, db: usize) {
+    pub(in crate::engine) fn trip_watches_in(&mut self, db: usize) {
         let watched = self.watchers.in_db(db).map(|(key, clients)| {
             (Box::<[u8]>::from(key), clients.values().any(|&existed| existed))
         });

@@ -3,7 +3,7 @@
 use std::iter::StepBy;
 use std::ops::Range;
 
-use super::{Args, Registered};
+use crate::engine::{Args, Registered};
 use crate::text::integer;
 
 bitflags::bitflags! {
@@ -144,7 +144,7 @@ impl<S> Registered<S> {
     /// The index of the first key that passes `test`. The flags of a lone key are the row's,
     /// whatever the options.
     #[inline(always)]
-    pub(super) fn find_key(
+    pub(in crate::engine) fn find_key(
         &self,
         args: &Args<'_>,
         mut test: impl FnMut(usize, KeyFlags) -> bool,
@@ -155,7 +155,7 @@ impl<S> Registered<S> {
         }
     }
 
-    pub(super) fn find_key_exactly(
+    pub(in crate::engine) fn find_key_exactly(
         &self,
         args: &Args<'_>,
         mut test: impl FnMut(usize, KeyFlags) -> bool,

@@ -4,8 +4,8 @@ use bytes::Bytes;
 use foldhash::fast::RandomState;
 use indexmap::{IndexMap, IndexSet};
 
-use super::client_memory::size_of_name;
-use super::{Client, ClientSlot, Engine};
+use crate::engine::clients::memory::size_of_name;
+use crate::engine::{Client, ClientSlot, Engine};
 use crate::resp::Output;
 use crate::text::glob::Pattern;
 
@@ -28,7 +28,7 @@ struct Topic {
 }
 
 /// A client's topics, by kind.
-pub(super) type Subscriptions = [IndexSet<Box<[u8]>, RandomState>; 3];
+pub(in crate::engine) type Subscriptions = [IndexSet<Box<[u8]>, RandomState>; 3];
 
 #[derive(Debug, Default)]
 pub struct PubSub {
@@ -115,7 +115,7 @@ impl<S> Engine<S> {
     }
 
     /// Tells the subscribers that they no longer are.
-    pub(super) fn close_shard_channel(&mut self, name: &[u8]) {
+    pub(in crate::engine) fn close_shard_channel(&mut self, name: &[u8]) {
         let topic = &self.pubsub.topics[TopicKind::Shard as usize][name];
         for slot in topic.subscribers.iter().copied().collect::<Vec<_>>() {
             self.unsubscribe(slot, TopicKind::Shard, name);

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::Args;
+use crate::engine::Args;
 use crate::resp::Output;
 
 /// Names one master's history of writes: forty hexadecimal digits.
@@ -40,7 +40,7 @@ pub struct Bookmark {
 pub struct Feed {
     pub stream: Output,
     /// The database that the stream has selected.
-    pub(super) db: Option<usize>,
+    pub(in crate::engine) db: Option<usize>,
     /// The offset at which `stream` starts.
     start: u64,
     /// Whether the stream has a `MULTI` that awaits its `EXEC`.
@@ -72,7 +72,7 @@ impl Feed {
     }
 
     #[inline]
-    pub(super) fn request(&mut self, args: &Args<'_>) {
+    pub(in crate::engine) fn request(&mut self, args: &Args<'_>) {
         self.stream.array(args.len());
         for index in 0..args.len() {
             match args.shared(index) {
@@ -84,7 +84,7 @@ impl Feed {
 
     /// Comes before each command about a database.
     #[inline]
-    pub(super) fn prepare(&mut self, db: usize, is_atomic: bool) {
+    pub(in crate::engine) fn prepare(&mut self, db: usize, is_atomic: bool) {
         if self.db.replace(db) != Some(db) {
             self.stream.array(2);
             self.stream.bulk(b"SELECT");
@@ -96,7 +96,7 @@ impl Feed {
     }
 
     #[inline]
-    pub(super) fn end_atomic(&mut self) {
+    pub(in crate::engine) fn end_atomic(&mut self) {
         if std::mem::take(&mut self.is_in_transaction) {
             self.stream.copy(b"*1\r\n$4\r\nEXEC\r\n");
         }

@@ -1,6 +1,6 @@
 //! What the server's place among other servers means for its clients.
 
-use super::{CmdError, Engine, Gate};
+use crate::engine::{CmdError, Engine, Gate};
 use crate::keyspace::ExpiryMode;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -67,7 +67,7 @@ impl<S> Engine<S> {
     }
 
     /// The gate that comes of storage's and of the standing together.
-    pub(super) fn combined_gate(&self) -> Gate {
+    pub(in crate::engine) fn combined_gate(&self) -> Gate {
         match (&self.storage_gate, &self.standing.refusal) {
             (Gate::Loading, _) | (_, None) => self.storage_gate.clone(),
             (Gate::WritesRefused(_), _) if !self.standing.is_replica => self.storage_gate.clone(),

@@ -6,7 +6,7 @@ use std::ops::Bound;
 use foldhash::HashMap;
 
 use super::readers::{Readers, Session, Sessions};
-use super::{Args, ClientSlot, Engine, Flags, Registered};
+use crate::engine::{Args, ClientSlot, Engine, Flags, Registered};
 use crate::resp::Output;
 
 /// Which keys a client hears about.
@@ -57,7 +57,7 @@ pub struct Tracking {
 
 impl Tracking {
     #[inline]
-    pub(super) fn is_active(&self) -> bool {
+    pub(in crate::engine) fn is_active(&self) -> bool {
         !self.sessions.is_empty()
     }
 
@@ -122,7 +122,12 @@ impl<S> Engine<S> {
     }
 
     /// Notes the keys of a command that has just run, if it is a read that its client may cache.
-    pub(super) fn track_reads(&mut self, slot: ClientSlot, command: &Registered<S>, args: &Args) {
+    pub(in crate::engine) fn track_reads(
+        &mut self,
+        slot: ClientSlot,
+        command: &Registered<S>,
+        args: &Args,
+    ) {
         let Some(tracker) = &mut self.clients[slot].tracker else { return };
         tracker.keeps_exception = command.full_name.starts_with("client|");
         let is_cached = match tracker.options.mode {
@@ -154,14 +159,14 @@ impl<S> Engine<S> {
     }
 
     /// A short step of upkeep. Says whether there is more to do.
-    pub(super) fn tidy_tracking(&mut self) -> bool {
+    pub(in crate::engine) fn tidy_tracking(&mut self) -> bool {
         const EVICTIONS: usize = 64;
         let Tracking { readers, sessions, .. } = &mut self.tracking;
         readers.sweep(|session| sessions.contains_key(&session))
             | (0..EVICTIONS).all(|_| self.evict_tracked_key())
     }
 
-    pub(super) fn invalidate(&mut self, key: &[u8], writer: Option<ClientSlot>) {
+    pub(in crate::engine) fn invalidate(&mut self, key: &[u8], writer: Option<ClientSlot>) {
         if let Some(sessions) = self.tracking.readers.take(key) {
             self.tell_readers(key, &sessions, writer);
         }
@@ -187,7 +192,7 @@ impl<S> Engine<S> {
     }
 
     /// Tells every tracking client to drop its whole cache.
-    pub(super) fn invalidate_all(&mut self) {
+    pub(in crate::engine) fn invalidate_all(&mut self) {
         for slot in self.tracking.sessions.values().copied().collect::<Vec<_>>() {
             self.send_invalidation(slot, Output::null);
         }
@@ -195,7 +200,7 @@ impl<S> Engine<S> {
     }
 
     /// Sends one message for each prefix under which keys have changed.
-    pub(super) fn broadcast_changes(&mut self) {
+    pub(in crate::engine) fn broadcast_changes(&mut self) {
         if self.tracking.changed.is_empty() {
             return;
         }
@@ -215,7 +220,7 @@ impl<S> Engine<S> {
         self.tracking.prefixes = prefixes;
     }
 
-    pub(super) fn end_tracked_unit(&mut self, slot: ClientSlot) {
+    pub(in crate::engine) fn end_tracked_unit(&mut self, slot: ClientSlot) {
         self.broadcast_changes();
         let client = &mut self.clients[slot];
         if let Some(tracker) = &mut client.tracker {

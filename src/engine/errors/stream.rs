@@ -1,6 +1,6 @@
 //! The errors of stream commands.
 
-use super::quoted;
+use crate::engine::quoted;
 
 /// A key and a group, for quoting.
 #[derive(Clone, Debug, PartialEq, Eq)]

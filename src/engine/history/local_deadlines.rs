@@ -3,15 +3,15 @@
 
 use std::collections::BTreeSet;
 
-use super::Engine;
-use super::key_map::KeyMap;
 use crate::collections::table::Key;
+use crate::engine::Engine;
+use crate::engine::observers::key_map::KeyMap;
 use crate::keyspace::{Event, ExpiryMode};
 
 const KEYS_AT_ONCE: usize = 64;
 
 #[derive(Debug, Default)]
-pub(super) struct LocalDeadlines {
+pub(in crate::engine) struct LocalDeadlines {
     by_key: KeyMap<i64>,
     in_order: BTreeSet<(i64, usize, Box<[u8]>)>,
 }
@@ -37,13 +37,13 @@ impl LocalDeadlines {
 
 impl<S> Engine<S> {
     #[inline]
-    pub(super) fn is_writable_replica(&self) -> bool {
+    pub(in crate::engine) fn is_writable_replica(&self) -> bool {
         self.standing.is_replica && !self.config.replica_read_only
     }
 
     /// Follows what happens to a key on a writable replica.
     #[inline(never)]
-    pub(super) fn note_local_deadline(&mut self, db: usize, key: &[u8], event: Event) {
+    pub(in crate::engine) fn note_local_deadline(&mut self, db: usize, key: &[u8], event: Event) {
         use Event::*;
         let deadline = match event {
             Del | Expired | Evicted | Persist | RenameFrom | MoveFrom => None,
@@ -62,7 +62,7 @@ impl<S> Engine<S> {
     }
 
     /// Removes some that are due, and says whether there may be more.
-    pub(super) fn expire_local_keys(&mut self) -> bool {
+    pub(in crate::engine) fn expire_local_keys(&mut self) -> bool {
         let now = self.keyspace.now();
         !self.are_writes_paused()
             && (0..KEYS_AT_ONCE).all(|_| {

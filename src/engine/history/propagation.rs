@@ -1,6 +1,6 @@
 //! The commands that reproduce the keyspace, for the log and the replicas to drain.
 
-use super::{Args, Bookmark, Engine, Feed, HistoryId};
+use crate::engine::{Args, Bookmark, Engine, Feed, HistoryId};
 use crate::resp::Output;
 
 /// How to replay a command that changed something. A [`Replayer`] holds any replacement.
@@ -110,7 +110,7 @@ pub struct Propagation {
     pub history: Option<HistoryId>,
     /// What the running script keeps its writes from.
     pub skipped: Targets,
-    pub(super) wanted: Targets,
+    pub(in crate::engine) wanted: Targets,
 }
 
 impl Propagation {
@@ -136,7 +136,7 @@ impl Propagation {
     }
 
     #[inline]
-    pub(super) fn end_atomic(&mut self) {
+    pub(in crate::engine) fn end_atomic(&mut self) {
         self.log.end_atomic();
         self.replicas.end_atomic();
     }
@@ -173,7 +173,12 @@ impl<S> Engine<S> {
     }
 
     #[inline]
-    pub(super) fn propagate_command(&mut self, args: &Args<'_>, changed: bool, replay: Replay) {
+    pub(in crate::engine) fn propagate_command(
+        &mut self,
+        args: &Args<'_>,
+        changed: bool,
+        replay: Replay,
+    ) {
         if self.replayer.listed_count > 0 {
             return self.propagate_listed();
         }
@@ -207,12 +212,12 @@ impl<S> Engine<S> {
     }
 
     /// The replicas' subscribers hear a message too.
-    pub(super) fn propagate_message(&mut self, args: &Args<'_>) {
+    pub(in crate::engine) fn propagate_message(&mut self, args: &Args<'_>) {
         let (skipped, db) = (self.propagation.skipped | Targets::LOG, self.keyspace.selected());
         self.propagation.add(skipped, db, self.unit.is_atomic, |feed| feed.request(args));
     }
 
-    pub(super) fn propagate_expiry<'a>(
+    pub(in crate::engine) fn propagate_expiry<'a>(
         &mut self,
         db: usize,
         command: &[u8],

@@ -2,7 +2,7 @@
 
 use std::collections::BinaryHeap;
 
-use super::{Client, ClientSlot, Engine};
+use crate::engine::{Client, ClientSlot, Engine, Fate, Relation};
 
 /// A lower limit would disconnect a client for an ordinary request, such as the one that lifts it.
 const LOWEST_LIMIT: usize = 128 << 10;
@@ -16,7 +16,7 @@ pub struct ClientMemory {
 }
 
 /// What watching a key or subscribing takes: the client and the engine each keep the name.
-pub(super) fn size_of_name(name: &[u8]) -> usize {
+pub(in crate::engine) fn size_of_name(name: &[u8]) -> usize {
     2 * name.len() + 128
 }
 
@@ -32,7 +32,7 @@ impl Client {
 }
 
 impl<S> Engine<S> {
-    pub(super) fn follow_client_memory_limit(&mut self) {
+    pub(in crate::engine) fn follow_client_memory_limit(&mut self) {
         let limit = self.config.maxmemory_clients.of(self.config.maxmemory);
         let limit = if limit == 0 { 0 } else { limit.max(LOWEST_LIMIT) };
         if std::mem::replace(&mut self.client_memory.limit, limit) != limit && limit > 0 {
@@ -44,7 +44,7 @@ impl<S> Engine<S> {
 
     /// Follows a change to what the client holds.
     #[inline(always)]
-    pub(super) fn enforce_total_limit(&mut self, slot: ClientSlot) {
+    pub(in crate::engine) fn enforce_total_limit(&mut self, slot: ClientSlot) {
         if self.client_memory.limit > 0 {
             self.recount(slot);
             if self.client_memory.total > self.client_memory.limit {
@@ -57,22 +57,23 @@ impl<S> Engine<S> {
     fn recount(&mut self, slot: ClientSlot) {
         self.uncount(slot);
         let client = &mut self.clients[slot];
-        if client.fate != super::Fate::Killed {
+        if client.fate != Fate::Killed {
             client.counted_memory = client.memory();
             self.client_memory.total += client.counted_memory;
         }
     }
 
-    pub(super) fn uncount(&mut self, slot: ClientSlot) {
+    pub(in crate::engine) fn uncount(&mut self, slot: ClientSlot) {
         self.client_memory.total -= std::mem::take(&mut self.clients[slot].counted_memory);
     }
 
     /// Disconnects the largest clients until the others fit.
     #[cold]
     fn evict_clients(&mut self) {
-        let evictable = self.clients.iter().filter(|(_, client)| {
-            !client.is_unevictable && client.relation == super::Relation::Client
-        });
+        let evictable = self
+            .clients
+            .iter()
+            .filter(|(_, client)| !client.is_unevictable && client.relation == Relation::Client);
         let mut by_size: BinaryHeap<_> =
             evictable.map(|(slot, client)| (client.counted_memory, slot)).collect();
         while self.client_memory.total > self.client_memory.limit

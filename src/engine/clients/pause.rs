@@ -1,6 +1,6 @@
 //! Holding back clients' commands for a while, so that the data stands still.
 
-use super::{Args, ClientSlot, Engine, Flags, Registered, Suspension};
+use crate::engine::{Args, ClientSlot, Engine, Flags, Registered, Suspension};
 
 /// Who asked for a pause. Each has a scope and a deadline of its own, and the widest holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,7 +19,7 @@ pub enum PauseScope {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Pauses {
+pub(in crate::engine) struct Pauses {
     /// With deadlines in Unix milliseconds.
     by_purpose: [Option<(PauseScope, i64)>; 4],
     scope: Option<PauseScope>,
@@ -69,7 +69,7 @@ impl<S> Engine<S> {
         self.pauses.by_purpose.iter().flatten().copied().max()
     }
 
-    pub(super) fn end_due_pauses(&mut self) {
+    pub(in crate::engine) fn end_due_pauses(&mut self) {
         for pause in &mut self.pauses.by_purpose {
             pause.take_if(|(_, deadline)| *deadline <= self.now_us / 1000);
         }
@@ -89,7 +89,7 @@ impl<S> Engine<S> {
 
     /// Whether the command must wait for the pause that is under way.
     #[cold]
-    pub(super) fn is_held_by_pause(
+    pub(in crate::engine) fn is_held_by_pause(
         &mut self,
         slot: ClientSlot,
         command: &Registered<S>,

@@ -1,7 +1,7 @@
 //! Lending out clients' outputs, pushing to them, and the limits on what they hold.
 
-use super::{Client, ClientSlot, Engine, Fate, Relation};
 use crate::config::BufferLimit;
+use crate::engine::{Client, ClientSlot, Engine, Fate, Relation};
 use crate::resp::Output;
 
 impl Client {
@@ -18,7 +18,7 @@ impl Client {
 
     /// Moves the pushes that have waited to the end of `output`, which is the client's.
     #[inline]
-    pub(super) fn take_pushes(&mut self, output: &mut Output) {
+    pub(in crate::engine) fn take_pushes(&mut self, output: &mut Output) {
         if let Some(pushes) = self.pushes.take() {
             output.append(*pushes);
         }
@@ -28,7 +28,7 @@ impl Client {
 impl<S> Engine<S> {
     /// For writing replies to. [`Self::put_output`] must follow.
     #[inline]
-    pub(super) fn take_output(&mut self, slot: ClientSlot) -> Output {
+    pub(in crate::engine) fn take_output(&mut self, slot: ClientSlot) -> Output {
         let client = &mut self.clients[slot];
         let mut output = std::mem::take(&mut client.output);
         client.output.protocol = output.protocol;
@@ -40,7 +40,7 @@ impl<S> Engine<S> {
     }
 
     #[inline]
-    pub(super) fn put_output(&mut self, slot: ClientSlot, mut output: Output) {
+    pub(in crate::engine) fn put_output(&mut self, slot: ClientSlot, mut output: Output) {
         let paused = self.unit.paused.map(|(paused, _)| paused);
         let client = &mut self.clients[slot];
         // Half a reply is neither sent nor held: the log waits for the unit, not the unit for it.
@@ -135,7 +135,7 @@ impl<S> Engine<S> {
     }
 
     #[inline]
-    pub(super) fn output_limit(&self, slot: ClientSlot) -> BufferLimit {
+    pub(in crate::engine) fn output_limit(&self, slot: ClientSlot) -> BufferLimit {
         let limits = &self.config.client_output_buffer_limit;
         let client = &self.clients[slot];
         // A monitor's output grows whatever it does, so it needs a limit as a subscriber's does.
@@ -145,7 +145,7 @@ impl<S> Engine<S> {
     }
 
     #[inline]
-    pub(super) fn enforce_output_limit(&mut self, slot: ClientSlot) {
+    pub(in crate::engine) fn enforce_output_limit(&mut self, slot: ClientSlot) {
         let limit = self.output_limit(slot).hard;
         if limit > 0 && self.clients[slot].unsent() >= limit {
             self.stats.output_limit_disconnections += 1;
@@ -155,7 +155,7 @@ impl<S> Engine<S> {
     }
 
     #[inline]
-    pub(super) fn enforce_input_limit(&mut self, slot: ClientSlot) {
+    pub(in crate::engine) fn enforce_input_limit(&mut self, slot: ClientSlot) {
         const UNAUTHENTICATED_INPUT: usize = 1 << 20;
         let limit = if self.needs_auth(slot) {
             UNAUTHENTICATED_INPUT
@@ -170,7 +170,7 @@ impl<S> Engine<S> {
     }
 
     #[cold]
-    pub(super) fn kill_for_passing(&mut self, slot: ClientSlot, limit: &str) {
+    pub(in crate::engine) fn kill_for_passing(&mut self, slot: ClientSlot, limit: &str) {
         tracing::warn!(
             client = self.clients[slot].peer.address,
             "disconnected a client that passed {limit}"

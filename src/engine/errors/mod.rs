@@ -1,0 +1,5 @@
+//! The wire texts of errors.
+
+pub mod command;
+pub mod role;
+pub mod stream;
