@@ -44,10 +44,24 @@ impl Cores {
 
     /// Lets a server's main thread use either core. Its allocator stays set up for one.
     pub fn release(self, pid: u32) {
+        let pid = process::Pid::from_raw(pid.cast_signed());
+        sched_setaffinity(pid, &self.both()).expect("unpin a server");
+    }
+
+    /// Runs `work`, and what it starts, on both cores.
+    pub fn on_both<T: Send>(self, work: impl FnOnce() -> T + Send) -> T {
+        let unpinned = || {
+            sched_setaffinity(None, &self.both()).expect("unpin a thread");
+            work()
+        };
+        thread::scope(|scope| scope.spawn(unpinned).join()).expect("work on both cores")
+    }
+
+    fn both(self) -> CpuSet {
         let mut set = CpuSet::new();
         set.set(self.server);
         set.set(self.load);
-        sched_setaffinity(process::Pid::from_raw(pid.cast_signed()), &set).expect("unpin a server");
+        set
     }
 }
 
@@ -74,6 +88,13 @@ pub fn cpu_time(pid: u32) -> Duration {
     thread::sleep(Duration::from_millis(1));
     let clock = clock_getcpuclockid(Pid::from_raw(pid.cast_signed()));
     clock.and_then(|clock| clock.now()).expect("read the server's CPU clock").into()
+}
+
+/// Like `cpu_time`, for the thread that the process started with. Call that first.
+pub fn main_thread_cpu_time(pid: u32) -> Duration {
+    let statistics = read(&format!("/proc/{pid}/task/{pid}/schedstat"));
+    let nanoseconds = statistics.split(' ').next().and_then(|text| text.parse().ok());
+    Duration::from_nanos(nanoseconds.expect("schedstat starts with the time on a core"))
 }
 
 /// Counted from the page tables; the figure in `status` is an estimate on some kernels.

@@ -6,6 +6,7 @@ use std::thread;
 
 use clap::ValueEnum;
 
+use crate::figures::Figures;
 use crate::host::{self, Cores};
 use crate::options::Options;
 use crate::report::Table;
@@ -34,7 +35,8 @@ pub enum Storage {
 /// Figures that are passed to it hold one value for each contestant, in its order.
 pub struct Lineup {
     programs: Vec<(Contestant, PathBuf)>,
-    cores: Cores,
+    pub cores: Cores,
+    pub figures: Figures,
 }
 
 impl Lineup {
@@ -47,7 +49,7 @@ impl Lineup {
         };
         let chosen = Contestant::value_variants().iter().filter(|c| options.servers.contains(c));
         let programs = chosen.map(|&contestant| (contestant, program(contestant))).collect();
-        Lineup { programs, cores: Cores::claim() }
+        Lineup { programs, cores: Cores::claim(), figures: Figures::open(options) }
     }
 
     pub fn count(&self) -> usize {
@@ -90,13 +92,18 @@ impl Lineup {
         server
     }
 
-    /// Starts it on the caller's core, which is the load's, with its files in the build folder.
-    pub fn start_beside_load(&self, index: usize) -> Server {
-        Server::start_on_disk(&self.programs[index].1, &["--save", ""])
+    /// Starts it on the cores of the load, which is the caller, with its files in the build folder.
+    pub fn start_beside_load(&self, index: usize, arguments: &[&str]) -> Server {
+        Server::start_on_disk(&self.programs[index].1, &[&["--save", ""], arguments].concat())
     }
 
     pub fn restart(&self, server: &mut Server) {
         self.cores.on_server_core(|| server.restart());
+    }
+
+    /// Keeps a row's figures for the summary, the chart and `--figures`.
+    pub fn record(&self, row: &str, figures: impl IntoIterator<Item = f64>) {
+        self.figures.record(row, self.programs.iter().map(|program| program.0).zip(figures));
     }
 
     pub fn is_ruddle(&self, index: usize) -> bool {
@@ -135,12 +142,12 @@ impl Lineup {
 }
 
 /// Returns each server's samples. Servers take turns to go first, so drift favours none.
-pub fn interleave<T: Clone>(
+pub fn interleave<T>(
     servers: usize,
     rounds: usize,
     mut measure: impl FnMut(usize) -> T,
 ) -> Vec<Vec<T>> {
-    let mut samples = vec![Vec::new(); servers];
+    let mut samples: Vec<Vec<T>> = (0..servers).map(|_| Vec::new()).collect();
     for round in 0..rounds {
         for index in (0..servers).map(|turn| (round + turn) % servers) {
             samples[index].push(measure(index));

@@ -4,6 +4,7 @@
 //! `cargo bench -- --help` for the options.
 
 mod eviction;
+mod figures;
 mod host;
 mod lineup;
 mod load;
@@ -17,12 +18,14 @@ mod soak;
 mod speed;
 #[path = "../../tests/support/mod.rs"]
 mod support;
+mod sweep;
 
 use std::panic::{self, AssertUnwindSafe};
 use std::process::ExitCode;
 
 use clap::Parser;
 
+use figures::Figures;
 use lineup::Lineup;
 use options::Options;
 
@@ -38,6 +41,11 @@ fn main() -> ExitCode {
         eprintln!("Not measuring: the comparison runs under `cargo bench`, which passes --bench.");
         return ExitCode::SUCCESS;
     }
+    if options.saved {
+        sweep::summarize(&Figures::open(&options));
+        return ExitCode::SUCCESS;
+    }
+    let sweep = sweep::rows();
     let selection = options.select(
         names(speed::TARGETS)
             .chain(names(memory::ROWS))
@@ -46,6 +54,7 @@ fn main() -> ExitCode {
             .chain(names(replication::ROWS))
             .chain(names(redis_benchmark::ROWS)),
         names(speed::EXTRAS).chain(names(persistence::EXTRAS)).chain(names(soak::ROWS)),
+        names(&sweep),
     );
     let speed_rows = pick(speed::TARGETS.iter().chain(speed::EXTRAS), &selection);
     let memory_rows = pick(memory::ROWS, &selection);
@@ -54,6 +63,7 @@ fn main() -> ExitCode {
     let replication_rows = pick(replication::ROWS, &selection);
     let soak_rows = pick(soak::ROWS, &selection);
     let stock_rows = pick(redis_benchmark::ROWS, &selection);
+    let sweep_rows = pick(&sweep, &selection);
     if options.list {
         list(&speed_rows);
         list(&memory_rows);
@@ -61,6 +71,7 @@ fn main() -> ExitCode {
         list(&eviction_rows);
         list(&replication_rows);
         list(&stock_rows);
+        list(&sweep_rows);
         list(&soak_rows);
         return ExitCode::SUCCESS;
     }
@@ -106,6 +117,11 @@ fn main() -> ExitCode {
         || redis_benchmark::print_header(&lineup),
         |row| redis_benchmark::run(row, &lineup),
     ));
+    let mut sweep = sweep::Runner::new(&lineup, &options);
+    failed.extend(run_table(&sweep_rows, || sweep::print_header(&lineup), |row| sweep.run(row)));
+    if !sweep_rows.is_empty() {
+        sweep::summarize(&lineup.figures);
+    }
     conclude(&failed)
 }
 

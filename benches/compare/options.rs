@@ -17,7 +17,7 @@ pub struct Options {
     /// Rows to run, by whole parts of their names: `get`, `get/p16`, `zsets`, `memory`.
     ///
     /// The `extra` rows run only for a filter that matches no other row, such as `extra`,
-    /// `extra/zsets` or `zscore`. `soak` runs only when named.
+    /// `extra/zsets` or `zscore`. `io-threads`, `sweep` and `soak` run only when named.
     #[arg(value_name = "FILTER")]
     filters: Vec<String>,
 
@@ -58,6 +58,15 @@ pub struct Options {
     #[arg(long)]
     pub detail: bool,
 
+    /// Keep the figures in this file, in place of its earlier ones for the same rows. The sweep's
+    /// summary then covers the whole file.
+    #[arg(long, value_name = "PATH")]
+    pub figures: Option<PathBuf>,
+
+    /// Measure nothing, and report from the file of figures.
+    #[arg(long, requires = "figures", conflicts_with = "filters")]
+    pub saved: bool,
+
     /// Passed by `cargo bench`, and not by `cargo test --all-targets`.
     #[arg(long, hide = true)]
     pub bench: bool,
@@ -69,8 +78,9 @@ impl Options {
         &self,
         usual: impl Iterator<Item = &'a str>,
         extra: impl Iterator<Item = &'a str>,
+        sweep: impl Iterator<Item = &'a str>,
     ) -> Vec<&'a str> {
-        let groups: [Vec<&str>; 2] = [usual.collect(), extra.collect()];
+        let groups: [Vec<&str>; 3] = [usual.collect(), extra.collect(), sweep.collect()];
         if self.filters.is_empty() {
             return if self.list { groups.concat() } else { groups[0].clone() };
         }

@@ -1,6 +1,6 @@
 //! Markdown tables that line up in a terminal although they are printed a row at a time.
 
-pub const NAME_WIDTH: usize = 36;
+pub const NAME_WIDTH: usize = 44;
 
 /// The first column names the row, and the others are aligned to the right.
 pub struct Table {

@@ -6,16 +6,15 @@
 use std::thread;
 use std::time::{Duration, Instant};
 
-use rand::distr::weighted::WeightedIndex;
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
 
 use crate::lineup::{Lineup, evicted_keys, key_count};
+use crate::load::zipf;
 use crate::support::process::Server;
 use crate::support::wire::{Connection, Reply};
 
 const POPULATION: u32 = 1_000_000;
-const ZIPF_EXPONENT: f64 = 0.99;
 const VALUE: &[u8] = &[b'x'; 100];
 
 const BATCH: usize = 200;
@@ -103,8 +102,7 @@ impl Case {
 
 impl Load {
     fn requests(self) -> Vec<usize> {
-        let weights = (1..=POPULATION).map(|rank| f64::from(rank).powf(-ZIPF_EXPONENT));
-        let zipf = WeightedIndex::new(weights).expect("the weights are positive");
+        let zipf = zipf(POPULATION.into());
         let mut rng = SmallRng::seed_from_u64(1);
         let key = |index: usize| {
             let sweeping = self == Load::Sweeps && index % SWEEP_PERIOD >= SWEEP_PERIOD - SWEEP;

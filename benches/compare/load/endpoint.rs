@@ -1,7 +1,10 @@
-//! Where and how the load connects: in the clear, over TLS, or as a restricted user.
+//! Where and how the load connects: in the clear, over TLS or a Unix socket, in RESP3, or as a user.
 
 use std::io::{self, BufReader, Write};
 use std::net::{SocketAddr, TcpStream};
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -18,6 +21,8 @@ const GREETING_TIMEOUT: Duration = Duration::from_secs(30);
 pub enum Access {
     Plain,
     Tls,
+    Unix,
+    Resp3,
     /// As a user with these ACL rules.
     User(&'static str),
 }
@@ -26,7 +31,9 @@ pub enum Access {
 pub struct Endpoint {
     address: SocketAddr,
     tls: Option<Arc<ClientConfig>>,
-    logs_in: bool,
+    unix_socket: Option<PathBuf>,
+    /// The first request on each connection.
+    greeting: Option<&'static str>,
 }
 
 /// A blocking socket, and its TLS session if it has one.
@@ -37,7 +44,7 @@ pub struct Socket {
 
 impl Endpoint {
     pub fn plain(server: &Server) -> Endpoint {
-        Endpoint { address: server.address(), tls: None, logs_in: false }
+        Endpoint { address: server.address(), tls: None, unix_socket: None, greeting: None }
     }
 
     /// Sets the server up for this kind of access. Its plain port and default user stay.
@@ -45,16 +52,25 @@ impl Endpoint {
         match access {
             Access::Plain => Endpoint::plain(server),
             Access::Tls => serve_tls(server),
+            Access::Unix => {
+                Endpoint { unix_socket: Some(server.unix_socket()), ..Endpoint::plain(server) }
+            }
+            Access::Resp3 => Endpoint { greeting: Some("HELLO 3\r\n"), ..Endpoint::plain(server) },
             Access::User(rules) => {
                 let request = format!("ACL SETUSER load reset on >secret {rules}");
                 assert_eq!(server.connect().say(&request), Reply::ok());
-                Endpoint { logs_in: true, ..Endpoint::plain(server) }
+                Endpoint { greeting: Some("AUTH load secret\r\n"), ..Endpoint::plain(server) }
             }
         }
     }
 
     /// Connects, and leaves any handshake to be done.
     pub fn dial(&self) -> io::Result<Socket> {
+        if let Some(path) = &self.unix_socket {
+            // Reading, writing and polling are the same calls on both kinds of socket.
+            let stream = OwnedFd::from(UnixStream::connect(path)?).into();
+            return Ok(Socket { stream, session: None });
+        }
         let stream = TcpStream::connect(self.address)?;
         stream.set_nodelay(true)?;
         // Closing then resets. Otherwise closed connections would use up the ports in TIME_WAIT.
@@ -75,9 +91,10 @@ impl Endpoint {
         if let Some(session) = &mut session {
             session.complete_io(&mut stream)?;
         }
-        if self.logs_in {
-            stream.write_all(b"AUTH load secret\r\n")?;
-            assert_eq!(Reply::read(&mut BufReader::new(&stream))?, Reply::ok());
+        if let Some(greeting) = self.greeting {
+            stream.write_all(greeting.as_bytes())?;
+            let reply = Reply::read(&mut BufReader::new(&stream))?;
+            assert!(!reply.is_error(), "{greeting:?} got {reply:?}");
         }
         Ok(Socket { stream, session })
     }
@@ -108,5 +125,5 @@ fn serve_tls(server: &Server) -> Endpoint {
         .with_no_client_auth();
     settings.resumption = Resumption::disabled();
     let address = SocketAddr::new(server.address().ip(), port);
-    Endpoint { address, tls: Some(settings.into()), logs_in: false }
+    Endpoint { address, tls: Some(settings.into()), ..Endpoint::plain(server) }
 }

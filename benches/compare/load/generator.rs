@@ -86,6 +86,11 @@ impl<'a> Generator<'a> {
         Generator { reconnects: true, ..self }
     }
 
+    /// Goes on with the start of another pool, on the same connections.
+    pub fn switch_to(&mut self, pool: &'a Pool) {
+        self.cursor = Cursor { pool, next: 0 };
+    }
+
     /// Disconnects any earlier listeners.
     pub fn listen(&mut self, mut listeners: Vec<Listener>, messages_per_command: u64) {
         for (listener, index) in listeners.iter_mut().zip(self.links.len()..) {

@@ -5,6 +5,7 @@ mod endpoint;
 mod generator;
 mod link;
 mod pool;
+mod replies;
 mod scanner;
 mod template;
 
@@ -12,7 +13,8 @@ pub use audience::{Audience, Role};
 pub use endpoint::{Access, Endpoint};
 pub use generator::{Generator, Outcome, Until};
 pub use pool::Pool;
-pub use template::Template;
+pub use replies::Replies;
+pub use template::{Template, zipf};
 
 use crate::support::process::Server;
 

@@ -1,5 +1,7 @@
 //! Pipelines encoded ahead of time, so that sending one is a single write.
 
+use std::ops::Range;
+
 use super::template::Template;
 
 /// Four draws for each key reach 98% of the keys.
@@ -25,7 +27,13 @@ pub struct Pipeline<'a> {
 impl Pool {
     /// Exactly `steps` steps of the template, to be sent once.
     pub fn exact(template: &str, depth: usize, steps: u64) -> Pool {
-        Pool::encode(Template::parse(template), depth, steps, usize::MAX)
+        Pool::span(template, depth, 0..steps)
+    }
+
+    /// Like `exact`, for the steps with these numbers.
+    pub fn span(template: &str, depth: usize, steps: Range<u64>) -> Pool {
+        let template = Template::parse(template).starting_at(steps.start);
+        Pool::encode(template, depth, steps.end - steps.start, usize::MAX)
     }
 
     /// Enough steps to spread over the template's keys, to be sent round and round.

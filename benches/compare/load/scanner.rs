@@ -1,4 +1,4 @@
-//! Finds the end of a pipeline's RESP2 replies without building them.
+//! Finds the end of a pipeline's replies without building them.
 //!
 //! Nesting needs no stack: one count holds the values still owed, and an array adds its length to
 //! it. Only header lines are looked at, and bulk strings are skipped by their length.
@@ -6,7 +6,7 @@
 /// What the replies held, so that a row can prove that it did the work it is named for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Tally {
-    /// Nulls and empty arrays.
+    /// Nulls, empty arrays and negative integers, which is how commands say that they found nothing.
     pub nulls: u64,
     /// Integer replies of 0.
     pub zeros: u64,
@@ -62,7 +62,7 @@ impl Scanner {
         self.last_body
     }
 
-    /// Fails on an error reply, on what is not RESP2, and on more replies than were expected.
+    /// Fails on an error reply, on what is not a reply, and on more replies than were expected.
     pub fn feed(&mut self, bytes: &[u8], tally: &mut Tally) -> Result<(), String> {
         let mut at = self.skip;
         while at < bytes.len() {
@@ -160,14 +160,18 @@ impl Header {
         let plain = Header::default();
         let header = match line {
             [b'$' | b'*', b'-', b'1', b'\r', b'\n'] => Some(Header { null: true, ..plain }),
+            [b'_', b'\r', b'\n'] | [b':', b'-', .., b'\r', b'\n'] => {
+                Some(Header { null: true, ..plain })
+            }
             [b'$', digits @ .., b'\r', b'\n'] => {
                 length(digits).map(|length| Header { body: length + 2, ..plain })
             }
-            [b'*', digits @ .., b'\r', b'\n'] => {
-                length(digits).map(|elements| Header { elements, null: elements == 0, ..plain })
+            [kind @ (b'*' | b'~' | b'%'), digits @ .., b'\r', b'\n'] => {
+                let elements = length(digits).map(|length| length << u8::from(*kind == b'%'));
+                elements.map(|elements| Header { elements, null: elements == 0, ..plain })
             }
             [b':', digits @ .., b'\r', b'\n'] => Some(Header { zero: digits == b"0", ..plain }),
-            [b'+', .., b'\r', b'\n'] => Some(plain),
+            [b'+' | b',', .., b'\r', b'\n'] => Some(plain),
             _ => None,
         };
         header.ok_or_else(|| format!("the server replied {}", line.trim_ascii_end().escape_ascii()))

@@ -8,9 +8,12 @@
 //! | `{seq}` | the number of the step, from 0 |
 //! | `{rand:N}` | a uniformly random number below N |
 //! | `{shuffled:N}` | each number below N once in N steps, in random order |
+//! | `{each}` | each number below a million once in a million steps, alike in all templates |
+//! | `{zipf:N}` | a number below N, by Zipf's law with exponent 0.99 |
 //! | `{last}` | the latest `rand` again |
 //! | `{seq/10}`, `{seq%10}`, `{last+14}` | arithmetic on any of those |
 //! | `{bytes:N}`, `{bytes:N-M}` | random bytes, of a fixed or random length |
+//! | `{hex:6869}` | those bytes |
 //! | `{pad:N}` | N times the same letter |
 //! | `{tail:N}` | as the last word: N bytes that all steps share and that are stored once |
 //!
@@ -19,11 +22,16 @@
 
 use std::ops::RangeInclusive;
 
+use rand::distr::weighted::WeightedIndex;
 use rand::rngs::SmallRng;
 use rand::seq::SliceRandom;
 use rand::{Rng, RngExt, SeedableRng};
 
 const NAME_DIGITS: usize = 12;
+const EACH_BOUND: u64 = 1_000_000;
+/// Coprime with the bound, and near its golden section, so that any run of steps spreads evenly.
+const EACH_STRIDE: u64 = 618_033;
+const ZIPF_EXPONENT: f64 = 0.99;
 
 pub struct Template {
     commands: Vec<Vec<Word>>,
@@ -46,6 +54,8 @@ enum Source {
     Sequence,
     Random(u64),
     Shuffled(Vec<u64>),
+    Each,
+    Zipf(u64, WeightedIndex<f64>),
     Last,
 }
 
@@ -74,7 +84,10 @@ impl Template {
             for piece in words.iter().flatten() {
                 assert!(tail.is_empty(), "the tail is not last in {text:?}");
                 match *piece {
-                    Piece::Number { source: Source::Random(bound), .. } => {
+                    Piece::Number {
+                        source: Source::Random(bound) | Source::Zipf(bound, _),
+                        ..
+                    } => {
                         steps_per_sweep = steps_per_sweep.max(bound / repeats);
                     }
                     Piece::Tail(length) => {
@@ -88,6 +101,12 @@ impl Template {
         }
         let state = State { rng, step: 0, last: 0 };
         Template { commands, tail, steps_per_sweep, state, word: Vec::new() }
+    }
+
+    /// Numbers the steps from `step` on.
+    pub fn starting_at(mut self, step: u64) -> Template {
+        self.state.step = step;
+        self
     }
 
     pub fn commands_per_step(&self) -> usize {
@@ -157,6 +176,8 @@ impl State {
                 self.last
             }
             Source::Shuffled(order) => order[self.step as usize % order.len()],
+            Source::Each => self.step % EACH_BOUND * EACH_STRIDE % EACH_BOUND,
+            Source::Zipf(_, weights) => self.rng.sample(weights) as u64,
             Source::Last => self.last,
         }
     }
@@ -177,6 +198,9 @@ fn parse_placeholder(text: &str, digits: usize, rng: &mut SmallRng) -> Piece {
     let arithmetic = operation.chars().next().map(|operator| (operator, number(&operation[1..])));
     let source = match head.split_once(':').unwrap_or((head, "")) {
         ("seq", "") => Source::Sequence,
+        ("each", "") => Source::Each,
+        ("zipf", bound) => Source::Zipf(number(bound), zipf(number(bound))),
+        ("hex", digits) => return Piece::Text(hex::decode(digits).expect("hexadecimal digits")),
         ("last", "") => Source::Last,
         ("rand", bound) => Source::Random(number(bound)),
         ("shuffled", bound) => {
@@ -193,6 +217,12 @@ fn parse_placeholder(text: &str, digits: usize, rng: &mut SmallRng) -> Piece {
         _ => panic!("unknown placeholder {{{text}}}"),
     };
     Piece::Number { source, arithmetic, digits }
+}
+
+/// Zipf's law over the numbers below `bound`.
+pub fn zipf(bound: u64) -> WeightedIndex<f64> {
+    let weights = (1..=bound).map(|rank| (rank as f64).powf(-ZIPF_EXPONENT));
+    WeightedIndex::new(weights).expect("the weights are positive")
 }
 
 fn number(text: &str) -> u64 {

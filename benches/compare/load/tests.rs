@@ -1,9 +1,21 @@
 //! Every speed figure rests on the requests being what a row says and the replies being counted
 //! exactly. A test target of its own, since the benchmark has no test harness.
 
+#[path = "../sweep/coverage.rs"]
+mod coverage;
+#[allow(dead_code, reason = "the test reads only the requests")]
+#[path = "../sweep/families/mod.rs"]
+mod families;
 mod pool;
+#[allow(dead_code, reason = "only the rows need it here")]
+mod replies;
 mod scanner;
 mod template;
+
+/// Where the benchmark's other modules find it.
+mod load {
+    pub use crate::replies::Replies;
+}
 
 use std::collections::HashSet;
 
@@ -27,18 +39,19 @@ fn replies_end_at_their_last_byte_however_they_are_split() {
         ":0\r\n:0\r\n:1234567890\r\n:-1\r\n".into(),
         "$-1\r\n$-1\r\n*-1\r\n*0\r\n$0\r\n\r\n".into(),
         "*2\r\n*2\r\n*2\r\n:1\r\n:1\r\n$-1\r\n$2\r\nab\r\n$2\r\ncd\r\n".into(),
+        "_\r\n%1\r\n,1.5\r\n~1\r\n:7\r\n".into(),
         format!("*20\r\n{}", "$4\r\n$4\r\n\r\n$1\r\n-\r\n".repeat(10)),
     ]
     .concat();
     for size in 1..=replies.len() {
         let (mut scanner, mut tally) = (Scanner::default(), Tally::default());
-        scanner.expect(5 + 3 + 4 + 5 + 2 + 1);
+        scanner.expect(5 + 3 + 4 + 5 + 2 + 2 + 1);
         for chunk in replies.as_bytes().chunks(size) {
             assert!(!scanner.is_done(), "done early in chunks of {size}");
             scanner.feed(chunk, &mut tally).unwrap();
         }
         assert!(scanner.is_done(), "not done in chunks of {size}");
-        assert_eq!(tally, Tally { nulls: 5, zeros: 2, elements: 26 });
+        assert_eq!(tally, Tally { nulls: 7, zeros: 2, elements: 29 });
     }
 }
 
@@ -83,6 +96,22 @@ fn a_tail_completes_its_request() {
     let request = Pool::exact("SET k {tail:10}", 1, 1).pipeline(0).parts.concat();
     let value = request.strip_prefix(b"*3\r\n$3\r\nSET\r\n$1\r\nk\r\n$10\r\n").unwrap();
     assert_eq!(&value[10..], b"\r\n");
+}
+
+#[test]
+fn templates_agree_on_each_step() {
+    let numbers = |template| requests(&Pool::span(template, 1, 5..1005));
+    assert_eq!(numbers("{each} a").concat().replace('a', "b"), numbers("{each} b").concat());
+    assert_eq!(numbers("{each%1k}").into_iter().collect::<HashSet<_>>().len(), 1000);
+    assert_eq!(numbers("{seq} {hex:6869}")[0], "5 hi");
+}
+
+#[test]
+fn zipf_favours_the_first_numbers() {
+    let drawn = requests(&Pool::exact("{zipf:1k}", 1, 10_000));
+    let count = |number| drawn.iter().filter(|text| *text == number).count();
+    // The weights add up to 7.73.
+    assert!((1200..1400).contains(&count("0")) && (580..720).contains(&count("1")));
 }
 
 #[test]

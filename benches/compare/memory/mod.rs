@@ -78,6 +78,7 @@ impl<'a> Runner<'a> {
                 (after, vec![("before deleting".to_owned(), before)], "MB")
             }
         };
+        lineup.record(row.name, figures.iter().copied());
         print(row.name, &figures, unit, Some(row.target));
         for (label, figures) in details.iter().filter(|_| self.detail) {
             print(&format!("- {label}"), figures, unit, None);

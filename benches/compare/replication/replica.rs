@@ -20,7 +20,7 @@ impl Replica {
         for [name, value] in MASTER_SETTINGS {
             assert_eq!(master.connect().call(&["CONFIG", "SET", name, value]), Reply::ok());
         }
-        Replica { server: lineup.start_beside_load(index), syncs: syncs(master) + 1 }
+        Replica { server: lineup.start_beside_load(index, &[]), syncs: syncs(master) + 1 }
     }
 
     pub fn attach(lineup: &Lineup, index: usize, master: &Server) -> Replica {

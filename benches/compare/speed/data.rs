@@ -9,12 +9,16 @@ pub const EMPTY: Data = &[];
 
 pub const STRINGS: Data = &[("SET key:{seq} {bytes:32}", M)];
 pub const STRINGS_10K: Data = &[("SET key:{seq} {bytes:32}", 10 * K)];
+/// The lookups let a peer finish moving to its larger table.
+pub const STRINGS_20M: Data =
+    &[("SET key:{seq} {bytes:32}", 20 * M), ("EXISTS nothing *100", 100 * K)];
 /// More than any of the servers can hold in 64 MiB.
 pub const OVERFLOW: Data = &[("SET old:{seq} {bytes:32}", 1_500 * K)];
 pub const EXPIRING: Data = &[("SET key:{seq} {bytes:32} EX 3600", M)];
 pub const MIXED_SIZES: Data = &[("SET key:{seq} {bytes:8-128}", M)];
 pub const VALUES_1KB: Data = &[("SET key:{seq} {bytes:1k}", 100 * K)];
 pub const VALUES_100KB: Data = &[("SET key:{seq} {bytes:100k}", K)];
+pub const VALUES_1MB: Data = &[("SET key:{seq} {bytes:1M}", 200)];
 pub const LONG_KEYS: Data = &[("SET key:{pad:184}{seq} {bytes:32}", M)];
 pub const COUNTERS: Data = &[("SET key:{seq} {rand:1M}", M)];
 pub const EXPIRING_COUNTERS: Data = &[("SET key:{seq} {rand:1M} EX 3600", M)];

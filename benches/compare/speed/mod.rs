@@ -42,6 +42,7 @@ impl<'a> Runner<'a> {
 
     pub fn run(&mut self, row: &Row) {
         let samples = match row.rounds {
+            Rounds::Timed if row.threaded => self.lineup.cores.on_both(|| self.run_timed(row)),
             Rounds::Timed => self.run_timed(row),
             Rounds::Fresh { steps, new_keys } => self.run_fresh(row, steps, new_keys),
         };
@@ -96,7 +97,11 @@ impl<'a> Runner<'a> {
     }
 
     fn start(&self, index: usize, row: &Row, fillings: &[Filling]) -> Server {
-        let server = self.lineup.start_storing(index, row.storage, row.server_arguments);
+        let server = if row.threaded {
+            self.lineup.start_beside_load(index, row.server_arguments)
+        } else {
+            self.lineup.start_storing(index, row.storage, row.server_arguments)
+        };
         fillings.iter().for_each(|filling| filling.send_to(&server));
         settle(&server);
         server
@@ -120,8 +125,8 @@ fn connect<'a>(row: &Row, server: &Server, pool: &'a Pool) -> Generator<'a> {
     let generator =
         Generator::connect(&Endpoint::prepare(server, row.access), row.connections, pool);
     let generator = if row.reconnects { generator.reconnecting() } else { generator };
-    // Spinning would take the core from the replica.
-    if row.replicated { generator.patient() } else { generator }
+    // Spinning would take the core from the replica or an I/O thread.
+    if row.replicated || row.threaded { generator.patient() } else { generator }
 }
 
 fn fillings(data: Data) -> Vec<Filling> {
@@ -143,12 +148,14 @@ fn measure(
         generator.listen(audience.gather(server), audience.messages_per_command());
     }
     let cpu_before = host::cpu_time(server.pid());
+    let main_before = host::main_thread_cpu_time(server.pid());
     let outcome = generator.run(until());
     // What the master has yet to send is part of its cost.
     if let Some(replica) = replica {
         replica.catch_up(server);
     }
     let cpu = (host::cpu_time(server.pid()) - cpu_before).as_secs_f64();
+    let main = (host::main_thread_cpu_time(server.pid()) - main_before).as_secs_f64();
     if row.audience.is_some() {
         generator.listen(Vec::new(), 0);
         // The connection that asks is one of them.
@@ -164,12 +171,13 @@ fn measure(
         assert_eq!(keys, keys_before + new_keys, "{} left the wrong number of keys", row.name);
     }
 
-    let operations = row.operations(&outcome) as f64;
+    let operations = row.replies.operations(row.name, outcome.commands, outcome.tally) as f64;
     let elapsed = outcome.elapsed.as_secs_f64();
     Sample {
         rate: operations / elapsed,
         server_busy: cpu / elapsed,
         cpu_nanoseconds: cpu * 1e9 / operations,
+        main_thread_nanoseconds: main * 1e9 / operations,
         p99_nanoseconds: outcome.latency.value_at_quantile(0.99) as f64,
         generator_busy: 1.0 - outcome.idle.as_secs_f64() / elapsed,
     }

@@ -2,7 +2,7 @@
 
 use crate::Listed;
 use crate::lineup::Storage;
-use crate::load::{Access, Audience, Outcome};
+use crate::load::{Access, Audience, Replies};
 
 /// Templates, each with the number of steps to send, that build a data set.
 pub type Data = &'static [(&'static str, u64)];
@@ -30,6 +30,8 @@ pub struct Row {
     pub evicts: bool,
     /// Each server has a replica, on the load's core. For timed rounds only.
     pub replicated: bool,
+    /// The servers have I/O threads, and share both cores with the load. For timed rounds only.
+    pub threaded: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -40,23 +42,6 @@ pub enum Rounds {
     /// For rows that grow or use up their data. Each round starts a fresh server and sends the
     /// same steps, so what is new stays new and all servers pass through the same sizes.
     Fresh { steps: u64, new_keys: u64 },
-}
-
-/// What the replies must be for the row to have measured what it is named for.
-#[derive(Clone, Copy, Debug)]
-pub enum Replies {
-    /// No nulls or empty arrays. Also required by all that follow, except `Null`.
-    Found,
-    Null,
-    Zero,
-    /// Under 1% are 0, which leaves room for rank 0 and for connections that meet on a key.
-    NonZero,
-    /// Arrays of this length.
-    Elements(u64),
-    /// Pages of a scan. Servers size their pages differently, so an operation is a key returned.
-    Pages,
-    /// Transactions of this many commands, none of which gives 0. An operation is a transaction.
-    Transactions(u64),
 }
 
 pub const fn row(
@@ -84,6 +69,7 @@ pub const fn row(
         reconnects: false,
         evicts: false,
         replicated: false,
+        threaded: false,
     }
 }
 
@@ -125,6 +111,10 @@ impl Row {
         Row { replicated: true, ..self }
     }
 
+    pub const fn threaded(self) -> Row {
+        Row { threaded: true, server_arguments: &["--io-threads", "2"], ..self }
+    }
+
     pub const fn connections(self, connections: usize) -> Row {
         Row { connections, ..self }
     }
@@ -140,34 +130,6 @@ impl Row {
     /// For commands so slow that 50 of them would outlast a round.
     pub const fn few_connections(self) -> Row {
         self.connections(4)
-    }
-
-    /// The operations that a round did. Panics if its replies were not the declared ones.
-    pub fn operations(&self, outcome: &Outcome) -> u64 {
-        let Outcome { commands, tally, .. } = *outcome;
-        let as_declared = match self.replies {
-            Replies::Null => tally.nulls == commands,
-            // The last page of a scan may be empty.
-            Replies::Pages => tally.nulls * 100 < commands,
-            _ if tally.nulls > 0 => false,
-            Replies::Found => true,
-            Replies::Zero => tally.zeros == commands,
-            Replies::NonZero => tally.zeros * 100 < commands,
-            Replies::Elements(length) => tally.elements == commands * length,
-            Replies::Transactions(length) => {
-                tally.zeros == 0 && tally.elements * (length + 2) == commands * length
-            }
-        };
-        let Row { name, replies, .. } = self;
-        assert!(
-            commands > 0 && as_declared,
-            "{name} expects {replies:?}, but {commands} commands got {tally:?}"
-        );
-        match replies {
-            Replies::Pages => tally.elements - 2 * commands,
-            Replies::Transactions(length) => commands / (length + 2),
-            _ => commands,
-        }
     }
 }
 
@@ -185,6 +147,8 @@ impl Listed for Row {
         };
         let load = match self.access {
             Access::Plain => load,
+            Access::Resp3 => format!("{load}, in RESP3"),
+            Access::Unix => format!("{load}, over a Unix socket"),
             Access::Tls => format!("{load}, over TLS"),
             Access::User(rules) => format!("{load}, as a user with {rules}"),
         };
@@ -192,6 +156,7 @@ impl Listed for Row {
             (self.reconnects, ", each on a new connection"),
             (self.evicts, ", at maxmemory"),
             (self.replicated, ", with a replica"),
+            (self.threaded, ", with io-threads 2, unpinned"),
         ];
         let load = notes.iter().filter(|(applies, _)| *applies).fold(load, |all, it| all + it.1);
         match self.audience {

@@ -7,6 +7,8 @@ use crate::report::{self, Table};
 
 /// Below this share of a core, something other than the server's CPU set the rate.
 const SATURATED: f64 = 0.95;
+/// How many times less CPU the main thread should use beside I/O threads than the better peer's.
+const MAIN_THREAD_TARGET: f64 = 2.0;
 
 /// One round against one server.
 #[derive(Clone, Copy)]
@@ -14,6 +16,7 @@ pub struct Sample {
     pub rate: f64,
     pub server_busy: f64,
     pub cpu_nanoseconds: f64,
+    pub main_thread_nanoseconds: f64,
     pub p99_nanoseconds: f64,
     pub generator_busy: f64,
 }
@@ -49,6 +52,14 @@ pub fn print_row(lineup: &Lineup, row: &Row, samples: &[Vec<Sample>], detail: bo
     let table = table(lineup);
     let medians: Vec<Sample> = samples.iter().map(|rounds| Sample::median(rounds)).collect();
     table.print_row(row.name, cells(lineup, row, &medians));
+    lineup.record(row.name, medians.iter().map(|sample| sample.rate));
+    if row.threaded {
+        let name = format!("{} main thread", row.name);
+        let times = || medians.iter().map(|sample| sample.main_thread_nanoseconds);
+        let judged = report::judged(lineup.times_lower(times()), Some(MAIN_THREAD_TARGET));
+        table.print_row(&name, times().map(report::time).chain([String::new()]).chain(judged));
+        lineup.record(&name, times());
+    }
     if detail {
         for round in 0..samples[0].len() {
             let samples: Vec<Sample> = samples.iter().map(|rounds| rounds[round]).collect();
@@ -89,6 +100,7 @@ impl Sample {
             rate: median(|sample| sample.rate),
             server_busy: median(|sample| sample.server_busy),
             cpu_nanoseconds: median(|sample| sample.cpu_nanoseconds),
+            main_thread_nanoseconds: median(|sample| sample.main_thread_nanoseconds),
             p99_nanoseconds: median(|sample| sample.p99_nanoseconds),
             generator_busy: median(|sample| sample.generator_busy),
         }

@@ -1,14 +1,14 @@
 //! The rows that Ruddle's speed targets name. Neighbours on the same data share their servers.
 
 use super::data::*;
-use super::row::Replies::{Elements, NonZero, Transactions, Zero};
 use super::row::{Row, row};
 use crate::lineup::Storage::{Log, RuddleDefaults};
 use crate::load::Access::{self, Tls};
+use crate::load::Replies::{Elements, NonZero, Transactions, Zero};
 use crate::load::{Audience, Role};
 
-const GET: &str = "GET key:{rand:1M}";
-const SET: &str = "SET key:{rand:1M} {bytes:32}";
+pub const GET: &str = "GET key:{rand:1M}";
+pub const SET: &str = "SET key:{rand:1M} {bytes:32}";
 
 const RESTRICTED: Access = Access::User("+@read +@write ~key:*");
 
