@@ -3,6 +3,8 @@
 //! Every server is pinned to one core and the load comes from another. Run
 //! `cargo bench -- --help` for the options.
 
+mod chart;
+mod cluster;
 mod eviction;
 mod figures;
 mod host;
@@ -16,6 +18,7 @@ mod replication;
 mod report;
 mod soak;
 mod speed;
+mod stalls;
 #[path = "../../tests/support/mod.rs"]
 mod support;
 mod sweep;
@@ -42,8 +45,9 @@ fn main() -> ExitCode {
         return ExitCode::SUCCESS;
     }
     if options.saved {
-        sweep::summarize(&Figures::open(&options));
-        return ExitCode::SUCCESS;
+        let figures = Figures::open(&options);
+        sweep::summarize(&figures);
+        return conclude(draw(&figures, &options).as_slice());
     }
     let sweep = sweep::rows();
     let selection = options.select(
@@ -53,7 +57,11 @@ fn main() -> ExitCode {
             .chain(names(eviction::ROWS))
             .chain(names(replication::ROWS))
             .chain(names(redis_benchmark::ROWS)),
-        names(speed::EXTRAS).chain(names(persistence::EXTRAS)).chain(names(soak::ROWS)),
+        names(speed::EXTRAS)
+            .chain(names(persistence::EXTRAS))
+            .chain(names(stalls::ROWS))
+            .chain(names(cluster::ROWS))
+            .chain(names(soak::ROWS)),
         names(&sweep),
     );
     let speed_rows = pick(speed::TARGETS.iter().chain(speed::EXTRAS), &selection);
@@ -63,6 +71,8 @@ fn main() -> ExitCode {
     let replication_rows = pick(replication::ROWS, &selection);
     let soak_rows = pick(soak::ROWS, &selection);
     let stock_rows = pick(redis_benchmark::ROWS, &selection);
+    let stall_rows = pick(stalls::ROWS, &selection);
+    let cluster_rows = pick(cluster::ROWS, &selection);
     let sweep_rows = pick(&sweep, &selection);
     if options.list {
         list(&speed_rows);
@@ -71,6 +81,8 @@ fn main() -> ExitCode {
         list(&eviction_rows);
         list(&replication_rows);
         list(&stock_rows);
+        list(&stall_rows);
+        list(&cluster_rows);
         list(&sweep_rows);
         list(&soak_rows);
         return ExitCode::SUCCESS;
@@ -117,12 +129,29 @@ fn main() -> ExitCode {
         || redis_benchmark::print_header(&lineup),
         |row| redis_benchmark::run(row, &lineup),
     ));
+    let mut stalls = stalls::Runner::new(&lineup, &options);
+    failed.extend(run_table(&stall_rows, || stalls::print_header(&options), |row| stalls.run(row)));
+    drop(stalls);
+    let cluster = cluster::Runner::new(&lineup, &options);
+    failed.extend(run_table(
+        &cluster_rows,
+        || cluster::print_header(&lineup),
+        |row| cluster.run(row),
+    ));
     let mut sweep = sweep::Runner::new(&lineup, &options);
     failed.extend(run_table(&sweep_rows, || sweep::print_header(&lineup), |row| sweep.run(row)));
     if !sweep_rows.is_empty() {
         sweep::summarize(&lineup.figures);
     }
+    failed.extend(draw(&lineup.figures, &options));
     conclude(&failed)
+}
+
+/// Draws the chart if it is wanted. Returns a name for it if that fails.
+fn draw(figures: &Figures, options: &Options) -> Option<&'static str> {
+    let error = chart::write(figures, options.chart.as_ref()?).err()?;
+    eprintln!("{error}");
+    Some("the chart")
 }
 
 fn conclude(failed: &[&str]) -> ExitCode {

@@ -7,6 +7,7 @@ use std::time::Duration;
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser};
 
+use crate::chart;
 use crate::lineup::Contestant;
 use crate::support::process;
 
@@ -17,7 +18,7 @@ pub struct Options {
     /// Rows to run, by whole parts of their names: `get`, `get/p16`, `zsets`, `memory`.
     ///
     /// The `extra` rows run only for a filter that matches no other row, such as `extra`,
-    /// `extra/zsets` or `zscore`. `io-threads`, `sweep` and `soak` run only when named.
+    /// `extra/zsets` or `zscore`. `io-threads`, `stalls`, `cluster`, `sweep` and `soak` run only when named.
     #[arg(value_name = "FILTER")]
     filters: Vec<String>,
 
@@ -41,6 +42,14 @@ pub struct Options {
     /// The limit of `eviction/peak-memory`, in MiB.
     #[arg(long, default_value = "1024")]
     pub churn_mib: NonZeroU64,
+
+    /// Keys in the `stalls` rows.
+    #[arg(long, default_value = "20000000")]
+    pub stall_keys: NonZeroU64,
+
+    /// Run the `stalls` rows on the peers too.
+    #[arg(long)]
+    pub stalls_of_peers: bool,
 
     /// Length of `soak`.
     #[arg(long = "minutes", value_name = "MINUTES", default_value = "30", value_parser = minutes)]
@@ -67,6 +76,10 @@ pub struct Options {
     #[arg(long, requires = "figures", conflicts_with = "filters")]
     pub saved: bool,
 
+    /// Draw the README's chart. Without a filter or `--saved`, measures just its rows.
+    #[arg(long, value_name = "PATH", num_args = 0..=1, require_equals = true, default_missing_value = "docs/chart.svg")]
+    pub chart: Option<PathBuf>,
+
     /// Passed by `cargo bench`, and not by `cargo test --all-targets`.
     #[arg(long, hide = true)]
     pub bench: bool,
@@ -81,6 +94,9 @@ impl Options {
         sweep: impl Iterator<Item = &'a str>,
     ) -> Vec<&'a str> {
         let groups: [Vec<&str>; 3] = [usual.collect(), extra.collect(), sweep.collect()];
+        if self.filters.is_empty() && self.chart.is_some() {
+            return chart::rows().collect();
+        }
         if self.filters.is_empty() {
             return if self.list { groups.concat() } else { groups[0].clone() };
         }

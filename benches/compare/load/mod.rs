@@ -8,6 +8,7 @@ mod pool;
 mod replies;
 mod scanner;
 mod template;
+mod watch;
 
 pub use audience::{Audience, Role};
 pub use endpoint::{Access, Endpoint};
@@ -15,6 +16,7 @@ pub use generator::{Generator, Outcome, Until};
 pub use pool::Pool;
 pub use replies::Replies;
 pub use template::{Template, zipf};
+pub use watch::watch;
 
 use crate::support::process::Server;
 

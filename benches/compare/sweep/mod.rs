@@ -7,8 +7,6 @@ mod families;
 mod round;
 mod summary;
 
-use std::time::Duration;
-
 pub use summary::summarize;
 
 use crate::Listed;
@@ -118,7 +116,7 @@ impl<'a> Runner<'a> {
         let steps = loop {
             let samples = requests.run(steps, 1, 1);
             let slowest = samples.iter().flatten().map(|sample| sample.cost).max();
-            let slowest = slowest.unwrap_or(Duration::MAX);
+            let Some(slowest) = slowest else { return (0, samples) };
             if row.depth == 1 && steps == 1 && slowest > length * TOO_SLOW_TO_REPEAT {
                 return (steps, samples);
             }
