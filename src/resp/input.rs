@@ -131,11 +131,16 @@ impl Input {
         }
     }
 
-    /// Parses all that has come, so that the thread that executes it need not.
-    pub fn parse_ahead(&mut self, limits: Limits) {
+    /// Parses what a logged-in client has sent, so that the thread that executes it need not.
+    ///
+    /// Only that thread knows the present limit on a word. So this stops at one that is over the
+    /// lowest limit that can be set, and leaves it to [`Self::batch`].
+    pub fn parse_ahead(&mut self) {
+        const LIMITS: Limits = Limits { max_bulk_len: 1 << 20, authenticated: true };
         if self.executed == self.requests.len() && self.error.is_none() {
             self.drop_executed_requests();
-            self.error = self.parse(limits, usize::MAX, 16 * BATCH_WORDS).err();
+            let error = self.parse(LIMITS, usize::MAX, 16 * BATCH_WORDS).err();
+            self.error = error.filter(|error| *error != ProtocolError::BadLength);
         }
     }
 

@@ -87,7 +87,11 @@ impl<T: Transport> Connection<T> {
             let is_ending = self.turn == Turn::Finished
                 || self.at_end_of_input
                 || client.relation == Relation::Replica;
-            let unflushed = !self.transport.is_flushed(cx, is_ending)?;
+            let unflushed = match client.is_running {
+                // Asking could bring a failure, which has to wait for the script's end too.
+                true => self.unflushed,
+                false => !self.transport.is_flushed(cx, is_ending)?,
+            };
             self.set_unflushed(unflushed, shell);
             let all_sent = client.unsent() == 0 && !unflushed;
             match self.turn {
@@ -140,9 +144,9 @@ impl<T: Transport> Connection<T> {
         let mut received = false;
         if (self.turn == Turn::NeedsInput || held_back) && !self.at_end_of_input {
             let can_spare_input = self.turn == Turn::NeedsInput || self.input.is_none();
-            let lend = can_spare_input.then(|| engine.request_limits(self.slot));
+            let may_lend = can_spare_input && engine.request_limits(self.slot).authenticated;
             if let Poll::Ready(count) =
-                self.transport.poll_receive(cx, shell, &mut self.input, lend)?
+                self.transport.poll_receive(cx, shell, &mut self.input, may_lend)?
             {
                 engine.note_received(self.slot, count);
                 (received, self.at_end_of_input) = (count > 0, count == 0);

@@ -10,20 +10,20 @@ use super::shell::Shell;
 use super::wire::Duplex;
 use crate::commands::Engine;
 use crate::engine::ClientSlot;
-use crate::resp::{Input, Limits, Output};
+use crate::resp::{Input, Output};
 
 /// A connection has an input only while that holds bytes.
 pub type HeldInput = Option<Box<Input>>;
 
 pub trait Transport {
-    /// Adds bytes to `input`, and gives their number, which is 0 at the end. With `lend`, no
-    /// request of `input` can run before more bytes come, and it may be parsed under those limits.
+    /// Adds bytes to `input`, and gives their number, which is 0 at the end. With `may_lend`,
+    /// no request of `input` can run before more bytes come, and they may be parsed elsewhere.
     fn poll_receive(
         &mut self,
         cx: &mut Context<'_>,
         shell: &Shell,
         input: &mut HeldInput,
-        lend: Option<Limits>,
+        may_lend: bool,
     ) -> Poll<io::Result<usize>>;
 
     /// Takes back an input that has all been executed.
@@ -72,7 +72,7 @@ impl<T: Duplex + 'static> Transport for Direct<T> {
         cx: &mut Context<'_>,
         shell: &Shell,
         input: &mut HeldInput,
-        _: Option<Limits>,
+        _: bool,
     ) -> Poll<io::Result<usize>> {
         let input = input.get_or_insert_with(|| shell.take_input());
         pin!(self.0.read_buf(&mut input.read_target())).poll(cx)

@@ -13,6 +13,7 @@ mod files;
 // Only Linux can change the limits of a running process.
 #[cfg(target_os = "linux")]
 mod full_disk;
+mod io_threads;
 mod lifecycle;
 #[cfg(target_os = "linux")]
 mod limits;

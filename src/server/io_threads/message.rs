@@ -4,7 +4,7 @@ use std::io;
 use std::ops::Range;
 
 use crate::engine::ClientSlot;
-use crate::resp::{Input, Limits, Output};
+use crate::resp::{Input, Output};
 use crate::server::transport::HeldInput;
 use crate::server::wire::Duplex;
 
@@ -37,8 +37,8 @@ pub enum Order {
 
 pub enum Reading {
     /// Into this input or a spare one, and parsed.
-    Parsed(HeldInput, Limits),
-    /// The engine has requests left in the input, and adds the bytes itself.
+    Parsed(HeldInput),
+    /// The engine adds the bytes to the input, and parses them itself.
     Raw,
 }
 

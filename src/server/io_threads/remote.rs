@@ -10,7 +10,7 @@ use super::message::{Event, Order, Orders, Reading};
 use super::outbox::Outbox;
 use crate::commands::Engine;
 use crate::engine::ClientSlot;
-use crate::resp::{Input, Limits};
+use crate::resp::Input;
 use crate::server::shell::Shell;
 use crate::server::transport::{HeldInput, Transport};
 use crate::server::wire::Duplex;
@@ -87,14 +87,16 @@ impl Transport for Remote {
         _: &mut Context<'_>,
         _: &Shell,
         input: &mut HeldInput,
-        lend: Option<Limits>,
+        may_lend: bool,
     ) -> Poll<io::Result<usize>> {
         if let Some(count) = self.take_arrival(input) {
             return Poll::Ready(Ok(count));
         } else if !std::mem::replace(&mut self.is_reading, true) {
-            self.order(Order::Read(
-                lend.map_or(Reading::Raw, |limits| Reading::Parsed(input.take(), limits)),
-            ));
+            self.order(Order::Read(if may_lend {
+                Reading::Parsed(input.take())
+            } else {
+                Reading::Raw
+            }));
         }
         Poll::Pending
     }
@@ -134,7 +136,9 @@ impl Transport for Remote {
         }
         let is_full = self.unconfirmed() >= WINDOW;
         engine.note_in_transit(slot, if is_full { self.unconfirmed() as usize } else { 0 });
-        if is_full {
+        // A client that only listens brings no reports. Asking early keeps what it has long since
+        // read from filling the window, where it would count against its limit.
+        if is_full || self.unconfirmed().min(self.handed_over - self.asked) >= WINDOW / 2 {
             self.ask_for_progress();
         }
         Ok(has_sent)
@@ -169,5 +173,7 @@ impl Transport for Remote {
 impl Drop for Remote {
     fn drop(&mut self) {
         self.order(Order::Close);
+        // The mailbox stays until its slot is used again, and this may hold a large word.
+        self.mailbox.arrival.take();
     }
 }

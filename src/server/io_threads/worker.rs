@@ -7,7 +7,7 @@ use std::pin::{Pin, pin};
 use std::rc::Rc;
 use std::task::{Context, Poll, Waker};
 
-use tokio::io::AsyncReadExt;
+use tokio::io::{AsyncReadExt, AsyncWrite};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender};
 use tokio::task::coop::unconstrained;
 use tokio::task::spawn_local;
@@ -88,8 +88,7 @@ fn obey(shared: &Rc<RefCell<Worker>>, slot: ClientSlot, order: Order, replies: &
                 place.take().expect("it is there");
             waker.wake();
             if let Order::Release = order {
-                let input =
-                    if let Some(Reading::Parsed(input, _)) = reading { input } else { None };
+                let input = if let Some(Reading::Parsed(input)) = reading { input } else { None };
                 let event = Some(Event::Released(stream, input));
                 worker.reports.fill().push(Report { slot, client_id, written, event });
             }
@@ -160,8 +159,7 @@ impl Link {
     fn send_small(&mut self, mut reply: &[u8]) {
         let cx = &mut Context::from_waker(&self.waker);
         if self.unwritten.is_empty()
-            && let Poll::Ready(Ok(count)) =
-                tokio::io::AsyncWrite::poll_write(Pin::new(&mut self.stream), cx, reply)
+            && let Poll::Ready(Ok(count)) = Pin::new(&mut self.stream).poll_write(cx, reply)
         {
             self.written += count as u64;
             reply = &reply[count..];
@@ -183,8 +181,7 @@ impl Link {
         }
         if !self.is_flushed {
             self.unwritten = Output::default();
-            self.is_flushed =
-                tokio::io::AsyncWrite::poll_flush(Pin::new(&mut self.stream), cx)?.is_ready();
+            self.is_flushed = Pin::new(&mut self.stream).poll_flush(cx)?.is_ready();
         }
         Ok(())
     }
@@ -202,13 +199,13 @@ impl Link {
                 let is_read = pin!(self.stream.read_buf(&mut bytes)).poll(cx)?.is_ready();
                 is_read.then_some(Event::Raw(bytes))
             }
-            Some(Reading::Parsed(held, limits)) => {
+            Some(Reading::Parsed(held)) => {
                 let mut input = held.take().or_else(|| spares.pop()).unwrap_or_default();
                 input.start_with_room(FIRST_READ);
                 let read = pin!(self.stream.read_buf(&mut input.read_target())).poll(cx)?;
                 match read {
                     Poll::Ready(count) => {
-                        input.parse_ahead(*limits);
+                        input.parse_ahead();
                         Some(Event::Parsed(input, count))
                     }
                     Poll::Pending if input.is_idle() => {
