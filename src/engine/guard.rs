@@ -106,7 +106,7 @@ impl<S> Engine<S> {
                 error
             }
             Gate::WritesRefused(error) if writes => error.clone(),
-            _ if self.only_listens(slot) && !suits_listener(command) => {
+            _ if self.only_listens(slot) && !command.row.suits_subscribers => {
                 CmdError::Subscribed(command.full_name.as_str().into())
             }
             _ if self.standing.is_stale
@@ -234,11 +234,6 @@ impl<S> Engine<S> {
 
 fn touches_data<S>(command: &Registered<S>) -> bool {
     command.may_write || command.row.publishes || command.flags.contains(Flags::READONLY)
-}
-
-fn suits_listener<S>(command: &Registered<S>) -> bool {
-    let name = command.full_name.as_str();
-    name.ends_with("subscribe") || matches!(name, "ping" | "quit" | "reset")
 }
 
 /// A browser can be made to post a body of commands here, but only after these lines.

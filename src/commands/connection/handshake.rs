@@ -22,11 +22,8 @@ pub const COMMANDS: &[Command] = &[
             "[protover:int [AUTH=(username password)] [SETNAME=clientname]]",
             "Choose RESP2 or RESP3, and learn what the server is.",
         ),
-    in_any_state(Command::server("reset", Exactly(1), reset).never_queued()).docs(
-        "6.2.0",
-        "",
-        "Put the connection back as it was when it opened.",
-    ),
+    in_any_state(Command::server("reset", Exactly(1), reset).never_queued().suits_subscribers())
+        .docs("6.2.0", "", "Put the connection back as it was when it opened."),
 ];
 
 pub const fn in_any_state(row: Command) -> Command {

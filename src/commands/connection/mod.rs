@@ -22,6 +22,7 @@ const QUICK: &[Flags] = &[Flags::LOADING, Flags::STALE, Flags::FAST];
 
 const COMMANDS: &[Command] = &[
     Command::server("ping", AtLeast(1), ping)
+        .suits_subscribers()
         .flags(&[Flags::FAST])
         .acl(Acl::CONNECTION)
         .tips(&["request_policy:all_shards", "response_policy:all_succeeded"])
@@ -36,11 +37,10 @@ const COMMANDS: &[Command] = &[
         "index:int",
         "Choose the database that this connection works on.",
     ),
-    handshake::in_any_state(Command::server("quit", AtLeast(1), quit).never_queued()).docs(
-        "1.0.0",
-        "",
-        "Close the connection once its replies are sent.",
-    ),
+    handshake::in_any_state(
+        Command::server("quit", AtLeast(1), quit).never_queued().suits_subscribers(),
+    )
+    .docs("1.0.0", "", "Close the connection once its replies are sent."),
 ];
 
 fn ping(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {

@@ -7,7 +7,7 @@ use bytes::Bytes;
 
 use super::prelude::*;
 use crate::cluster::{Publication, member};
-use crate::engine::TopicKind;
+use crate::engine::{Channels, TopicKind};
 
 pub const FAMILIES: &[Family] = &[
     Family { group: "pubsub", commands: COMMANDS },
@@ -20,6 +20,7 @@ const PUBSUB: &[Flags] = &[Flags::PUBSUB, Flags::LOADING, Flags::STALE];
 const COMMANDS: &[Command] = &[
     Command::server("publish", Exactly(3), |cx, args| publish(cx, args, TopicKind::Channel))
         .publishes()
+        .channels(Channels::First)
         .flags(PUBSUB)
         .flags(&[Flags::FAST])
         .docs(
@@ -29,6 +30,7 @@ const COMMANDS: &[Command] = &[
         ),
     Command::server("spublish", Exactly(3), |cx, args| publish(cx, args, TopicKind::Shard))
         .publishes()
+        .channels(Channels::First)
         .flags(PUBSUB)
         .flags(&[Flags::FAST])
         .keys(&[KeySpec::at(1, KeyFlags::NOT_KEY)])

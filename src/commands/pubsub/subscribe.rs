@@ -2,24 +2,25 @@
 
 use super::PUBSUB;
 use crate::commands::prelude::*;
-use crate::engine::ReplyMode;
 use crate::engine::TopicKind::{self, Channel, Pattern, Shard};
+use crate::engine::{Channels, ReplyMode};
 use crate::text::glob;
 
 const SHARD_CHANNELS: &[KeySpec] = &[KeySpec::from(1, KeyFlags::NOT_KEY)];
 
 pub const COMMANDS: &[Command] = &[
-    joining("subscribe", |cx, args| subscribe(cx, args, Channel, "subscribe")).docs(
-        "2.0.0",
-        "channel...",
-        "Receive the messages of channels.",
-    ),
-    joining("psubscribe", |cx, args| subscribe(cx, args, Pattern, "psubscribe")).docs(
-        "2.0.0",
-        "pattern:pattern...",
-        "Receive the messages of every channel that fits a pattern.",
-    ),
+    joining("subscribe", |cx, args| subscribe(cx, args, Channel, "subscribe"))
+        .channels(Channels::All)
+        .docs("2.0.0", "channel...", "Receive the messages of channels."),
+    joining("psubscribe", |cx, args| subscribe(cx, args, Pattern, "psubscribe"))
+        .channels(Channels::Patterns)
+        .docs(
+            "2.0.0",
+            "pattern:pattern...",
+            "Receive the messages of every channel that fits a pattern.",
+        ),
     joining("ssubscribe", |cx, args| subscribe(cx, args, Shard, "ssubscribe"))
+        .channels(Channels::All)
         .keys(SHARD_CHANNELS)
         .docs("7.0.0", "shardchannel...", "Receive the messages of shard channels."),
     leaving("unsubscribe", |cx, args| unsubscribe(cx, args, Channel, "unsubscribe")).docs(
@@ -40,11 +41,17 @@ pub const COMMANDS: &[Command] = &[
 type Handler = fn(&mut ServerCx<'_>, &Args<'_>) -> CmdResult;
 
 const fn joining(name: &'static str, run: Handler) -> Command {
-    Command::server(name, AtLeast(2), run).flags(PUBSUB).flags(&[Flags::NOSCRIPT, Flags::DENYOOM])
+    Command::server(name, AtLeast(2), run)
+        .suits_subscribers()
+        .flags(PUBSUB)
+        .flags(&[Flags::NOSCRIPT, Flags::DENYOOM])
 }
 
 const fn leaving(name: &'static str, run: Handler) -> Command {
-    Command::server(name, AtLeast(1), run).flags(PUBSUB).flags(&[Flags::NOSCRIPT])
+    Command::server(name, AtLeast(1), run)
+        .suits_subscribers()
+        .flags(PUBSUB)
+        .flags(&[Flags::NOSCRIPT])
 }
 
 fn subscribe(cx: &mut ServerCx<'_>, args: &Args<'_>, kind: TopicKind, verb: &str) -> CmdResult {

@@ -166,9 +166,7 @@ impl Run {
             }
             Some(command) => {
                 let writes = command.flags.contains(Flags::WRITE);
-                if self.is_read_only
-                    && (writes || matches!(command.row.name, "publish" | "spublish"))
-                {
+                if self.is_read_only && (writes || command.row.publishes) {
                     CmdError::ReadOnlyScript
                 // A script that has written must be able to finish.
                 } else if writes

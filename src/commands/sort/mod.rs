@@ -30,6 +30,7 @@ const COMMANDS: &[Command] = &[
     Command::replayed("sort", AtLeast(2), sort)
         .flags(&[Flags::DENYOOM, Flags::MOVABLEKEYS])
         .acl(CATEGORIES)
+        .takes_sort_options()
         .keys(&[SOURCE, PATTERNS, KeySpec::unknown(KeyFlags::OVERWRITE)])
         .key_finder(options::find_keys)
         .docs(
@@ -41,6 +42,7 @@ const COMMANDS: &[Command] = &[
     Command::read("sort_ro", AtLeast(2), sort_ro)
         .flags(&[Flags::MOVABLEKEYS])
         .acl(CATEGORIES)
+        .takes_sort_options()
         .keys(&[SOURCE, PATTERNS])
         .key_finder(|_| vec![(1, KeyFlags::READ)])
         .docs(

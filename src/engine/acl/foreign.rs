@@ -1,4 +1,4 @@
-//! Names that rules written for Redis may hold, whether or not Ruddle has what they name.
+//! Names that rules written for Redis may hold, though Ruddle lacks what they name.
 //!
 //! The command table is asked first, so a command obeys its rules as soon as it has a row.
 
@@ -7,25 +7,13 @@ const CATEGORIES: &str = "array bloom cms cuckoo json search tdigest timeseries 
 const MODULE_PREFIXES: &str = "bf cf cms ft _ft json search tdigest timeseries topk ts";
 
 const COMMANDS: &str = "arcount ardel ardelrange arget argetrange argrep arinfo arinsert \
-    arlastitems arlen armget armset arnext arop arring arscan arseek arset asking debug failover \
-    lolwut migrate monitor pfselftest psync replconf replicaof restore-asking role slaveof sync \
-    trimslots vadd vcard vdim vemb vgetattr vinfo vismember vlinks vrandmember vrange vrem \
-    vsetattr vsim wait";
+    arlastitems arlen armget armset arnext arop arring arscan arseek arset pfselftest trimslots \
+    vadd vcard vdim vemb vgetattr vinfo vismember vlinks vrandmember vrange vrem vsetattr vsim";
 
 const SUBCOMMANDS: &[(&str, &str)] = &[
-    ("client", "no-evict no-touch pause unpause"),
-    (
-        "cluster",
-        "addslots addslotsrange bumpepoch count-failure-reports countkeysinslot delslots \
-         delslotsrange failover flushslots forget getkeysinslot help info keyslot links meet \
-         migration myid myshardid nodes replicas replicate reset saveconfig set-config-epoch \
-         setslot shards slaves slot-stats slots syncslots",
-    ),
+    ("cluster", "migration slot-stats syncslots"),
     ("hotkeys", "get help reset start stop"),
-    ("latency", "doctor graph help histogram history latest reset"),
-    ("memory", "doctor malloc-stats purge stats"),
-    ("module", "help list load loadex unload"),
-    ("slowlog", "get help len reset"),
+    ("memory", "malloc-stats"),
 ];
 
 fn lists(names: &str, name: &[u8]) -> bool {

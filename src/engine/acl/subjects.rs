@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::engine::{Args, KeyFlags, Registered};
+use crate::engine::{Args, Channels, KeyFlags, Registered};
 
 bitflags::bitflags! {
     /// A command that only asks whether a key exists, or how large it is, needs neither.
@@ -42,18 +42,18 @@ pub fn refused_key<S>(
 
 /// The indexes of the channels that need permission, and whether they are patterns.
 pub fn channels<S>(command: &Registered<S>, args: &Args<'_>) -> (Range<usize>, bool) {
-    match command.row.name {
-        "publish" | "spublish" => (1..2, false),
-        "subscribe" | "ssubscribe" => (1..args.len(), false),
-        "psubscribe" => (1..args.len(), true),
-        _ => (0..0, false),
+    match command.row.channels {
+        Channels::None => (0..0, false),
+        Channels::First => (1..2, false),
+        Channels::All => (1..args.len(), false),
+        Channels::Patterns => (1..args.len(), true),
     }
 }
 
 /// The first option of a `SORT` that reads keys which depend on the data.
 #[inline]
 pub fn sort_lookup<S>(command: &Registered<S>, args: &Args<'_>) -> Option<&'static str> {
-    if command.only_key.is_some() || !matches!(command.row.name, "sort" | "sort_ro") {
+    if !command.row.takes_sort_options {
         return None;
     }
     let mut index = 2;

@@ -90,6 +90,15 @@ pub struct Docs {
     pub syntax: &'static str,
 }
 
+/// The words of a request that name channels, which its user must be allowed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Channels {
+    None,
+    First,
+    All,
+    Patterns,
+}
+
 type ReadHandler = fn(&mut ReadCx<'_>, &Args<'_>) -> CmdResult;
 type WriteHandler<R> = fn(&mut WriteCx<'_>, &Args<'_>) -> CmdResult<R>;
 type ServerHandler<S> = fn(&mut ServerCx<'_, S>, &Args<'_>) -> CmdResult;
@@ -124,7 +133,10 @@ pub struct Command<S: 'static> {
     pub(in crate::engine) is_never_queued: bool,
     pub(in crate::engine) may_write: bool,
     pub(in crate::engine) only_reads: Option<RequestTest<S>>,
-    pub(in crate::engine) publishes: bool,
+    pub publishes: bool,
+    pub(in crate::engine) channels: Channels,
+    pub(in crate::engine) suits_subscribers: bool,
+    pub(in crate::engine) takes_sort_options: bool,
     pub(in crate::engine) secrets: Secrets,
 }
 
@@ -147,6 +159,9 @@ impl<S> Command<S> {
             may_write: false,
             only_reads: None,
             publishes: false,
+            channels: Channels::None,
+            suits_subscribers: false,
+            takes_sort_options: false,
             secrets: Secrets::None,
         }
     }
@@ -254,6 +269,23 @@ impl<S> Command<S> {
     /// It sends a message that replicas pass on, so it is paused when writes are.
     pub const fn publishes(mut self) -> Self {
         self.publishes = true;
+        self
+    }
+
+    pub const fn channels(mut self, channels: Channels) -> Self {
+        self.channels = channels;
+        self
+    }
+
+    /// A RESP2 client may run it while it has subscriptions.
+    pub const fn suits_subscribers(mut self) -> Self {
+        self.suits_subscribers = true;
+        self
+    }
+
+    /// Its `BY` and `GET` options read keys that no spec can name.
+    pub const fn takes_sort_options(mut self) -> Self {
+        self.takes_sort_options = true;
         self
     }
 
