@@ -6,6 +6,8 @@ use std::net::IpAddr;
 use rand::RngExt;
 use rand::rngs::SmallRng;
 
+use crate::text::name;
+
 pub(super) const ID_LEN: usize = 40;
 /// The size of an address field on the bus, with its closing zero.
 pub(super) const HOST_FIELD_LEN: usize = 46;
@@ -46,8 +48,8 @@ pub struct Host {
 
 impl Host {
     pub fn parse(text: &[u8]) -> Option<Self> {
-        let is_allowed = |byte: &u8| byte.is_ascii_alphanumeric() || b".:-_%".contains(byte);
-        if !(1..HOST_FIELD_LEN).contains(&text.len()) || !text.iter().all(is_allowed) {
+        if !(1..HOST_FIELD_LEN).contains(&text.len()) || name::parse(text, name::IN_HOST).is_none()
+        {
             return None;
         }
         let mut field = [0; HOST_FIELD_LEN];
@@ -83,14 +85,14 @@ show_as_str!(Id: Display, Id: Debug, Host: Display, Host: Debug);
 
 /// `text`, if it can be a `cluster-announce-hostname`. Empty means none.
 pub fn valid_hostname(text: &[u8]) -> Option<&str> {
-    valid_name(text, |byte| byte.is_ascii_alphanumeric() || b"-.".contains(byte))
+    valid_name(text, name::IN_HOSTNAME)
 }
 
 /// `text`, if it can be a `cluster-announce-human-nodename`. Empty means none.
 pub fn valid_human_name(text: &[u8]) -> Option<&str> {
-    valid_name(text, |byte| byte.is_ascii_alphanumeric() || b"-._/".contains(byte))
+    valid_name(text, name::IN_NODE_NAME)
 }
 
-fn valid_name(text: &[u8], is_allowed: fn(&u8) -> bool) -> Option<&str> {
-    str::from_utf8(text).ok().filter(|_| text.len() <= MAX_NAME_LEN && text.iter().all(is_allowed))
+fn valid_name<'a>(text: &'a [u8], signs: &str) -> Option<&'a str> {
+    name::parse(text, signs).filter(|name| name.len() <= MAX_NAME_LEN)
 }

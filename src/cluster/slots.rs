@@ -3,7 +3,9 @@
 use std::fmt;
 use std::ops::RangeInclusive;
 
-pub const SLOT_COUNT: usize = 16_384;
+use crate::text::slot::SLOTS;
+
+pub const SLOT_COUNT: usize = SLOTS;
 pub(super) const BITMAP_LEN: usize = SLOT_COUNT / 8;
 
 /// A number below [`SLOT_COUNT`]. Functions that take one panic on any other.

@@ -2,6 +2,7 @@
 
 use super::Config;
 use super::syntax::{Choice, Syntax};
+use crate::text::name;
 
 /// How clients are told where a node is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,8 +23,7 @@ pub struct Name(pub &'static str);
 
 impl Syntax<String> for Name {
     fn parse(&self, text: &[u8], _: &String) -> Result<String, String> {
-        let fits = |byte: &u8| byte.is_ascii_alphanumeric() || self.0.as_bytes().contains(byte);
-        let name = str::from_utf8(text).ok().filter(|_| text.len() < 256 && text.iter().all(fits));
+        let name = name::parse(text, self.0).filter(|name| name.len() < 256);
         name.map(String::from).ok_or_else(|| format!("expected {}", self.describe()))
     }
 

@@ -21,6 +21,7 @@ use super::syntax::{
     Permissions, SavePoints, Secret, Size, Syntax, Text,
 };
 use super::tls::{CLIENT_CERTIFICATES, ClientCertificates, USER_FIELDS};
+use crate::text::name::{IN_HOSTNAME, IN_NODE_NAME};
 
 config! {
     /// The TCP port to listen on; 0 turns TCP off.
@@ -236,10 +237,11 @@ config! {
     /// The bus port that nodes are given; 0 for the one that is listened on.
     cluster_announce_bus_port: u16 = 0, "cluster-announce-bus-port", Mutable, Integer(0, 65535);
     /// A host name that clients are given beside the address.
-    cluster_announce_hostname: String = String::new(), "cluster-announce-hostname", Mutable, Name("-.");
+    cluster_announce_hostname: String = String::new(),
+        "cluster-announce-hostname", Mutable, Name(IN_HOSTNAME);
     /// A name for people, which the node file keeps.
     cluster_announce_human_nodename: String = String::new(),
-        "cluster-announce-human-nodename", Mutable, Name("-._/");
+        "cluster-announce-human-nodename", Mutable, Name(IN_NODE_NAME);
     /// What redirections and `CLUSTER SLOTS` name a node by.
     cluster_preferred_endpoint_type: EndpointType = EndpointType::Ip,
         "cluster-preferred-endpoint-type", Mutable, ENDPOINT_TYPES;
@@ -276,8 +278,8 @@ config! {
 
     /// Which events are published: `K` on a channel for each key, `E` on one for each event. The
     /// classes are `g` generic, `$` string, `l` list, `s` set, `h` hash, `z` sorted set, `t` stream,
-    /// `x` expired and `e` evicted, or `A` for all of those, and `n` new key, `o` overwritten, `c` type changed and
-    /// `m` miss. No event has the classes `d` and `a`.
+    /// `x` expired and `e` evicted, or `A` for all of those, and `n` new key, `o` overwritten,
+    /// `c` type changed and `m` miss. No event has the classes `d` and `a`.
     notify_keyspace_events: Notify = Notify::empty(),
         "notify-keyspace-events", Mutable, NotifyLetters;
     /// How many keys are remembered for client-side caching; 0 means no limit. Past it, keys are

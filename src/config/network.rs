@@ -4,6 +4,7 @@ use std::fmt;
 use std::net::IpAddr;
 
 use super::syntax::{Arity, INT_MAX, Integer, Size, Syntax, words};
+use crate::text::name;
 
 /// What a listener binds to.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -36,13 +37,13 @@ impl BindAddress {
     fn parse(word: &[u8]) -> Option<Self> {
         let word = str::from_utf8(word).ok()?;
         let (optional, word) = word.strip_prefix('-').map_or((false, word), |rest| (true, rest));
-        // The percent sign introduces an IPv6 address's zone.
-        let in_name = |c: char| c.is_ascii_alphanumeric() || "-._:%".contains(c);
         let host = match (word, word.parse()) {
             ("*", _) => Host::AnyV4,
             ("::*", _) => Host::AnyV6,
             (_, Ok(address)) => Host::Ip(address),
-            _ if !word.is_empty() && word.chars().all(in_name) => Host::Name(word.into()),
+            _ if !word.is_empty() && name::parse(word.as_bytes(), name::IN_HOST).is_some() => {
+                Host::Name(word.into())
+            }
             _ => return None,
         };
         Some(Self { host, optional })

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::syntax::{Arity, Choice, Integer, Syntax, words};
+use crate::text::name;
 
 /// Where another server listens.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,9 +20,7 @@ impl fmt::Display for Endpoint {
 
 /// A host name or address, which cannot break the lines and fields that it is shown in.
 pub fn parse_host(word: &[u8]) -> Option<String> {
-    let fits = |byte: &u8| byte.is_ascii_alphanumeric() || b"-._:%".contains(byte);
-    let is_host = (1..256).contains(&word.len()) && word.iter().all(fits);
-    str::from_utf8(word).ok().filter(|_| is_host).map(String::from)
+    name::parse(word, name::IN_HOST).filter(|host| (1..256).contains(&host.len())).map(String::from)
 }
 
 /// A host, or the empty string for none.

@@ -97,9 +97,6 @@ macro_rules! types {
         }
 
         impl<'a> AnyView<'a> {
-            /// What `TYPE` can answer for a key that exists.
-            pub const TYPE_NAMES: &'static [&'static str] = &[$($name),+];
-
             #[inline]
             pub(super) fn of_stored(stored: Value<'a, &'a Object>) -> Self {
                 $(if let Some(view) = $type::view_stored(stored) {

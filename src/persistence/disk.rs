@@ -6,6 +6,8 @@ use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::layout::hidden_twin;
+
 pub trait Source: Read + Seek {}
 
 impl<T: Read + Seek> Source for T {}
@@ -76,6 +78,13 @@ impl dyn Disk + '_ {
     /// Renames within one directory, durably.
     pub fn install(&self, from: &Path, to: &Path) -> io::Result<()> {
         self.rename(from, to).and_then(|()| self.sync_dir(parent(to))).map_err(about(to))
+    }
+
+    /// A crash leaves the old file or the new.
+    pub fn replace(&self, path: &Path, contents: &[u8]) -> io::Result<()> {
+        let temporary = hidden_twin(path, "tmp");
+        self.write_file(&temporary, contents)?;
+        self.install(&temporary, path)
     }
 
     /// The first of `path.label`, `path.label-2` and so on that nothing has.

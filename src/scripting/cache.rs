@@ -18,9 +18,9 @@ pub struct Digest(pub [u8; 40]);
 
 impl Digest {
     pub fn of(text: &[u8]) -> Self {
-        let hash = Sha1::digest(text);
-        let nibble = |place: usize| hash[place / 2] >> (4 - place % 2 * 4) & 15;
-        Self(std::array::from_fn(|place| b"0123456789abcdef"[usize::from(nibble(place))]))
+        let mut digits = [0; 40];
+        hex::encode_to_slice(Sha1::digest(text), &mut digits).expect("two digits a byte");
+        Self(digits)
     }
 
     /// Any word of the right length is taken, in either case.

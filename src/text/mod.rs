@@ -4,6 +4,7 @@ pub mod extended;
 pub mod float;
 pub mod glob;
 pub mod integer;
+pub mod name;
 pub mod short;
 pub mod slot;
 pub mod words;

@@ -62,7 +62,9 @@ impl Comparison {
 
 fn hex_digest(text: StrView<'_>) -> [u8; DIGEST_LEN] {
     let digest = text.content(&mut Digits::new()).digest();
-    std::array::from_fn(|place| b"0123456789abcdef"[(digest >> (60 - 4 * place)) as usize & 0xf])
+    let mut digits = [0; DIGEST_LEN];
+    hex::encode_to_slice(digest.to_be_bytes(), &mut digits).expect("two digits a byte");
+    digits
 }
 
 fn digest(cx: &mut ReadCx<'_>, args: &Args<'_>) -> CmdResult {

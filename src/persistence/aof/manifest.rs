@@ -13,7 +13,6 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
 use crate::persistence::disk::{Disk, about};
-use crate::persistence::layout::hidden_twin;
 use crate::text::words;
 
 const COMMENT: &str = "# ruddle 1 files ";
@@ -55,9 +54,7 @@ impl Manifest {
 
     /// After a crash the file holds either this or what it held before.
     pub fn save(&self, disk: &dyn Disk, path: &Path) -> io::Result<()> {
-        let temporary = hidden_twin(path, "tmp");
-        disk.write_file(&temporary, &self.to_bytes()[..])?;
-        disk.install(&temporary, path)
+        disk.replace(path, &self.to_bytes())
     }
 
     fn parse(text: &[u8]) -> Result<Self, String> {

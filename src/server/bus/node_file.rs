@@ -119,7 +119,5 @@ pub async fn write_drafts(shell: Rc<Shell>) {
 }
 
 fn write(path: &Path, contents: &str) -> io::Result<()> {
-    let (disk, temporary): (&dyn Disk, _) = (&FileSystem, hidden_twin(path, "tmp"));
-    disk.write_file(&temporary, contents.as_bytes())?;
-    disk.install(&temporary, path)
+    <dyn Disk>::replace(&FileSystem, path, contents.as_bytes())
 }

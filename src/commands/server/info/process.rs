@@ -20,7 +20,7 @@ pub fn server(engine: &Engine, out: &mut Report) {
     out.field("arch_bits", usize::BITS);
     out.field("multiplexing_api", if cfg!(target_os = "linux") { "epoll" } else { "kqueue" });
     out.field("process_id", std::process::id());
-    out.field("run_id", services.run_id.map(|byte| format!("{byte:02x}")).concat());
+    out.field("run_id", hex::encode(services.run_id));
     let config = engine.config();
     out.field("tcp_port", if config.port == 0 { config.tls_port } else { config.port });
     out.field("server_time_usec", engine.now_us());
