@@ -25,6 +25,8 @@ const SHORTER: u32 = 20;
 /// A single command that takes this many rounds' time is measured once.
 const TOO_SLOW_TO_REPEAT: u32 = 5;
 const PROBE_GROWTH: u64 = 8;
+/// With fewer in a round, a pipelined row would time little but round trips.
+const MIN_PIPELINES: u64 = 8;
 
 pub struct Row {
     name: &'static str,
@@ -112,6 +114,7 @@ impl<'a> Runner<'a> {
         let (length, limit) = (self.options.round_length / SHORTER, row.case.max_steps(row.shape));
 
         // Growing probes warm the servers up, and find how many steps the slowest does in a round.
+        let least = if row.depth == 1 { 1 } else { row.depth as u64 * MIN_PIPELINES };
         let (mut steps, mut was_telling) = (1, false);
         let steps = loop {
             let samples = requests.run(steps, 1, 1);
@@ -124,11 +127,18 @@ impl<'a> Runner<'a> {
                 ((steps as f64 * length.div_duration_f64(slowest)) as u64).clamp(1, limit);
             // A few steps say more about the round trip than about the command, and one slow
             // probe may be a change of encoding or a hiccup.
-            let is_telling = slowest * PROBE_GROWTH as u32 > length;
+            let telling = if steps < least {
+                length * TOO_SLOW_TO_REPEAT
+            } else {
+                length / PROBE_GROWTH as u32
+            };
+            let is_telling = slowest > telling;
             if steps == limit || is_telling && (was_telling || row.depth == 1) {
-                break fitting;
+                break fitting.max(steps.min(least));
             }
-            steps = if is_telling { steps.min(fitting) } else { limit.min(steps * PROBE_GROWTH) };
+            if !is_telling {
+                steps = limit.min(steps * PROBE_GROWTH);
+            }
             was_telling = is_telling;
         };
         let connections = if row.depth == 1 { 1 } else { CONNECTIONS };
