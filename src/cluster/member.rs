@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use super::message::Body;
 use super::{
-    Cluster, Facts, Host, LinkId, Node, Output, Ports, SetSlot, Settings, Slots, Transfer,
+    Cluster, Facts, Host, LinkId, Message, Node, Output, Ports, SetSlot, Settings, Slots, Transfer,
 };
 use crate::config::{Config, Endpoint, EndpointType};
 use crate::engine::{Engine, Gate, PausePurpose, PauseScope, Routing, TopicKind};
@@ -37,6 +38,11 @@ pub struct Member {
     routed: Option<u64>,
     /// Slots that are gone, but may have keys left.
     lost: Slots,
+    /// A change of role that waits for a long script, whose writes belong to the present role.
+    next_role: Option<Output>,
+    /// So does a replica's request for a manual failover, since the offset in the answer must
+    /// count those writes.
+    failover_request: Option<(LinkId, Message)>,
 }
 
 pub fn settings(config: &Config) -> Settings {
@@ -119,6 +125,21 @@ impl Member {
             save_failure: None,
             routed: None,
             lost,
+            next_role: None,
+            failover_request: None,
+        }
+    }
+
+    pub fn receive<S: Subsystems>(
+        &mut self,
+        engine: &mut Engine<S>,
+        link: LinkId,
+        message: Message,
+    ) {
+        if engine.is_paused() && message.body == Body::ManualFailoverStart {
+            self.failover_request = Some((link, message));
+        } else {
+            self.cluster.receive(link, message, facts(engine));
         }
     }
 
@@ -186,8 +207,15 @@ impl Member {
     }
 
     fn settle<S: Subsystems>(&mut self, engine: &mut Engine<S>) {
-        for output in self.cluster.drain() {
+        if let Some((link, request)) = self.failover_request.take() {
+            self.receive(engine, link, request);
+        }
+        let next_role = self.next_role.take();
+        for output in next_role.into_iter().chain(self.cluster.drain()) {
             match output {
+                Output::Follow(_) | Output::BecomeMaster if engine.is_paused() => {
+                    self.next_role = Some(output);
+                }
                 Output::Follow(upstream) => {
                     let port = upstream.ports.client(engine.config().tls_replication);
                     let master = Endpoint { host: upstream.host.to_string(), port };
@@ -211,6 +239,8 @@ impl Member {
                 errand => {
                     if let Output::Save { contents, .. } = &errand {
                         self.node_files.push(super::draft::checksum(contents.as_bytes()));
+                        // This may repeat an earlier file, and so bring back a draft of that.
+                        self.drafts_wanted += u64::from(self.drafts_wanted > 0);
                     }
                     self.errands.push(errand);
                     engine.request_service();

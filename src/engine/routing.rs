@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Args, ClientSlot, Engine, Flags, KeyFlags, Registered, RouteError, TopicKind};
+use super::{
+    Args, ClientSlot, Engine, Find, Flags, KeyFlags, KeySpec, Registered, RouteError, TopicKind,
+};
 use crate::text::slot::{self, SLOTS};
 
 /// What the cluster has agreed on. A node is an index into `endpoints`.
@@ -27,9 +29,9 @@ pub(super) struct Router {
 }
 
 /// The keys of a request or transaction.
+#[derive(Default)]
 struct Keys {
     slot: u16,
-    owner: u16,
     count: usize,
     /// Counted only while the slot moves.
     missing: usize,
@@ -98,9 +100,13 @@ impl<S> Engine<S> {
                 (self.survey(table, [(command, *args)])?, command.flags.contains(Flags::WRITE))
             }
         };
-        let Some(Keys { slot, owner, count, missing, are_distinct, are_channels }) = keys else {
+        let Some(Keys { slot, count, missing, are_distinct, are_channels }) = keys else {
             return Ok(None);
         };
+        if are_channels && command.row.name == "sunsubscribe" {
+            return Ok(Some(slot));
+        }
+        let owner = table.owners[usize::from(slot)].ok_or(RouteError::Unserved)?;
         if table.is_down {
             match self.config.cluster_allow_reads_when_down {
                 _ if are_channels && self.config.cluster_allow_pubsubshard_when_down => {}
@@ -131,6 +137,20 @@ impl<S> Engine<S> {
         Ok(Some(slot))
     }
 
+    /// A script that declares writes is routed as a read, since only running it shows its flags.
+    pub fn route_declared_write(&self, client: ClientSlot, key: &[u8]) -> Result<(), RouteError> {
+        let Some(Router { table, .. }) = self.router.as_deref() else { return Ok(()) };
+        let slot = slot::of(key);
+        match table.master {
+            _ if table.is_down => Err(RouteError::DownForWrites),
+            Some(master) => {
+                let is_tls = usize::from(self.clients[client].peer.is_tls);
+                Err(RouteError::Moved(slot, table.endpoints[usize::from(master)][is_tls].clone()))
+            }
+            None => Ok(()),
+        }
+    }
+
     fn survey<'a>(
         &self,
         table: &Routing,
@@ -138,24 +158,17 @@ impl<S> Engine<S> {
     ) -> Result<Option<Keys>, RouteError> {
         let mut found: Option<(&[u8], Keys)> = None;
         for (command, args) in requests {
-            let mut refusal = RouteError::CrossSlot;
+            // With a wrong count of keys it is refused on any node.
+            let is_miscounted = |spec: &KeySpec| {
+                matches!(spec.find, Find::Counted { .. }) && spec.positions(&args).is_none()
+            };
+            if command.row.key_specs.iter().any(is_miscounted) {
+                continue;
+            }
             let refused = command.find_key(&args, |index, flags| {
                 let (name, is_channel) = (args.word(index), flags.contains(KeyFlags::NOT_KEY));
                 let slot = slot::of(name);
-                let (first, keys) = match (&mut found, table.owners[usize::from(slot)]) {
-                    (Some(found), _) => found,
-                    (none, Some(owner)) => {
-                        let (count, missing, are_distinct, are_channels) = Default::default();
-                        none.insert((
-                            name,
-                            Keys { slot, owner, count, missing, are_distinct, are_channels },
-                        ))
-                    }
-                    (_, None) => {
-                        refusal = RouteError::Unserved;
-                        return true;
-                    }
-                };
+                let (first, keys) = found.get_or_insert((name, Keys { slot, ..Keys::default() }));
                 let is_moving =
                     table.migrating.contains_key(&slot) || table.importing.contains(&slot);
                 keys.count += 1;
@@ -166,7 +179,13 @@ impl<S> Engine<S> {
                 keys.slot != slot
             });
             if refused.is_some() {
-                return Err(refusal);
+                // For a script's call, Redis names a vacant slot first.
+                let is_vacant =
+                    found.is_some_and(|(_, it)| table.owners[usize::from(it.slot)].is_none());
+                return Err(match is_vacant && self.is_atomic() {
+                    true => RouteError::Unserved,
+                    false => RouteError::CrossSlot,
+                });
             }
         }
         Ok(found.map(|(_, keys)| keys))

@@ -173,3 +173,78 @@ impl Keyspace {
         self.count_in_slot(slot) > 0
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::{BTreeSet, HashMap};
+
+    use rand::prelude::*;
+
+    use super::*;
+    use crate::collections::table::Value;
+
+    fn indexed() -> Keyspace {
+        Keyspace { slot_index: Some(SlotIndex::new()), ..Keyspace::new(1) }
+    }
+
+    fn put(space: &mut Keyspace, key: &str) {
+        space.any_entry(Key::new(key.as_bytes())).write(Value::Inline(0, b""), None);
+    }
+
+    fn listed(space: &Keyspace, slot: u16) -> Vec<String> {
+        let keys = space.keys_in_slot(slot, usize::MAX).into_iter();
+        let mut keys: Vec<_> = keys.map(|key| String::from_utf8(key.into()).unwrap()).collect();
+        keys.sort();
+        assert_eq!(keys.len(), space.count_in_slot(slot));
+        keys
+    }
+
+    #[test]
+    fn one_slot_grows_and_shrinks() {
+        let (mut space, mut model, mut rng) =
+            (indexed(), BTreeSet::new(), SmallRng::seed_from_u64(1));
+        let slot = slot::of(b"t");
+        for share in [0.9, 0.1, 1.0, 0.02, 0.6] {
+            for _ in 0..12_000 {
+                let key = format!("{{t}}{}", rng.random_range(0..4000));
+                if rng.random_bool(share) {
+                    put(&mut space, &key);
+                    model.insert(key);
+                } else {
+                    space.disown(key.as_bytes());
+                    model.remove(&key);
+                }
+            }
+            assert!(listed(&space, slot).iter().eq(&model));
+            assert_eq!(space.keys_in_slot(slot, 100).len(), 100);
+        }
+        while space.drop_some_of_slot(slot) {}
+        assert!(space.dbs[0].is_empty());
+    }
+
+    #[test]
+    fn keys_that_share_a_prefix_are_listed_once_each() {
+        for tags in [["a", "a"], ["a", "b"]] {
+            let mut space = indexed();
+            // The table keeps its salt only while it has a key.
+            put(&mut space, "anchor");
+            let mut seen = [HashMap::new(), HashMap::new()];
+            let pair = (0..).find_map(|number: usize| {
+                let key = format!("{{{}}}{number}", tags[number % 2]);
+                let prefix = space.dbs[0].hash_prefix(Key::new(key.as_bytes()));
+                seen[number % 2].insert(prefix, key.clone());
+                Some([seen[1 - number % 2].get(&prefix)?.clone(), key])
+            });
+            let mut left = BTreeSet::from(pair.unwrap());
+            left.iter().for_each(|key| put(&mut space, key));
+            while let Some(first) = left.first().cloned() {
+                for slot in tags.map(|tag| slot::of(tag.as_bytes())) {
+                    let expected = left.iter().filter(|key| slot::of(key.as_bytes()) == slot);
+                    assert!(listed(&space, slot).iter().eq(expected));
+                }
+                space.disown(first.as_bytes());
+                left.remove(&first);
+            }
+        }
+    }
+}

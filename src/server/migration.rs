@@ -3,6 +3,7 @@
 //! Writes wait from when the keys are read until they are deleted, so that none is lost on the way.
 
 use std::collections::HashSet;
+use std::io::ErrorKind;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -17,7 +18,7 @@ use crate::collections::table::Key;
 use crate::collections::value::View;
 use crate::commands::{Engine, Migration};
 use crate::config::Endpoint;
-use crate::engine::{CmdResult, Gate, PausePurpose, PauseScope, RouteError, quoted};
+use crate::engine::{CmdResult, Gate, PausePurpose, PauseScope, RoleError, RouteError, quoted};
 use crate::keyspace::Object;
 use crate::persistence::rdb;
 use crate::resp::Output;
@@ -56,6 +57,12 @@ pub async fn run(shell: Rc<Shell>) {
         let outcome = migrate(&shell, &migration, &mut kept).await;
         let engine = &mut *shell.engine();
         migration.outcome.get_or_init(|| (outcome, engine.awaited_offset()));
+        // `WAIT` and `WAITAOF` count the deletion as the client's write.
+        if let Some(slot) = engine.clients.find(migration.client) {
+            let offsets = (engine.awaited_offset(), engine.propagation.replicas.offset());
+            let client = &mut engine.clients[slot];
+            (client.write_offset, client.replicated_offset) = offsets;
+        }
         engine.unpause_clients(PausePurpose::Migration);
         engine.check_waits();
         shell.act_on_news(engine);
@@ -73,6 +80,7 @@ async fn migrate(
         None => connect(shell, migration).await?,
     };
     let leaving = shell.until(|engine| take_values(engine, migration)).await?;
+    let was_replica = shell.engine().standing().is_replica;
     if leaving.is_empty() {
         *kept = Some(connection);
         return Ok("NOKEY");
@@ -114,7 +122,11 @@ async fn migrate(
     if !migration.keeps {
         let moved =
             keys.iter().zip(&answers).filter(|(_, answer)| answer.is_ok()).map(|(key, _)| &**key);
-        shell.until(|engine| (!engine.is_atomic()).then_some(())).await;
+        // A replica that is taking over has been told where the stream ends.
+        shell.until(|it| (!it.is_atomic() && !it.is_handing_over()).then_some(())).await;
+        if shell.engine().standing().is_replica && !was_replica {
+            return Err(RoleError::Demoted.into());
+        }
         shell.engine().delete_moved(migration.db, moved);
     }
     *kept = is_sound.then_some(connection);
@@ -129,6 +141,10 @@ async fn connect(shell: &Shell, migration: &Migration) -> CmdResult<Connection> 
             stream: BufReader::new(stream),
             db: Some(0),
         }),
+        // Redis learns of a refusal at its first write.
+        Ok(Err(error)) if error.kind() == ErrorKind::ConnectionRefused => {
+            Err(RouteError::MigrateTransfer("writing").into())
+        }
         _ => Err(RouteError::MigrateConnect.into()),
     }
 }

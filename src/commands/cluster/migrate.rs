@@ -33,6 +33,8 @@ pub const COMMANDS: &[Command] = &[Command::server("migrate", AtLeast(6), migrat
 
 /// What the server is asked to do.
 pub struct Migration {
+    /// The id of the client that asked.
+    pub client: u64,
     pub target: Endpoint,
     pub target_db: i64,
     pub timeout: Duration,
@@ -84,6 +86,7 @@ fn migrate(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
     let (host, port) = parse_host(&args[1]).zip(port).ok_or(RouteError::MigrateConnect)?;
     let outcome = Rc::<OnceCell<_>>::default();
     let migration = Migration {
+        client: cx.client().id,
         target: Endpoint { host, port },
         target_db,
         timeout: Duration::from_millis(if millis > 0 { millis as u64 } else { 1000 }),

@@ -63,6 +63,9 @@ pub fn start(
     }
     let declares_writes = script.flags.map(|flags| !flags.contains(ScriptFlags::NO_WRITES));
     if declares_writes == Some(true) {
+        if keys > 0 {
+            cx.engine.route_declared_write(cx.slot, &args[3])?;
+        }
         if script.flags.is_some_and(|flags| !flags.contains(ScriptFlags::ALLOW_OOM)) {
             cx.engine.check_memory()?;
         }

@@ -10,7 +10,7 @@ use tokio::net::TcpStream;
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::inform;
-use crate::cluster::{LinkId, decode, member};
+use crate::cluster::{LinkId, decode};
 use crate::config::Endpoint;
 use crate::resp::{LARGE, Output};
 use crate::server::shell::Shell;
@@ -80,7 +80,7 @@ async fn hear(
         let decoded = inform(shell, |member, engine| {
             let longest = engine.config().proto_max_bulk_len.saturating_mul(2);
             while let Some(message) = decode(&mut input, longest)? {
-                member.cluster.receive(link, message, member::facts(engine));
+                member.receive(engine, link, message);
             }
             Ok::<_, crate::cluster::DecodeError>(())
         });
