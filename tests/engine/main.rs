@@ -28,6 +28,7 @@ mod scripting_busy;
 mod scripting_functions;
 mod server;
 mod set;
+mod slot_index;
 mod sort;
 mod sorted_set;
 mod stream;

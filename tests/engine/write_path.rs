@@ -17,6 +17,8 @@ fn replaying_the_propagated_stream_later_reproduces_the_keyspace() {
     let writes = TABLE.with_subcommands().filter(|command| command.flags.contains(Flags::WRITE));
     // Libraries are not keys.
     let writes = writes.filter(|command| command.group != "scripting");
+    // The one needs a socket, and the other is `RESTORE` under another name.
+    let writes = writes.filter(|it| !["migrate", "restore-asking"].contains(&it.row.name));
     let writes: BTreeSet<_> = writes.map(|command| command.full_name.clone()).collect();
     for seed in 1..=8 {
         // Some commands seldom change anything, so further seeds run until each has.

@@ -19,6 +19,7 @@ mod support;
 mod acl;
 mod applications;
 mod child;
+mod cluster;
 mod cluster_bus;
 mod command_table;
 mod compare;

@@ -6,6 +6,7 @@ mod support;
 mod acl;
 mod blocking;
 mod clients;
+mod cluster;
 mod crashes;
 mod damage;
 mod eviction;

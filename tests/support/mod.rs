@@ -2,6 +2,7 @@
 
 #![allow(dead_code, reason = "each target uses a different part")]
 
+pub mod cluster;
 pub mod contents;
 pub mod generator;
 pub mod peers;
