@@ -21,6 +21,7 @@ const LEFT_OUT: &[(&[&str], &str)] = &[
         &["spublish", "ssubscribe", "sunsubscribe"],
         "Their keys are channels; `pubsub/publish` has an audience.",
     ),
+    (&["migrate", "restore-asking"], "They move keys between servers."),
     (&["lolwut"], "It draws a picture."),
 ];
 
