@@ -40,6 +40,8 @@ fn every_change_trips_watches_invalidates_and_is_logged() {
     let mut unproven: BTreeSet<_> = writes.map(|command| command.full_name.clone()).collect();
     // What a stream remembers of its producers is not among the data that is compared.
     unproven.retain(|name| !["xcfgset", "xidmprecord"].contains(&name.as_str()));
+    // The one needs a socket, and the other is `RESTORE` under another name.
+    unproven.retain(|name| !["migrate", "restore-asking"].contains(&name.as_str()));
     let mut h = Harness::configured(&TINY_LIMITS.concat().join(" "));
     h.start_logging();
     let mut generator = Generator::new(1, &FAMILIES);
