@@ -101,8 +101,9 @@ fn every_number_of_every_command_may_be_extreme() {
     make_samples(&mut caller);
     let docs = caller.say("COMMAND DOCS");
     let mut accepting = 0;
-    // A long pause is meant to keep the bystander waiting.
-    for (name, docs) in leaves(&docs).into_iter().filter(|(name, _)| *name != "client|pause") {
+    // A long pause is meant to keep the bystander waiting, and `MIGRATE` names a host.
+    let left_out = ["client|pause", "migrate"];
+    for (name, docs) in leaves(&docs).into_iter().filter(|(name, _)| !left_out.contains(name)) {
         let group = docs.field("group").and_then(Reply::text).unwrap();
         let samples = [1, 600].map(|size| format!("{group}:{size}"));
         let mut requests = Vec::new();
