@@ -36,6 +36,7 @@ pub use self::cron::TICK_MS;
 pub use self::dispatch::Turn;
 pub use self::errors::command::{CmdError, CmdResult, quoted};
 pub use self::errors::role::RoleError;
+pub use self::errors::script::ScriptError;
 pub use self::errors::stream::{GroupPath, StreamError};
 pub use self::history::feed::{Bookmark, Feed, HistoryId};
 pub use self::history::following::Follower;

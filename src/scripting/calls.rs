@@ -5,8 +5,8 @@ use super::link::{Event, Failure, Link};
 use super::raw::{Index, Native, Raised, Stack, Value};
 use super::sandbox::PRELUDE_NAME;
 use super::{from_reply, to_reply};
-use crate::engine::CmdError;
 use crate::engine::Targets;
+use crate::engine::{CmdError, ScriptError};
 use crate::resp::{Protocol, Stored};
 use crate::text::float;
 
@@ -99,18 +99,18 @@ fn build_request(stack: &Stack, request: &mut Stored) -> Result<(), CmdError> {
     const MAX_SIZE: usize = 1 << 30;
     let count = stack.top();
     if count == 0 {
-        return Err(CmdError::EmptyScriptCall);
+        return Err(ScriptError::EmptyScriptCall.into());
     }
     request.clear();
     for index in 1..=count {
         match stack.get(index) {
             Value::String(word) if request.size() + word.len() > MAX_SIZE => {
                 request.clear();
-                return Err(CmdError::ScriptCallTooLarge);
+                return Err(ScriptError::ScriptCallTooLarge.into());
             }
             Value::String(word) => request.push_word(word),
             Value::Number(number) => push_number(request, number),
-            _ => return Err(CmdError::BadScriptArgument),
+            _ => return Err(ScriptError::BadScriptArgument.into()),
         }
     }
     request.end_request();

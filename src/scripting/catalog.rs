@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use smallvec::SmallVec;
 
 use super::Script;
-use crate::engine::{CmdError, CmdResult, quoted};
+use crate::engine::{CmdResult, ScriptError, quoted};
 
 pub struct Library {
     pub name: Vec<u8>,
@@ -51,7 +51,7 @@ impl Catalog {
             let key = function.name.to_ascii_lowercase();
             if self.functions.contains_key(&key) || added.insert(key, function.clone()).is_some() {
                 replaced.into_iter().try_for_each(|replaced| self.put(replaced))?;
-                return Err(CmdError::FunctionExists(quoted(&function.name)));
+                return Err(ScriptError::FunctionExists(quoted(&function.name)).into());
             }
         }
         self.functions.extend(added);

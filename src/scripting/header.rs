@@ -1,6 +1,6 @@
 //! The `#!` line of a script or library, and the flags that scripts declare.
 
-use crate::engine::{CmdError, CmdResult, quoted};
+use crate::engine::{CmdResult, ScriptError, quoted};
 use crate::text::words;
 
 bitflags::bitflags! {
@@ -35,18 +35,18 @@ pub fn of_script(source: &[u8]) -> CmdResult<(Option<ScriptFlags>, &[u8])> {
     if !source.starts_with(b"#!") {
         return Ok((None, source));
     }
-    let (words, code) = split(source).ok_or(CmdError::BadShebang("script"))?;
-    let words = words.ok_or(CmdError::BadShebang("engine in script"))?;
+    let (words, code) = split(source).ok_or(ScriptError::BadShebang("script"))?;
+    let words = words.ok_or(ScriptError::BadShebang("engine in script"))?;
     if words[0] != b"#!lua" {
-        return Err(CmdError::ShebangEngine(quoted(&words[0])));
+        return Err(ScriptError::ShebangEngine(quoted(&words[0])).into());
     }
     let mut flags = ScriptFlags::empty();
     for word in &words[1..] {
         let names =
-            word.strip_prefix(b"flags=").ok_or_else(|| CmdError::ShebangOption(quoted(word)))?;
+            word.strip_prefix(b"flags=").ok_or_else(|| ScriptError::ShebangOption(quoted(word)))?;
         for name in names.split(|&byte| byte == b',').filter(|_| !names.is_empty()) {
             let known = ScriptFlags::named().find(|(known, _)| known.as_bytes() == name);
-            flags |= known.ok_or_else(|| CmdError::ShebangFlag(quoted(name)))?.1;
+            flags |= known.ok_or_else(|| ScriptError::ShebangFlag(quoted(name)))?.1;
         }
     }
     Ok((Some(flags), code))
@@ -55,24 +55,26 @@ pub fn of_script(source: &[u8]) -> CmdResult<(Option<ScriptFlags>, &[u8])> {
 /// A library's name and its code.
 pub fn of_library(source: &[u8]) -> CmdResult<(Vec<u8>, &[u8])> {
     if !source.starts_with(b"#!") {
-        return Err(CmdError::NoMetadata);
+        return Err(ScriptError::NoMetadata.into());
     }
-    let Some((Some(words), code)) = split(source) else { return Err(CmdError::BadMetadata) };
+    let Some((Some(words), code)) = split(source) else {
+        return Err(ScriptError::BadMetadata.into());
+    };
     let mut name = None;
     for word in &words[1..] {
         let pair = word.split_at_checked(b"name=".len());
         let Some((_, value)) = pair.filter(|(key, _)| key.eq_ignore_ascii_case(b"name=")) else {
-            return Err(CmdError::BadMetadataValue(quoted(word)));
+            return Err(ScriptError::BadMetadataValue(quoted(word)).into());
         };
         if name.replace(value).is_some() {
-            return Err(CmdError::LibraryNamedTwice);
+            return Err(ScriptError::LibraryNamedTwice.into());
         }
     }
-    let (name, engine) = (name.ok_or(CmdError::LibraryUnnamed)?, &words[0][2..]);
+    let (name, engine) = (name.ok_or(ScriptError::LibraryUnnamed)?, &words[0][2..]);
     if name.is_empty() || !name.iter().all(|byte| byte.is_ascii_alphanumeric() || *byte == b'_') {
-        Err(CmdError::BadLibraryName)
+        Err(ScriptError::BadLibraryName.into())
     } else if !engine.eq_ignore_ascii_case(b"lua") {
-        Err(CmdError::NoSuchEngine(quoted(engine)))
+        Err(ScriptError::NoSuchEngine(quoted(engine)).into())
     } else {
         Ok((name.to_vec(), code))
     }

@@ -10,8 +10,8 @@ use corosensei::{Coroutine, Yielder};
 use super::link::{Event, Exchange, Link, Order, STACK_SIZE};
 use super::sandbox::Sandbox;
 use super::{Kind, Script, calls, libraries, raw, to_reply};
-use crate::engine::ErrorCounts;
-use crate::engine::{CmdError, CmdResult};
+use crate::engine::CmdResult;
+use crate::engine::{ErrorCounts, ScriptError};
 use crate::resp::{LARGE, Output, Protocol, Request};
 
 /// Lua collects only as it allocates, so garbage past this is not left for the next script.
@@ -26,7 +26,7 @@ pub struct Interpreter {
 impl Interpreter {
     pub(super) fn new(kind: Kind, version: &'static str) -> CmdResult<Box<Self>> {
         let stack = DefaultStack::new(STACK_SIZE)
-            .map_err(|error| CmdError::NoInterpreter(error.to_string().into()))?;
+            .map_err(|error| ScriptError::NoInterpreter(error.to_string().into()))?;
         let exchange = Rc::<RefCell<Exchange>>::default();
         let shared = Rc::clone(&exchange);
         let fiber = Coroutine::with_stack(stack, move |yielder: &Yielder<Order, Event>, first| {

@@ -22,7 +22,7 @@ pub use self::catalog::{Catalog, Library};
 pub use self::header::{ScriptFlags, of_library as library_header, of_script as script_header};
 pub use self::interpreter::Interpreter;
 pub use self::link::{Event, Exchange};
-use crate::engine::{CmdError, CmdResult};
+use crate::engine::{CmdResult, ScriptError};
 use crate::keyspace::Libraries;
 
 /// How long a library's own code may run when it is loaded.
@@ -123,7 +123,7 @@ impl Scripting {
             },
         )?;
         if functions.is_empty() {
-            return Err(CmdError::NoFunctions);
+            return Err(ScriptError::NoFunctions.into());
         }
         Ok(Rc::new(Library {
             name,

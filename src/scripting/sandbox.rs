@@ -9,7 +9,7 @@ use mlua::{BString, Function, Lua, LuaOptions, RegistryKey, StdLib, Table, Value
 use super::calls::{Call, Check, Locate, Metatable, Run, SetLogging, SetProtocol};
 use super::link::Link;
 use super::{Digest, Kind, Script, ScriptFlags, dialect, libraries, raw};
-use crate::engine::{CmdError, CmdResult, quoted};
+use crate::engine::{CmdResult, ScriptError, quoted};
 
 /// For the compiled code and all that scripts allocate.
 const MAX_MEMORY: usize = 1 << 30;
@@ -61,14 +61,14 @@ impl Sandbox {
     pub fn compile_script(&self, source: &[u8]) -> CmdResult<RegistryKey> {
         self.compile(source, "@user_script")
             .and_then(|function| self.lua.create_registry_value(function))
-            .map_err(|error| CmdError::BadScript(message(error).into()))
+            .map_err(|error| ScriptError::BadScript(message(error).into()).into())
     }
 
     /// Runs a library's code, and returns the functions that it registers.
     pub fn load_library(&self, link: &Link<'_>, source: &[u8]) -> CmdResult<Vec<Script>> {
         let code = self
             .compile(source, "@user_function")
-            .map_err(|error| CmdError::BadLibrary(message(error).into()))?;
+            .map_err(|error| ScriptError::BadLibrary(message(error).into()))?;
         let export = |name| self.exports.raw_get::<Function>(name);
         let outcome = export("load_library").and_then(|load| load.call::<Value>(code));
         let aborted = raw::with_stack(&self.lua, |stack| link.recover(stack));
@@ -85,7 +85,7 @@ impl Sandbox {
             (_, Ok(text)) => text.to_string().unwrap_or_else(message),
             (_, Err(error)) => message(error),
         };
-        Err(CmdError::Registration(failure.into()))
+        Err(ScriptError::Registration(failure.into()).into())
     }
 
     /// This runs no Lua, which the hook could stop.

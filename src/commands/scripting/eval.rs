@@ -5,6 +5,7 @@ use super::{KILL_TIPS, forswears_writes, is_flush_mode, reading, scripting, writ
 use crate::commands::Engine;
 use crate::commands::docs::help;
 use crate::commands::prelude::*;
+use crate::engine::ScriptError;
 use crate::scripting::{Digest, Kind, script_header};
 
 const BY_SOURCE: &str = "script numkeys:int [key...] [arg...]";
@@ -67,11 +68,13 @@ fn eval<const READ_ONLY: bool>(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdRes
 }
 
 fn evalsha<const READ_ONLY: bool>(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
-    let Some(digest) = Digest::from_word(&args[1]) else { return Err(CmdError::NoScript) };
+    let Some(digest) = Digest::from_word(&args[1]) else {
+        return Err(ScriptError::NoScript.into());
+    };
     let keys = key_count(args, CmdError::NotInteger)?;
     match cx.engine.services.scripting.cache.get(&digest) {
         Some(script) => run::start(cx, args, Kind::Eval, script, keys, READ_ONLY),
-        None => Err(CmdError::NoScript),
+        None => Err(ScriptError::NoScript.into()),
     }
 }
 
@@ -101,7 +104,7 @@ fn exists(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
 
 fn flush(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
     if !is_flush_mode(args) {
-        return Err(CmdError::BadScriptFlush);
+        return Err(ScriptError::BadScriptFlush.into());
     }
     cx.engine.services.scripting.flush(Kind::Eval);
     cx.reply.ok();
@@ -111,8 +114,8 @@ fn flush(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
 fn debug(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
     match &*args.keyword(2) {
         b"NO" => cx.reply.ok(),
-        b"YES" | b"SYNC" => return Err(CmdError::NoDebugger),
-        _ => return Err(CmdError::BadDebugMode),
+        b"YES" | b"SYNC" => return Err(ScriptError::NoDebugger.into()),
+        _ => return Err(ScriptError::BadDebugMode.into()),
     }
     Ok(())
 }

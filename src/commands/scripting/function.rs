@@ -9,7 +9,7 @@ use super::{KILL_TIPS, forswears_writes, is_flush_mode, reading, scripting, writ
 use crate::commands::docs::help;
 use crate::commands::prelude::*;
 use crate::commands::{Engine, Services};
-use crate::engine::quoted;
+use crate::engine::{ScriptError, quoted};
 use crate::persistence::rdb::{self, LibrariesError};
 use crate::scripting::{Catalog, Kind, Library, Script, ScriptFlags, library_header};
 use crate::text::glob::Pattern;
@@ -99,9 +99,9 @@ fn compile(engine: &mut Engine, source: Bytes) -> CmdResult<Rc<Library>> {
 
 fn fcall<const READ_ONLY: bool>(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
     let Some(function) = catalog(cx.engine).function(&args[1]) else {
-        return Err(CmdError::NoSuchFunction);
+        return Err(ScriptError::NoSuchFunction.into());
     };
-    let keys = key_count(args, CmdError::BadKeyCount)?;
+    let keys = key_count(args, ScriptError::BadKeyCount.into())?;
     run::start(cx, args, Kind::Function, function, keys, READ_ONLY)
 }
 
@@ -113,11 +113,11 @@ fn load(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
     let (source, mut options) =
         (args.word(args.len() - 1), args.words_from(2).take(args.len() - 3));
     if let Some(unknown) = options.find(|word| !word.eq_ignore_ascii_case(b"REPLACE")) {
-        return Err(CmdError::UnknownLoadOption(quoted(unknown)));
+        return Err(ScriptError::UnknownLoadOption(quoted(unknown)).into());
     }
     let ((name, _), replaces) = (library_header(source)?, args.len() > 3);
     if catalog(cx.engine).library(&name).is_some() && !replaces {
-        return Err(CmdError::LibraryExists(format!("'{}'", quoted(&name)).into()));
+        return Err(ScriptError::LibraryExists(format!("'{}'", quoted(&name)).into()).into());
     }
     let library = compile(cx.engine, Bytes::copy_from_slice(source))?;
     catalog(cx.engine).put(Rc::clone(&library))?;
@@ -128,7 +128,7 @@ fn load(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
 }
 
 fn delete(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
-    catalog(cx.engine).remove(&args[2]).ok_or(CmdError::NoSuchLibrary)?;
+    catalog(cx.engine).remove(&args[2]).ok_or(ScriptError::NoSuchLibrary)?;
     cx.engine.keyspace.remove_library(&args[2]);
     note_in_step(cx.engine);
     cx.reply.ok();
@@ -137,9 +137,9 @@ fn delete(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
 
 fn flush(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
     if args.len() > 3 {
-        return Err(CmdError::FunctionSyntax(quoted(&args[1])));
+        return Err(ScriptError::FunctionSyntax(quoted(&args[1])).into());
     } else if !is_flush_mode(args) {
-        return Err(CmdError::BadFunctionFlush);
+        return Err(ScriptError::BadFunctionFlush.into());
     }
     cx.engine.services.scripting.flush(Kind::Function);
     cx.engine.keyspace.clear_libraries();
@@ -154,10 +154,10 @@ fn list(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
         match &*option {
             b"WITHCODE" if !with_code => with_code = true,
             b"LIBRARYNAME" if pattern.is_none() => {
-                let text = options.value().map_err(|_| CmdError::NoLibraryPattern)?;
+                let text = options.value().map_err(|_| ScriptError::NoLibraryPattern)?;
                 pattern = Some(Pattern::ignoring_case(text)?);
             }
-            _ => return Err(CmdError::UnknownListArgument(quoted(options.last()))),
+            _ => return Err(ScriptError::UnknownListArgument(quoted(options.last())).into()),
         }
     }
     let is_wanted = |name| pattern.as_ref().is_none_or(|pattern| pattern.matches(name));
@@ -230,20 +230,20 @@ fn dump(cx: &mut ServerCx<'_>, _: &Args<'_>) -> CmdResult {
 
 fn restore(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
     if args.len() > 4 {
-        return Err(CmdError::FunctionSyntax(quoted(&args[1])));
+        return Err(ScriptError::FunctionSyntax(quoted(&args[1])).into());
     }
     let (flushes, replaces) = match args.options(3).keyword().as_deref() {
         None | Some(b"APPEND") => (false, false),
         Some(b"REPLACE") => (false, true),
         Some(b"FLUSH") => (true, false),
-        Some(_) => return Err(CmdError::BadRestorePolicy),
+        Some(_) => return Err(ScriptError::BadRestorePolicy.into()),
     };
     let sources = rdb::undump_libraries(&args[2], cx.engine.config().proto_max_bulk_len).map_err(
         |error| match error {
             LibrariesError::Footer => CmdError::BadPayloadFooter,
-            LibrariesError::Prerelease => CmdError::PrereleaseLibrary,
-            LibrariesError::NotLibrary => CmdError::NotLibrary,
-            LibrariesError::Damaged => CmdError::DamagedLibrary,
+            LibrariesError::Prerelease => ScriptError::PrereleaseLibrary.into(),
+            LibrariesError::NotLibrary => ScriptError::NotLibrary.into(),
+            LibrariesError::Damaged => ScriptError::DamagedLibrary.into(),
         },
     )?;
     let mut staged = catalog(cx.engine).clone();
@@ -251,7 +251,9 @@ fn restore(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
     for source in sources {
         let library = compile(cx.engine, source)?;
         if incoming.library(&library.name).is_some() {
-            return Err(CmdError::LibraryExists(format!("'{}'", quoted(&library.name)).into()));
+            return Err(
+                ScriptError::LibraryExists(format!("'{}'", quoted(&library.name)).into()).into()
+            );
         }
         incoming.put(library)?;
     }
@@ -261,7 +263,7 @@ fn restore(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
     // A function may move between the libraries that are replaced, so those all go first.
     for library in incoming.libraries() {
         if staged.remove(&library.name).is_some() && !replaces {
-            return Err(CmdError::LibraryExists(quoted(&library.name)));
+            return Err(ScriptError::LibraryExists(quoted(&library.name)).into());
         }
     }
     incoming.libraries().try_for_each(|library| staged.put(Rc::clone(library)))?;

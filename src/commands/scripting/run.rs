@@ -5,7 +5,7 @@ use std::rc::Rc;
 use crate::commands::prelude::*;
 use crate::commands::{Engine, Services};
 use crate::engine::acl::Occasion;
-use crate::engine::{ClientSlot, Gate, Registered, RoleError, Targets};
+use crate::engine::{ClientSlot, Gate, Registered, RoleError, ScriptError, Targets};
 use crate::scripting::{Event, Exchange, Interpreter, Kind, Script, ScriptFlags};
 use crate::text::{integer, slot};
 
@@ -41,7 +41,7 @@ struct Run {
 pub fn key_count(args: &Args<'_>, not_integer: CmdError) -> CmdResult<usize> {
     match integer::parse(&args[2]).map(usize::try_from) {
         None => Err(not_integer),
-        Some(Err(_)) => Err(CmdError::NegativeKeyCount),
+        Some(Err(_)) => Err(ScriptError::NegativeKeyCount.into()),
         Some(Ok(count)) if count > args.len() - 3 => Err(CmdError::MoreKeysThanArguments),
         Some(Ok(count)) => Ok(count),
     }
@@ -70,7 +70,7 @@ pub fn start(
             cx.engine.check_memory()?;
         }
         if by_read_only_command {
-            return Err(CmdError::WritingScript);
+            return Err(ScriptError::WritingScript.into());
         }
         check_gate(cx.engine)?;
     }
@@ -154,9 +154,13 @@ impl Run {
         let args = Args(request.batch().request(0));
         let resolved = engine.commands.resolve(&args);
         let error = match resolved {
-            None => CmdError::UnknownInScript,
-            Some(command) if !command.row.arity.allows(args.len()) => CmdError::ArityInScript,
-            Some(command) if command.flags.contains(Flags::NOSCRIPT) => CmdError::NotInScript,
+            None => ScriptError::UnknownInScript.into(),
+            Some(command) if !command.row.arity.allows(args.len()) => {
+                ScriptError::ArityInScript.into()
+            }
+            Some(command) if command.flags.contains(Flags::NOSCRIPT) => {
+                ScriptError::NotInScript.into()
+            }
             Some(command)
                 if let Err(error) = engine.authorize(slot, command, &args, Occasion::Script) =>
             {
@@ -170,7 +174,7 @@ impl Run {
             Some(command) => {
                 let writes = command.flags.contains(Flags::WRITE);
                 if self.is_read_only && (writes || command.row.publishes) {
-                    CmdError::ReadOnlyScript
+                    ScriptError::ReadOnlyScript.into()
                 // A script that has written must be able to finish.
                 } else if writes
                     && !self.has_written
@@ -248,8 +252,8 @@ fn check(engine: &Engine, slot: ClientSlot, exchange: &mut Exchange) {
             let is_allowed = engine.clients[slot].login.user().check(command, &args).is_ok();
             exchange.reply.copy(if is_allowed { b"#t\r\n" } else { b"#f\r\n" });
         }
-        Some(_) => exchange.reply.error(&CmdError::ArityInCheck.to_string()),
-        None => exchange.reply.error(&CmdError::UnknownInCheck.to_string()),
+        Some(_) => exchange.reply.error(&ScriptError::ArityInCheck.to_string()),
+        None => exchange.reply.error(&ScriptError::UnknownInCheck.to_string()),
     }
 }
 
@@ -261,9 +265,9 @@ pub fn busy_error(kind: Kind) -> CmdError {
 }
 
 pub fn kill(cx: &mut ServerCx<'_>, kind: Kind) -> CmdResult {
-    let busy = cx.engine.services.busy_script.as_mut().ok_or(CmdError::NotBusy)?;
+    let busy = cx.engine.services.busy_script.as_mut().ok_or(ScriptError::NotBusy)?;
     if busy.has_written {
-        return Err(CmdError::Unkillable);
+        return Err(ScriptError::Unkillable.into());
     } else if busy.kind != kind {
         return Err(busy_error(busy.kind));
     }

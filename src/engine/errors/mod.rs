@@ -2,4 +2,5 @@
 
 pub mod command;
 pub mod role;
+pub mod script;
 pub mod stream;
