@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::message::Body;
 use super::{
     Cluster, Facts, Host, LinkId, Message, Node, Output, Ports, SetSlot, Settings, Slots, Transfer,
+    draft,
 };
 use crate::config::{Config, Endpoint, EndpointType};
 use crate::engine::{Engine, Gate, PausePurpose, PauseScope, Routing, TopicKind};
@@ -238,7 +239,7 @@ impl Member {
                 }
                 errand => {
                     if let Output::Save { contents, .. } = &errand {
-                        self.node_files.push(super::draft::checksum(contents.as_bytes()));
+                        self.node_files.push(draft::checksum(contents.as_bytes()));
                         // This may repeat an earlier file, and so bring back a draft of that.
                         self.drafts_wanted += u64::from(self.drafts_wanted > 0);
                     }

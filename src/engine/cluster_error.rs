@@ -1,5 +1,7 @@
 //! The wire texts of routing in a cluster, and of `MIGRATE`.
 
+use super::CmdError;
+
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum RouteError {
     #[error("MOVED {0} {1}")]
@@ -68,7 +70,7 @@ pub enum RouteError {
     Admin(Box<str>),
 }
 
-impl From<RouteError> for super::CmdError {
+impl From<RouteError> for CmdError {
     fn from(error: RouteError) -> Self {
         Self::Route(error.into())
     }

@@ -10,7 +10,7 @@ use super::Engine;
 use super::docs::help;
 use super::prelude::*;
 use crate::cluster::member::Member;
-use crate::engine::Arity;
+use crate::engine::{Arity, Client};
 
 pub const FAMILIES: &[Family] = &[
     Family { group: "cluster", commands: COMMANDS },
@@ -118,7 +118,7 @@ const fn about_connection(name: &'static str, run: Handler) -> Command {
     Command::server(name, Exactly(1), run).flags(&[Flags::FAST]).acl(Acl::CONNECTION)
 }
 
-fn set(cx: &mut ServerCx<'_>, change: fn(&mut crate::engine::Client)) -> CmdResult {
+fn set(cx: &mut ServerCx<'_>, change: fn(&mut Client)) -> CmdResult {
     if !cx.engine.is_clustered() {
         return Err(CmdError::ClusterDisabled);
     }

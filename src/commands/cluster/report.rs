@@ -9,6 +9,7 @@ use crate::cluster::{Coverage, Host, MESSAGE_NAMES, Node};
 use crate::commands::Engine;
 use crate::commands::prelude::*;
 use crate::config::{Config, EndpointType};
+use crate::text::integer;
 use crate::text::slot::{self, SLOTS};
 
 pub fn info(cx: &mut ServerCx<'_>, _: &Args<'_>) -> CmdResult {
@@ -211,7 +212,5 @@ pub fn getkeysinslot(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
 }
 
 pub fn parse_slot(word: &[u8]) -> CmdResult<u16> {
-    crate::text::integer::parse(word)
-        .and_then(as_slot)
-        .ok_or_else(|| refusal("Invalid or out of range slot"))
+    integer::parse(word).and_then(as_slot).ok_or_else(|| refusal("Invalid or out of range slot"))
 }

@@ -9,8 +9,8 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio::sync::mpsc::UnboundedReceiver;
 
-use super::inform;
-use crate::cluster::{LinkId, decode};
+use super::{close, inform};
+use crate::cluster::{DecodeError, LinkId, decode};
 use crate::config::Endpoint;
 use crate::resp::{LARGE, Output};
 use crate::server::shell::Shell;
@@ -30,7 +30,7 @@ pub async fn run(shell: Rc<Shell>, link: LinkId, origin: Origin, queue: Unbounde
         ErrorKind::InvalidData => tracing::warn!("closed a link of the cluster bus: {error}"),
         _ => tracing::debug!("a link of the cluster bus has ended: {error}"),
     }
-    inform(&shell, |member, _| super::close(&shell, member, link));
+    inform(&shell, |member, _| close(&shell, member, link));
 }
 
 async fn converse(
@@ -82,7 +82,7 @@ async fn hear(
             while let Some(message) = decode(&mut input, longest)? {
                 member.receive(engine, link, message);
             }
-            Ok::<_, crate::cluster::DecodeError>(())
+            Ok::<_, DecodeError>(())
         });
         decoded.map_err(|error| io::Error::new(ErrorKind::InvalidData, error))?;
         if count >= READ {

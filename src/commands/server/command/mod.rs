@@ -7,10 +7,10 @@ use super::WITHOUT_DATA;
 use crate::commands::docs::help;
 use crate::commands::prelude::*;
 use crate::commands::{Services, TABLE};
-use crate::engine::{Arity, check_reply_size};
+use crate::engine::{self, Arity, check_reply_size};
 use crate::text::glob::Pattern;
 
-type Registered = crate::engine::Registered<Services>;
+type Registered = engine::Registered<Services>;
 
 const UNORDERED: &[&str] = &["nondeterministic_output_order"];
 
