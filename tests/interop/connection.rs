@@ -190,6 +190,8 @@ fn info_uses_the_sections_and_names_of_redis() {
     let expected = [
         "# Server server_name",
         "# Server ruddle_version",
+        "# Clients paused_actions",
+        "# Clients paused_timeout_milliseconds",
         "# Persistence current_save_perc",
         "# Persistence current_save_frozen_bytes",
     ];
