@@ -170,8 +170,10 @@ fn write_node(reply: &mut Output, node: &Node, engine: &Engine) {
 
 pub fn links(cx: &mut ServerCx<'_>, _: &Args<'_>) -> CmdResult {
     let member = member_of(cx.engine)?;
-    cx.reply.array(member.cluster.links().count());
-    for link in member.cluster.links() {
+    let mut links: Vec<_> = member.cluster.links().collect();
+    links.sort_by_key(|link| (link.node, link.is_inbound));
+    cx.reply.array(links.len());
+    for link in links {
         let unsent = member.unsent.get(&link.link).copied().unwrap_or(0) as u64;
         let facts = [
             ("direction", Fact::Text(if link.is_inbound { "from" } else { "to" })),

@@ -83,6 +83,12 @@ fn each_kind_wins_an_election_with_the_votes_of_the_other() {
 fn ruddle_alone_fails_over() {
     apart(|| {
         let mut nodes = create(&[Ruddle; 6], 1);
+        // Clients expect a node's two links side by side.
+        let links = || nodes[0].connect().say("CLUSTER LINKS").items().unwrap().to_vec();
+        wait_until("all links are there", || links().len() == 10);
+        for [to, from] in links().as_chunks().0.iter().map(|it| it.each_ref().map(Reply::items)) {
+            assert_eq!(to.unwrap()[3], from.unwrap()[3]);
+        }
         check_messages(&nodes);
         replace_by_election(&mut nodes, FIRST_PORT, Ruddle);
 
