@@ -33,16 +33,30 @@ impl Config {
         Parameter::find(name).map(|(_, parameter)| parameter.name())
     }
 
-    fn asks_for_protected_changes(&self) -> bool {
-        Parameter::find(b"enable-protected-configs").is_some_and(|(_, row)| row.get(self) != b"no")
+    /// Why the data files cannot move from where `self` has them to where `next` has.
+    fn obstacle_to_moving(&self, next: &Config) -> Option<SetError> {
+        let name = match (self.dir != next.dir, self.dbfilename != next.dbfilename) {
+            (true, _) => "dir",
+            (_, true) => "dbfilename",
+            _ => return None,
+        };
+        let reason = if self.appendonly || next.appendonly {
+            "the data files can move only while 'appendonly' is off"
+        } else if self.cluster_enabled && name == "dir" {
+            "the node file cannot move; restart with the new value"
+        } else {
+            return None;
+        };
+        Some(SetError::Refused { name: name.into(), reason: reason.into() })
     }
 
-    /// Applies pairs of name and value to a copy, all or nothing.
+    /// Applies pairs of name and value to a copy, all or nothing, for a client that may be local.
     ///
     /// Also returns the parameters whose value is now different, under their main names.
     pub fn with_changes(
         &self,
         pairs: &[(&[u8], &[u8])],
+        is_local: bool,
     ) -> Result<(Config, Vec<&'static str>), SetError> {
         // Redis judges every name before any value.
         let mut targets: Vec<(&str, &Parameter)> = Vec::new();
@@ -54,12 +68,11 @@ impl Config {
             let reason = match parameter.access {
                 Access::Hidden => return Err(SetError::Unknown(echo())),
                 Access::StartUp => "can't set immutable config",
-                Access::Protected if self.asks_for_protected_changes() => {
-                    "Ruddle cannot move its data files while it runs; restart it with the new value"
+                Access::Protected if !self.enable_protected_configs.admits(is_local) => {
+                    "can't set protected config"
                 }
-                Access::Protected => "can't set protected config",
                 _ if targets.iter().any(|(earlier, _)| *earlier == name) => "duplicate parameter",
-                Access::Mutable => {
+                Access::Mutable | Access::Protected => {
                     targets.push((name, parameter));
                     continue;
                 }
@@ -74,6 +87,9 @@ impl Config {
             if let Some(reason) = parameter.refusal(&config) {
                 return Err(refused(reason));
             }
+        }
+        if let Some(obstacle) = self.obstacle_to_moving(&config) {
+            return Err(obstacle);
         }
 
         let mut changed = Vec::new();

@@ -308,6 +308,9 @@ config! {
         "latency-tracking-info-percentiles", Mutable, Percentiles;
     /// Who may run `DEBUG`. `local` means loopback and Unix socket clients.
     enable_debug_command: Audience = Audience::Nobody, "enable-debug-command", StartUp, AUDIENCES;
+    /// Who may change `dir` and `dbfilename`, and so make the server write files elsewhere.
+    enable_protected_configs: Audience = Audience::Nobody, "enable-protected-configs", StartUp,
+        AUDIENCES;
 
     /// The most fields in a packed hash.
     hash_max_listpack_entries: usize = 512,

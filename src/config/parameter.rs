@@ -10,7 +10,7 @@ use super::{Config, live, unsupported, without_effect};
 pub enum Access {
     Mutable,
     StartUp,
-    /// Start-up only, because a client could reach the host by changing it.
+    /// Only as `enable-protected-configs` allows, because a client could reach the host through it.
     Protected,
     /// A directive of files and arguments that `CONFIG` does not know.
     Hidden,

@@ -61,7 +61,6 @@ pub const PARAMETERS: &[Parameter] = &[
     row("dynamic-hz", Flag, "yes"),
     row("enable-debug-assert", Flag, "no").access(StartUp),
     row("enable-module-command", Choice("no yes local"), "no").access(StartUp),
-    row("enable-protected-configs", Choice("no yes local"), "no").access(StartUp),
     row("extended-redis-compatibility", Flag, "no"),
     row("hide-user-data-from-log", Flag, "no"),
     row("hz", Integer(0, INT_MAX), "10"),

@@ -31,6 +31,8 @@ pub struct Catalog {
     pub increment: Option<Part>,
     /// The last save of the manifest failed, so it is not known which one a restart would find.
     is_uncertain: bool,
+    /// What is known of directories that the server has left, in case it comes back to one.
+    former: Vec<Catalog>,
 }
 
 impl Catalog {
@@ -45,7 +47,27 @@ impl Catalog {
             has_single_log: false,
             increment: None,
             is_uncertain: false,
+            former: Vec::new(),
         }
+    }
+
+    /// Follows a change of `dir` or `dbfilename`. The locks are taken anew before the next write.
+    pub fn move_to(&mut self, layout: Layout) {
+        if layout == self.layout {
+            return;
+        }
+        self.locks = None;
+        if layout.log_dir != self.layout.log_dir {
+            let mut former = std::mem::take(&mut self.former);
+            let next = match former.iter().position(|it| it.layout.log_dir == layout.log_dir) {
+                Some(index) => former.swap_remove(index),
+                None => Self::new(Arc::clone(&self.disk), layout.clone()),
+            };
+            former.push(std::mem::replace(self, next));
+            former.retain(|it| it.manifest.is_some() || it.foreign_source.is_some());
+            self.former = former;
+        }
+        self.layout = layout;
     }
 
     /// Takes the locks, and makes durable whatever names a killed server has left unsynced, so

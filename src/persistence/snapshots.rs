@@ -3,6 +3,7 @@
 use std::io;
 
 use super::history::Point;
+use super::layout::Layout;
 use super::log_state::Phase;
 use super::shutdown::Shutdown;
 use super::workers::{Job, LogJob, Outcomes, Purpose, SnapshotJob};
@@ -245,13 +246,15 @@ impl Persistence {
             record.started += u64::from(std::mem::take(&mut record.demanded));
         }
         let point = Point { lineage: self.lineage, sequence: self.log.flush(core, &mut self.jobs) };
+        let layout = Layout::of(core.config);
         if purpose.base {
-            self.jobs.push(Job::Log(LogJob::Rotate { listed: self.log.phase == Phase::On }));
+            let (listed, layout) = (self.log.phase == Phase::On, layout.clone());
+            self.jobs.push(Job::Log(LogJob::Rotate { listed, layout }));
         }
         let (time, compress) = (core.keyspace.now(), core.config.rdbcompression);
         let libraries = core.keyspace.libraries().clone();
         let bookmark = core.propagation.bookmark();
-        let begin = SnapshotJob::Begin { purpose, point, bookmark, time, compress, libraries };
+        let begin = SnapshotJob::Begin { purpose, layout, point, bookmark, time, compress, libraries };
         self.jobs.push(Job::Snapshot(begin));
         *running = Some(Running {
             // The data may have been flushed since the demand, and must not replace what is kept.

@@ -62,6 +62,26 @@ fn the_log_can_be_turned_on_and_off() {
 }
 
 #[test]
+fn the_files_can_move_while_the_log_is_off() {
+    let (first, second) = (Folder::new(), Folder::new());
+    let go_to = |folder: &Folder| format!("CONFIG SET dir {}", folder.join("").display());
+    let server = first.start(&["--enable-protected-configs", "local"]);
+    let Reply::Error(refusal) = server.connect().say(&go_to(&second)) else { panic!("it moved") };
+    assert!(refusal.ends_with("only while 'appendonly' is off"), "{refusal}");
+
+    run(&server, &["SET a 1", "CONFIG SET appendonly no", &go_to(&second), "SET b 2"]);
+    run(&server, &["CONFIG SET dbfilename other.rdb", "SAVE", "CONFIG SET appendonly yes"]);
+    run(&server, &["SET c 3", "WAITAOF 1 0 0", "CONFIG SET appendonly no"]);
+    assert!(second.join("other.rdb").exists() && !first.join("other.rdb").exists());
+
+    // The first directory still holds the log from before the move.
+    run(&server, &[&go_to(&first), "CONFIG SET dbfilename dump.rdb", "SET d 4", "SAVE"]);
+    drop(server);
+    assert_eq!(strings(&first.start(NO_LOG)), "a=1 b=2 c=3 d=4");
+    assert_eq!(strings(&second.start(&["--dbfilename", "other.rdb"])), "a=1 b=2 c=3");
+}
+
+#[test]
 fn deadlines_pass_while_the_server_is_down() {
     let folder = Folder::new();
     let mut server = folder.start(&[]);

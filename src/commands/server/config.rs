@@ -67,7 +67,8 @@ fn set(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
         return Err(CmdError::Syntax);
     }
     let pairs: Vec<_> = (2..args.len()).step_by(2).map(|at| (&args[at], &args[at + 1])).collect();
-    let (config, changed) = cx.engine.config().with_changes(&pairs).map_err(Box::new)?;
+    let is_local = cx.client().peer.is_local;
+    let (config, changed) = cx.engine.config().with_changes(&pairs, is_local).map_err(Box::new)?;
     if *cx.engine.gate() == Gate::Loading && changed.contains(&"appendonly") {
         return Err(CmdError::Loading);
     }

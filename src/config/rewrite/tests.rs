@@ -53,7 +53,7 @@ impl Files {
 fn with(config: &Config, pairs: &[(&str, &str)]) -> Config {
     let pairs: Vec<_> =
         pairs.iter().map(|(name, value)| (name.as_bytes(), value.as_bytes())).collect();
-    config.with_changes(&pairs).unwrap().0
+    config.with_changes(&pairs, true).unwrap().0
 }
 
 #[test]
@@ -121,7 +121,7 @@ fn any_bytes_load_as_they_were() {
                     false => *b" \"'\\#x0n\r\n\t\0\x0b".choose(&mut random).unwrap(),
                 })
                 .collect();
-            config = config.with_changes(&[(name.as_bytes(), &value)]).unwrap().0;
+            config = config.with_changes(&[(name.as_bytes(), &value)], true).unwrap().0;
         }
         files.rewrite(&config);
     }

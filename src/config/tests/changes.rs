@@ -4,7 +4,7 @@ use crate::config::{BufferLimit, BufferLimits, Config, LogLevel};
 fn set(pairs: &[(&str, &str)]) -> Result<(Config, Vec<&'static str>), String> {
     let pairs: Vec<_> =
         pairs.iter().map(|(name, value)| (name.as_bytes(), value.as_bytes())).collect();
-    Config::default().with_changes(&pairs).map_err(|error| error.to_string())
+    Config::default().with_changes(&pairs, true).map_err(|error| error.to_string())
 }
 
 #[track_caller]

@@ -148,7 +148,8 @@ impl Worker for LogWriter {
                 let result = result.and_then(|()| if sync { self.sync(report) } else { Ok(()) });
                 report(Report::Appended { sequence: self.sequence, file_bytes, commands, result });
             }
-            LogJob::Rotate { listed } => {
+            LogJob::Rotate { listed, layout } => {
+                locked(&self.catalog).move_to(layout);
                 let result = self.rotate(listed, report);
                 report(Report::Rotated(result));
             }

@@ -14,6 +14,7 @@ use self::snapshot::SnapshotWriter;
 use super::catalog::Catalog;
 use super::disk::Sink;
 use super::history::Point;
+use super::layout::Layout;
 use crate::engine::Bookmark;
 use crate::keyspace::{Frozen, Libraries};
 use crate::resp::Output;
@@ -29,7 +30,7 @@ pub enum LogJob {
     /// Writes what an earlier failure left unwritten, and then these commands as one group.
     Append { sequence: u64, time: i64, commands: Output, sync: bool },
     /// Goes on in a new increment, which is `listed` if the log is whole up to here.
-    Rotate { listed: bool },
+    Rotate { listed: bool, layout: Layout },
     /// Until the next rotation, appends are dropped.
     Close,
     /// Notes where in a master's history the log ends, as it is about to.
@@ -52,6 +53,7 @@ pub struct Purpose {
 pub enum SnapshotJob {
     Begin {
         purpose: Purpose,
+        layout: Layout,
         point: Point,
         bookmark: Option<Bookmark>,
         time: i64,

@@ -160,7 +160,9 @@ impl Worker for SnapshotWriter {
     fn run(&mut self, job: Job, report: &mut dyn FnMut(Report)) {
         let Job::Snapshot(job) = job else { unreachable!("another worker's job") };
         match job {
-            SnapshotJob::Begin { purpose, point, bookmark, time, compress, libraries } => {
+            SnapshotJob::Begin { purpose, layout, point, bookmark, time, compress, libraries } => {
+                self.layout = layout.clone();
+                locked(&self.catalog).move_to(layout);
                 let begun = self.begin(purpose, point, bookmark, time, compress);
                 self.writer = Some(
                     begun.and_then(|mut writer| writer.libraries(&libraries).map(|()| writer)),

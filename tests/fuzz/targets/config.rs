@@ -33,11 +33,11 @@ fn run(input: &[u8]) {
     let mut config = loaded.map(|loaded| loaded.config).unwrap_or_default();
     for line in lines.iter().take(8) {
         let Some((name, values)) = line.split_first() else { continue };
-        let Ok((next, _)) = config.with_changes(&[(name, &values.join(&b' '))]) else { continue };
+        let Ok((next, _)) = config.with_changes(&[(name, &values.join(&b' '))], false) else { continue };
         config = next;
         let shown = config.parameters().find(|(it, _)| it.as_bytes().eq_ignore_ascii_case(name));
         let (name, value) = shown.expect("what can be set can be read");
-        let again = config.with_changes(&[(name.as_bytes(), &value)]);
+        let again = config.with_changes(&[(name.as_bytes(), &value)], false);
         assert!(again.is_ok_and(|(_, changed)| changed.is_empty()), "{name} does not read back");
     }
 }
