@@ -12,6 +12,8 @@
 
 use std::ops::Range;
 
+use smallvec::SmallVec;
+
 use super::memory::{release_slack, reserve_snugly, resize_range};
 use crate::text::short;
 
@@ -107,6 +109,20 @@ impl Packed {
         self.set_count(count + items.len());
     }
 
+    /// Puts an empty item after every second one, which moves only codes.
+    pub fn pad_pairs(&mut self) {
+        let (pairs, start) = (self.len() / 2, self.run.len() - self.len());
+        if pairs == 0 {
+            return;
+        }
+        let codes = resize_range(&mut self.run, start..start + 2 * pairs, 3 * pairs);
+        for pair in (0..pairs).rev() {
+            let padded = [0, codes[2 * pair], codes[2 * pair + 1]];
+            codes[3 * pair..][..3].copy_from_slice(&padded);
+        }
+        self.set_count(3 * pairs);
+    }
+
     #[inline]
     fn set_count(&mut self, count: usize) {
         let count = u16::try_from(count).expect("callers keep to MAX_ITEMS");
@@ -152,21 +168,11 @@ fn fill_data(mut gap: &mut [u8], items: &[&[u8]]) {
 
 impl<'a> FromIterator<&'a [u8]> for Packed {
     fn from_iter<I: IntoIterator<Item = &'a [u8]>>(items: I) -> Self {
-        let (mut run, mut codes) = (vec![0; HEADER], Vec::new());
-        for item in items {
-            let start = run.len();
-            run.resize(start + stored_len(item), 0);
-            store(item, &mut run[start..]);
-            codes.push(code_of(item));
-        }
-        if codes.is_empty() {
-            return Self::default();
-        }
-        let count = u16::try_from(codes.len()).expect("callers keep to MAX_ITEMS");
-        run[..HEADER].copy_from_slice(&count.to_le_bytes());
-        run.extend(codes.iter().rev());
-        run.shrink_to_fit();
-        Self { run }
+        let mut listed = SmallVec::<[&[u8]; 64]>::new();
+        items.into_iter().for_each(|item| listed.push(item));
+        let mut packed = Self::default();
+        packed.splice(Spot::default(), 0, &listed);
+        packed
     }
 }
 

@@ -74,7 +74,7 @@ impl<T> Pages<T> {
 
     /// Estimates the sum of `measure` over all pages from a few evenly spread ones.
     pub fn estimate(&self, measure: impl Fn(&T) -> usize) -> usize {
-        const SAMPLES: usize = 32;
+        const SAMPLES: usize = 12;
         let (len, samples) = (self.len(), self.len().min(SAMPLES));
         let sum: usize = (0..samples).map(|sample| measure(&self[sample * len / samples])).sum();
         (sum * len).checked_div(samples).unwrap_or(0)

@@ -10,6 +10,8 @@ use crate::text::short;
 
 /// Loading more keys at once would push the first ones out of the cache.
 const MAX_PROBES: usize = 256;
+/// A command with more members than this, after its first, overlaps their misses by itself.
+const MORE_MEMBERS: usize = 3;
 
 /// `None` for a request that names no command, or has the wrong arity.
 pub(super) type Resolved<S> = Option<&'static Registered<S>>;
@@ -77,6 +79,11 @@ impl<S> Engine<S> {
             let Some(command) = resolved.filter(|_| probes.len() < MAX_PROBES) else { continue };
             if let Some(probe) = self.probe_only_key(command, &args) {
                 probes.push(probe);
+                if command.row.has_more_members {
+                    let more = command.row.member.map_or(0..0, |first| first + 1..args.len());
+                    let more = more.take(MORE_MEMBERS.min(MAX_PROBES - probes.len()));
+                    probes.extend(more.map(|at| probe.for_member(args.hashed_key(at))));
+                }
                 continue;
             }
             for keys in command.row.key_specs.iter().filter_map(|spec| spec.positions(&args)) {

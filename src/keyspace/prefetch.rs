@@ -19,6 +19,13 @@ pub struct Probe<'a> {
     at: Option<Position>,
 }
 
+impl<'a> Probe<'a> {
+    #[inline]
+    pub fn for_member(self, member: Key<'a>) -> Self {
+        Self { member: Some(member), ..self }
+    }
+}
+
 impl Keyspace {
     /// Starts on a key. [`Self::prefetch`] does the rest once several have been started.
     #[inline(always)]

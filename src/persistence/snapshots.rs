@@ -254,7 +254,8 @@ impl Persistence {
         let (time, compress) = (core.keyspace.now(), core.config.rdbcompression);
         let libraries = core.keyspace.libraries().clone();
         let bookmark = core.propagation.bookmark();
-        let begin = SnapshotJob::Begin { purpose, layout, point, bookmark, time, compress, libraries };
+        let begin =
+            SnapshotJob::Begin { purpose, layout, point, bookmark, time, compress, libraries };
         self.jobs.push(Job::Snapshot(begin));
         *running = Some(Running {
             // The data may have been flushed since the demand, and must not replace what is kept.

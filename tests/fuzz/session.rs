@@ -110,7 +110,8 @@ impl Session {
     fn configure(&mut self, name: &[u8], value: &[u8]) {
         let text = String::from_utf8_lossy(name);
         if ["listpack", "intset", "stream-", "notify-"].iter().any(|part| text.contains(part))
-            && let Ok((config, changed)) = self.h.engine.config().with_changes(&[(name, value)], false)
+            && let Ok((config, changed)) =
+                self.h.engine.config().with_changes(&[(name, value)], false)
         {
             self.h.engine.reconfigure(config, changed);
         }

@@ -67,7 +67,7 @@ fn the_files_can_move_while_the_log_is_off() {
     let go_to = |folder: &Folder| format!("CONFIG SET dir {}", folder.join("").display());
     let server = first.start(&["--enable-protected-configs", "local"]);
     let Reply::Error(refusal) = server.connect().say(&go_to(&second)) else { panic!("it moved") };
-    assert!(refusal.ends_with("only while 'appendonly' is off"), "{refusal}");
+    assert!(refusal.ends_with(b"only while 'appendonly' is off"), "{}", refusal.escape_ascii());
 
     run(&server, &["SET a 1", "CONFIG SET appendonly no", &go_to(&second), "SET b 2"]);
     run(&server, &["CONFIG SET dbfilename other.rdb", "SAVE", "CONFIG SET appendonly yes"]);

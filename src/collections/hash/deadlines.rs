@@ -19,8 +19,8 @@ impl Hash {
         match self {
             Self::Small(_) if deadline.is_none() => return,
             Self::Small(packed) if packed.len() / 2 * 3 <= MAX_ITEMS => {
-                let triples = packed.items().pairs().flat_map(|(name, value)| [name, value, &[]]);
-                *self = Self::Timed(triples.collect());
+                packed.pad_pairs();
+                *self = Self::Timed(std::mem::take(packed));
             }
             Self::Timed(packed) if packed.has_room_for(&[item]) => {
                 if let Some(mut rest) = packed.items().seek::<3>(field.bytes) {

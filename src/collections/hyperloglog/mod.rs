@@ -122,7 +122,7 @@ impl<'a> SketchMut<'a> {
     /// Takes the registers of a union that includes this one.
     pub fn absorb(&mut self, union: &Union, sparse_limit: usize) {
         if !union.has_dense() {
-            let mut used = union.registers().enumerate().filter(|&(_, value)| value > 0);
+            let mut used = union.used();
             // Raising them in turn gives the same runs as in Redis.
             while !self.is_dense()
                 && let Some((index, value)) = used.next()

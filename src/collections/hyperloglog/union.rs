@@ -57,6 +57,23 @@ impl Union {
         (0..REGISTERS).map(|index| self.planes[index % 4][index / 4])
     }
 
+    /// Each register that is not zero, in order, with its index.
+    pub(super) fn used(&self) -> impl Iterator<Item = (usize, u8)> {
+        const BLOCK: usize = 8;
+        let blocks = self.planes.each_ref().map(|plane| plane.as_chunks::<BLOCK>().0);
+        (0..GROUPS / BLOCK).flat_map(move |block| {
+            // A byte for each group, so that runs of zeros are passed without a look at each.
+            let mut groups = blocks.iter().fold(0, |all, it| all | u64::from_le_bytes(it[block]));
+            let firsts = std::iter::from_fn(move || {
+                let byte = (groups != 0).then(|| groups.trailing_zeros() as usize / 8)?;
+                groups &= !(0xff << (8 * byte));
+                Some(4 * (block * BLOCK + byte))
+            });
+            let indexes = firsts.flat_map(|first| first..first + 4);
+            indexes.map(|index| (index, self.planes[index % 4][index / 4])).filter(|it| it.1 > 0)
+        })
+    }
+
     pub(super) fn has_dense(&self) -> bool {
         self.has_dense
     }

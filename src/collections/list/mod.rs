@@ -76,6 +76,23 @@ impl List {
         list
     }
 
+    /// Like [`Self::of`], but makes a small list in one step.
+    pub fn of_known<'a>(
+        elements: impl ExactSizeIterator<Item = &'a [u8]> + Clone,
+        limits: &Limits,
+    ) -> Self {
+        let used: usize = elements.clone().map(cost).sum();
+        if !Bound::growing(limits).allows(elements.len(), used) {
+            return Self::of(elements, limits);
+        }
+        let packed: Packed = elements.collect();
+        if packed.run().len() > MAX_INLINE_VALUE {
+            Self::Small(Page::of_runs(&[packed.items()]))
+        } else {
+            Self::Tiny(packed)
+        }
+    }
+
     #[inline(always)]
     pub fn len(&self) -> usize {
         self.view().len()

@@ -119,12 +119,15 @@ impl Paged {
         })
     }
 
-    /// The sum of `measure` over all pages, estimated from a few groups.
+    /// The sum of `measure` over all pages, estimated from a few in the middle of a few groups.
     pub fn estimate(&self, measure: impl Fn(&Page) -> usize) -> usize {
-        let sample = self.groups.iter().step_by(self.groups.len() / 8 + 1);
-        let (sum, len) = sample.fold((0, 0), |(sum, len), group| {
-            (sum + group.pages.iter().map(&measure).sum::<usize>(), len + group.len)
+        let groups = self.groups.iter().step_by(self.groups.len() / 3 + 1);
+        let sample = groups.flat_map(|group| {
+            let (len, taken) = (group.pages.len(), group.pages.len().min(6));
+            group.pages.range((len - taken) / 2..(len + taken) / 2)
         });
+        let (sum, len) =
+            sample.fold((0, 0), |(sum, len), page| (sum + measure(page), len + page.len()));
         (sum as u128 * self.len as u128 / len.max(1) as u128) as usize
     }
 

@@ -157,7 +157,8 @@ pub(super) fn spelled(ints: IntsView<'_>) -> Packed {
 
 /// A run of `members` as text.
 pub(super) fn pack<'a>(members: impl ExactSizeIterator<Item = Member<'a>>) -> Packed {
-    let (mut text, mut ends) = (Vec::new(), Vec::with_capacity(members.len() + 1));
+    let (mut text, mut ends) =
+        (Vec::with_capacity(16 * members.len()), Vec::with_capacity(members.len() + 1));
     ends.push(0);
     for member in members {
         member.with_bytes(|bytes| text.extend_from_slice(bytes));

@@ -24,18 +24,18 @@ pub const COMMANDS: &[Command] = &[
     Command::read("geodist", AtLeast(4), distance)
         .acl(Acl::GEO)
         .keys(&[READ_FIRST])
-        .member_at(2)
+        .members_from(2)
         .brief()
         .docs("3.2.0", "key member1 member2 [M | KM | FT | MI]", "Measure between two places."),
     Command::read("geohash", AtLeast(2), geohashes)
         .acl(Acl::GEO)
         .keys(&[READ_FIRST])
-        .member_at(2)
+        .members_from(2)
         .docs("3.2.0", "key [member...]", "Give the standard geohashes of places."),
     Command::read("geopos", AtLeast(2), positions)
         .acl(Acl::GEO)
         .keys(&[READ_FIRST])
-        .member_at(2)
+        .members_from(2)
         .docs("3.2.0", "key [member...]", "Give the longitudes and latitudes of places."),
 ];
 

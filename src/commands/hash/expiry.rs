@@ -67,6 +67,7 @@ pub const COMMANDS: &[Command] = &[
         .flags(&[Flags::FAST])
         .acl(Acl::HASH)
         .keys(&[KeySpec::at(1, KeyFlags::READ_EDIT)])
+        .member_at(6)
         .docs(
             "8.0.0",
             "key [EX=seconds:int|PX=milliseconds:int|EXAT=unix-time-seconds:time|\
@@ -77,6 +78,7 @@ pub const COMMANDS: &[Command] = &[
         .flags(&[Flags::DENYOOM, Flags::FAST])
         .acl(Acl::HASH)
         .keys(EDIT)
+        .member_at(6)
         .docs(
             "8.0.0",
             "key [FNX|FXX] [EX=seconds:int|PX=milliseconds:int|EXAT=unix-time-seconds:time|\

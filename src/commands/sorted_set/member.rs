@@ -26,7 +26,7 @@ pub const COMMANDS: &[Command] = &[
         .flags(&[Flags::FAST])
         .acl(Acl::SORTEDSET)
         .keys(READ_FIRST)
-        .member_at(2)
+        .members_from(2)
         .docs("6.2.0", "key member...", "Read the scores of several members."),
     Command::read("zrank", AtLeast(3), |cx, args| rank(cx, args, false))
         .flags(&[Flags::FAST])

@@ -129,6 +129,7 @@ pub struct Command<S: 'static> {
     pub(in crate::engine) handler: Handler<S>,
     pub(in crate::engine) key_finder: Option<KeyFinder>,
     pub(in crate::engine) member: Option<usize>,
+    pub(in crate::engine) has_more_members: bool,
     pub(in crate::engine) brief: bool,
     pub(in crate::engine) is_never_queued: bool,
     pub(in crate::engine) may_write: bool,
@@ -154,6 +155,7 @@ impl<S> Command<S> {
             handler,
             key_finder: None,
             member: None,
+            has_more_members: false,
             brief: false,
             is_never_queued: false,
             may_write: false,
@@ -240,6 +242,12 @@ impl<S> Command<S> {
     pub const fn member_at(mut self, index: usize) -> Self {
         self.member = Some(index);
         self
+    }
+
+    /// Like [`Self::member_at`], for the first few words from `index` on.
+    pub const fn members_from(mut self, index: usize) -> Self {
+        self.has_more_members = true;
+        self.member_at(index)
     }
 
     /// Though not flagged fast, it is too quick for the clock to be read again after it.

@@ -53,6 +53,10 @@ impl Builder {
     pub fn start(&mut self, shape: Shape) {
         self.clear_batch();
         (self.shape, self.made) = (shape, None);
+        // For a small collection, growing step by step would cost more than filling.
+        self.text.reserve(1024);
+        self.ends.reserve(64);
+        self.scores.reserve(if shape == Shape::SortedSet { 64 } else { 0 });
     }
 
     /// Adds the element that `read` appends.
@@ -76,7 +80,7 @@ impl Builder {
     }
 
     /// Adds an element or a score, whichever is due.
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, item: Member<'_>) -> Result<(), Cause> {
         if self.shape == Shape::SortedSet && !self.is_paired() {
             return self.add_score(match item {
@@ -119,6 +123,9 @@ impl Builder {
         let element = |at: usize| &text[at.checked_sub(1).map_or(0, |last| ends[last])..ends[at]];
         let elements = (0..ends.len()).map(element);
         match shape {
+            Shape::List if made.is_none() => {
+                *made = Some(List::of_known(elements, limits).into_object());
+            }
             Shape::List => {
                 let list = so_far::<List>(made);
                 elements.for_each(|element| list.push(End::Back, element, limits));

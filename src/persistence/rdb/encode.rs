@@ -5,6 +5,8 @@
 
 use std::io::{self, Write};
 
+use smallvec::SmallVec;
+
 use super::compact::write_intset;
 use super::format::{VALKEY_VERSION, WRITTEN_VERSION, kind, node, version_for};
 use super::listpack::{LONGEST_ITEM, Packer};
@@ -67,9 +69,10 @@ impl<W: Write> Encoder<W> {
     }
 
     fn list(&mut self, list: ListView<'_>) -> io::Result<()> {
-        self.sink.length(node_lengths(list).count() as u64);
+        let lengths = node_lengths(list);
+        self.sink.length(lengths.len() as u64);
         let mut elements = list.iter().peekable();
-        for len in node_lengths(list) {
+        for len in lengths {
             if let Some(long) = elements.next_if(|element| element.len() > LONGEST_ITEM) {
                 self.sink.length(node::ELEMENT);
                 self.sink.string(long)?;
@@ -161,15 +164,16 @@ fn kind_for(value: AnyView<'_>) -> u8 {
 }
 
 /// How many elements go in each node. One that is too long for a listpack is alone in its own.
-fn node_lengths(list: ListView<'_>) -> impl Iterator<Item = usize> {
-    let cost =
-        |item: &[u8]| if item.len() > LONGEST_ITEM { NODE_BYTES } else { Packer::cost(item) };
-    let mut costs = list.iter().map(cost).peekable();
-    std::iter::from_fn(move || {
-        let (mut len, mut room) = (1, NODE_BYTES - costs.next()?);
-        while let Some(cost) = costs.next_if(|&cost| cost <= room) {
-            (len, room) = (len + 1, room - cost);
+fn node_lengths(list: ListView<'_>) -> SmallVec<[usize; 4]> {
+    let mut lengths = SmallVec::new();
+    let (last, _) = list.iter().fold((0, NODE_BYTES), |(len, room), item| {
+        let cost = if item.len() > LONGEST_ITEM { NODE_BYTES } else { Packer::cost(item) };
+        if cost <= room {
+            return (len + 1, room - cost);
         }
-        Some(len)
-    })
+        lengths.push(len);
+        (1, NODE_BYTES - cost)
+    });
+    lengths.extend((last > 0).then_some(last));
+    lengths
 }

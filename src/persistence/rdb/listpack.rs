@@ -82,6 +82,7 @@ impl Packer {
 
     pub fn start(&mut self) {
         self.bytes.clear();
+        self.bytes.reserve(1024);
         self.bytes.extend_from_slice(&[0; HEADER]);
         self.count = 0;
     }

@@ -19,10 +19,10 @@ pub const BLOCK: usize = 1 << 16;
 pub const SHORT: usize = 256;
 
 pub struct Compressor {
-    /// Where four bytes with each hash were last seen, counting through all inputs. It is never
-    /// cleared: what an earlier input left lies before this one's start, and every guess is checked.
-    seen: Box<[u32; 1 << HASH_BITS]>,
-    start: u32,
+    /// Where four bytes with each hash were last seen, counting round and round through all
+    /// inputs. It is never cleared, since every guess is checked.
+    seen: Box<[u16; 1 << HASH_BITS]>,
+    start: u16,
 }
 
 impl Default for Compressor {
@@ -35,6 +35,7 @@ impl Compressor {
     /// Appends the stream for `input`. It can be a thirty-second longer than the input.
     pub fn compress(&mut self, input: &[u8], out: &mut Vec<u8>) {
         debug_assert!(input.len() <= BLOCK);
+        out.reserve(input.len() + input.len() / LONGEST_LITERAL + 1);
         // A copy of three bytes, with the literal that follows it, would save nothing.
         let four_at =
             |at: usize| u32::from_le_bytes(input[at..at + 4].try_into().expect("four bytes"));
@@ -44,7 +45,7 @@ impl Compressor {
         let (mut at, mut pending, mut misses) = (0, 0, 0);
         while at + 4 <= input.len() {
             let four = four_at(at);
-            let here = self.start.wrapping_add(at as u32);
+            let here = self.start.wrapping_add(at as u16);
             let distance =
                 here.wrapping_sub(std::mem::replace(&mut self.seen[slot(four)], here)) as usize;
             if distance.wrapping_sub(1) >= at.min(FARTHEST) || four_at(at - distance) != four {
@@ -61,11 +62,11 @@ impl Compressor {
             at += put_copies(at - from, len, out);
             (pending, misses) = (at, 0);
             if at + 3 <= input.len() {
-                self.seen[slot(four_at(at - 1))] = self.start.wrapping_add(at as u32 - 1);
+                self.seen[slot(four_at(at - 1))] = self.start.wrapping_add((at - 1) as u16);
             }
         }
         put_literals(&input[pending..], out);
-        self.start = self.start.wrapping_add(input.len() as u32);
+        self.start = self.start.wrapping_add(input.len() as u16);
     }
 }
 

@@ -38,7 +38,7 @@ impl<W: Write> Sink<W> {
     pub fn new(out: W, compresses: bool) -> Self {
         Self {
             out,
-            buffer: Vec::with_capacity(256),
+            buffer: Vec::with_capacity(512),
             digest: checksum(),
             written: 0,
             compresses,

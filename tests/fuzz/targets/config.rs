@@ -33,7 +33,9 @@ fn run(input: &[u8]) {
     let mut config = loaded.map(|loaded| loaded.config).unwrap_or_default();
     for line in lines.iter().take(8) {
         let Some((name, values)) = line.split_first() else { continue };
-        let Ok((next, _)) = config.with_changes(&[(name, &values.join(&b' '))], false) else { continue };
+        let Ok((next, _)) = config.with_changes(&[(name, &values.join(&b' '))], false) else {
+            continue;
+        };
         config = next;
         let shown = config.parameters().find(|(it, _)| it.as_bytes().eq_ignore_ascii_case(name));
         let (name, value) = shown.expect("what can be set can be read");

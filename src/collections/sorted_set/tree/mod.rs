@@ -142,15 +142,37 @@ impl Tree {
 
     /// How many members come before `cut`, if the members are in the order of their bytes.
     pub fn rank_at_name(&self, cut: NameCut<'_>) -> usize {
-        match (cut, self.len.checked_sub(1)) {
-            (NameCut::Start, _) | (_, None) => 0,
-            (NameCut::End, _) => self.len,
-            (_, Some(last)) => match (self.get(0).1, self.get(last).1) {
-                (score, highest) if score == highest => self.rank_at(Cut { score, ties: cut }),
-                // Fences between different scores have no names to go by.
-                _ => partition_point(self.len, |rank| cut.is_after(self.get(rank).0)),
-            },
+        match cut {
+            NameCut::Start => return 0,
+            NameCut::End => return self.len,
+            _ if self.len == 0 => return 0,
+            _ => {}
         }
+        let lowest = self.edge_leaf(self.root, self.height, |_| 0).get(0).1;
+        let last = self.edge_leaf(self.root, self.height, |branch| branch.len() - 1);
+        if lowest == last.get(last.len() - 1).1 {
+            return self.rank_at(Cut { score: lowest, ties: cut });
+        }
+        // Fences between different scores have no names, so each child's first member stands in.
+        let (mut count, mut node) = (0, self.root);
+        for level in (0..self.height).rev() {
+            let branch = self.branch(node);
+            let slot = partition_point(branch.len() - 1, |at| {
+                cut.is_after(self.edge_leaf(branch.children[at + 1], level, |_| 0).get(0).0)
+            });
+            count += branch.count_before(slot);
+            node = branch.children[slot];
+        }
+        let leaf = self.leaf(node);
+        leaf.prefetch_entries(0..leaf.len());
+        count + partition_point(leaf.len(), |slot| cut.is_after(leaf.get(slot).0))
+    }
+
+    /// The leaf that is reached from a node by taking the same side at each branch.
+    #[inline]
+    fn edge_leaf(&self, node: u32, level: u32, side: impl Fn(&Branch) -> usize) -> &Leaf {
+        let down = |node, _| self.branch(node).children[side(self.branch(node))];
+        self.leaf((0..level).fold(node, down))
     }
 
     /// Adds a member, or moves it from where it was found.

@@ -84,7 +84,7 @@ impl<'a> Items<'a> {
 
 impl Unpacker {
     pub fn unpack(&mut self, key: Id, packed: &[u8]) -> Result<(), Cause> {
-        let mut items = Vec::new();
+        let mut items = Vec::with_capacity((packed.len() / 2).min(1024));
         listpack::read(packed, |item| {
             items.push(item);
             Ok(())

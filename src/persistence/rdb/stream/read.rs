@@ -1,6 +1,5 @@
 //! Reading a stream of any kind.
 
-use std::collections::BTreeMap;
 use std::io::BufRead;
 use std::ops::RangeInclusive;
 
@@ -70,9 +69,24 @@ fn read_time(source: &mut Source<impl BufRead>) -> Result<i64, Cause> {
 
 /// A pending entry, before the file has said whose it is.
 struct Delivery {
+    id: Id,
     at: i64,
     count: u64,
     owner: Option<Name>,
+    is_released: bool,
+}
+
+const NOT_ONE_OWNER: &str = "a stream's pending entry does not have exactly one owner";
+
+/// The entry that the next id names, which nothing may have claimed yet.
+fn unclaimed<'a>(
+    source: &mut Source<impl BufRead>,
+    pending: &'a mut [Delivery],
+) -> Result<&'a mut Delivery, Cause> {
+    let id = from_raw(source.array()?);
+    let found = pending.binary_search_by_key(&id, |delivery| delivery.id).ok();
+    let found = found.map(|index| &mut pending[index]);
+    found.filter(|it| it.owner.is_none() && !it.is_released).ok_or(Cause::Damaged(NOT_ONE_OWNER))
 }
 
 fn read_group(
@@ -80,34 +94,34 @@ fn read_group(
     kind: u8,
     history: &History,
 ) -> Result<Group, Cause> {
-    const NOT_ONE_OWNER: &str = "a stream's pending entry does not have exactly one owner";
     let last_id = read_id(source)?;
     let entries_read = match kind {
         kind::STREAM_1 => history.added_through(last_id),
         _ => Some(source.length()?).filter(|&count| count <= LARGEST_COUNT),
     };
-    let (mut group, mut pending) = (Group::new(last_id, entries_read), BTreeMap::new());
+    let (mut group, mut pending) = (Group::new(last_id, entries_read), Vec::new());
     for _ in 0..source.length()? {
         let id = from_raw(source.array()?);
-        let delivery = Delivery { at: read_time(source)?, count: source.length()?, owner: None };
-        ensure(pending.insert(id, delivery).is_none(), "a stream's pending entry appears twice")?;
+        let (at, count) = (read_time(source)?, source.length()?);
+        pending.push(Delivery { id, at, count, owner: None, is_released: false });
     }
+    pending.sort_unstable_by_key(|delivery| delivery.id);
+    let are_distinct = pending.is_sorted_by(|one, next| one.id < next.id);
+    ensure(are_distinct, "a stream's pending entry appears twice")?;
     for _ in 0..source.length()? {
         let (name, seen_at) = (Name::from(source.owned_string()?), read_time(source)?);
         let active_at = if kind >= kind::STREAM_3 { read_time(source)? } else { seen_at };
         ensure(group.add_consumer(&name, seen_at, active_at), "a stream's consumer appears twice")?;
         for _ in 0..source.length()? {
-            let delivery = pending.get_mut(&from_raw(source.array()?));
-            let earlier = delivery.map(|delivery| delivery.owner.replace(name.clone()));
-            ensure(earlier == Some(None), NOT_ONE_OWNER)?;
+            unclaimed(source, &mut pending)?.owner = Some(name.clone());
         }
     }
     for _ in 0..if kind >= kind::STREAM_5 { source.length()? } else { 0 } {
-        let id = from_raw(source.array()?);
-        let delivery = pending.remove(&id).filter(|delivery| delivery.owner.is_none());
-        group.release(id, delivery.ok_or(Cause::Damaged(NOT_ONE_OWNER))?.count);
+        let delivery = unclaimed(source, &mut pending)?;
+        delivery.is_released = true;
+        group.release(delivery.id, delivery.count);
     }
-    for (id, Delivery { at, count, owner }) in pending {
+    for Delivery { id, at, count, owner, .. } in pending.into_iter().filter(|it| !it.is_released) {
         group.deliver(id, &owner.ok_or(Cause::Damaged(NOT_ONE_OWNER))?, at, count);
     }
     Ok(group)
