@@ -4,15 +4,16 @@
 //! first 32 bits of its keys' hashes, which lead to them. A table for each slot would cost about a
 //! kilobyte a slot, and several more cache misses for every command.
 
-use std::cell::Cell;
+use std::cell::{RefCell, RefMut};
 
 use super::{Item, Keyspace, Object};
-use crate::collections::memory::size_class;
+use crate::collections::memory::{prefetch, prefetch_all, size_class};
 use crate::collections::table::{Key, Position};
 use crate::text::slot::{self, SLOTS};
 
 /// A slot gains a bucket when they hold this many on average, and loses one at a quarter of it.
 const BUCKET: usize = 128;
+const MOST_WAITING: usize = 32;
 
 /// A multiset, by linear hashing: buckets are added and taken away one at a time.
 #[derive(Clone, Debug, Default)]
@@ -93,25 +94,71 @@ impl Prefixes {
     }
 }
 
-pub(super) struct SlotIndex {
+/// A key that came or went.
+#[derive(Clone, Copy)]
+struct Change {
+    slot: u16,
+    prefix: u32,
+    is_arrival: bool,
+}
+
+#[derive(Default)]
+struct Lists {
     /// Empty until there is a key.
     slots: Vec<Prefixes>,
+    /// These are applied together, so that their cache misses overlap.
+    waiting: Vec<Change>,
     /// Where the last listing ended. One that empties a slot would otherwise pass ever more empty
     /// buckets.
-    next_bucket: Cell<usize>,
+    next_bucket: usize,
 }
+
+impl Lists {
+    fn catch_up(&mut self) {
+        let Self { slots, waiting, .. } = self;
+        if slots.is_empty() && !waiting.is_empty() {
+            *slots = vec![Prefixes::default(); SLOTS];
+        }
+        waiting.iter().for_each(|change| prefetch(&slots[usize::from(change.slot)]));
+        for change in waiting.iter() {
+            let bucket = slots[usize::from(change.slot)].home(change.prefix);
+            prefetch(bucket.as_ptr_range().end);
+            if !change.is_arrival {
+                prefetch_all(bucket);
+            }
+        }
+        for Change { slot, prefix, is_arrival } in waiting.drain(..) {
+            let prefixes = &mut slots[usize::from(slot)];
+            if is_arrival { prefixes.insert(prefix) } else { prefixes.remove(prefix) }
+        }
+    }
+}
+
+pub(super) struct SlotIndex(RefCell<Lists>);
 
 impl SlotIndex {
     pub fn new() -> Box<Self> {
-        Box::new(Self { slots: Vec::new(), next_bucket: Cell::new(0) })
+        Box::new(Self(RefCell::default()))
+    }
+
+    #[inline]
+    pub fn insert(&mut self, key: &[u8], prefix: u32) {
+        self.note(key, prefix, true);
     }
 
     #[inline(never)]
-    pub fn insert(&mut self, key: &[u8], prefix: u32) {
-        if self.slots.is_empty() {
-            self.slots = vec![Prefixes::default(); SLOTS];
+    fn note(&mut self, key: &[u8], prefix: u32, is_arrival: bool) {
+        let lists = self.0.get_mut();
+        lists.waiting.push(Change { slot: slot::of(key), prefix, is_arrival });
+        if lists.waiting.len() == MOST_WAITING {
+            lists.catch_up();
         }
-        self.slots[usize::from(slot::of(key))].insert(prefix);
+    }
+
+    fn current(&self) -> RefMut<'_, Lists> {
+        let mut lists = self.0.borrow_mut();
+        lists.catch_up();
+        lists
     }
 }
 
@@ -128,27 +175,24 @@ impl Keyspace {
     #[inline(never)]
     fn unlist(&mut self, key: Key<'_>) {
         let index = self.slot_index.as_mut().expect("it was just checked");
-        index.slots[usize::from(slot::of(key.bytes))].remove(self.dbs[0].hash_prefix(key));
-    }
-
-    fn prefixes(&self, slot: u16) -> Option<&Prefixes> {
-        self.slot_index.as_ref()?.slots.get(usize::from(slot))
+        index.note(key.bytes, self.dbs[0].hash_prefix(key), false);
     }
 
     /// Expired keys count until they are removed.
     pub fn count_in_slot(&self, slot: u16) -> usize {
-        self.prefixes(slot).map_or(0, |prefixes| prefixes.len)
+        let lists = self.slot_index.as_ref().map(|index| index.current());
+        lists.and_then(|lists| Some(lists.slots.get(usize::from(slot))?.len)).unwrap_or(0)
     }
 
     /// Up to `most` of those keys.
     pub fn keys_in_slot(&self, slot: u16, most: usize) -> Vec<&[u8]> {
-        let (Some(index), Some(prefixes)) = (&self.slot_index, self.prefixes(slot)) else {
-            return Vec::new();
-        };
+        let Some(index) = &self.slot_index else { return Vec::new() };
+        let Lists { slots, next_bucket, .. } = &mut *index.current();
+        let Some(prefixes) = slots.get(usize::from(slot)) else { return Vec::new() };
         let (mut keys, table) = (Vec::new(), &self.dbs[0]);
-        let first = index.next_bucket.get() % prefixes.buckets();
+        let first = *next_bucket % prefixes.buckets();
         for number in (first..prefixes.buckets()).chain(0..first) {
-            index.next_bucket.set(number);
+            *next_bucket = number;
             let bucket = prefixes.bucket(number);
             // A prefix that two keys share leads to both.
             for (_, &prefix) in
