@@ -194,7 +194,7 @@ fn expire_all(server: &Server, keys: u64) -> Waits {
     };
     let start = Instant::now();
     fill(keys.div_ceil(10), SystemTime::now() + Duration::from_secs(3600));
-    let deadline = SystemTime::now() + start.elapsed() * 16 + Duration::from_secs(1);
+    let deadline = SystemTime::now() + start.elapsed() * 24 + Duration::from_secs(5);
     fill(keys, deadline);
     let left =
         deadline.duration_since(SystemTime::now()).expect("the keys are in before they expire");

@@ -91,7 +91,6 @@ pub fn run(Loaded { mut config, file, without_effect }: Loaded) -> Result<(), St
         tracing::warn!("maxclients is lowered to {fitting}, to fit the limit on open files");
         config.maxclients = fitting;
     }
-    allocator::return_freed_memory();
 
     let has_log_file = config.logfile.is_some() || config.syslog_enabled;
     let reaper = Reaper::start().map_err(cannot("start a thread"))?;

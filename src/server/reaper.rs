@@ -31,7 +31,12 @@ impl Reaper {
         let (queue, jobs) = channel();
         let reaper = Self { queue, counters: Arc::default() };
         let counters = Arc::clone(&reaper.counters);
-        let work = move || jobs.into_iter().for_each(|job| run(job, &counters));
+        let work = move || {
+            give_way();
+            // The allocator's thread takes its priority from this one.
+            allocator::return_freed_memory();
+            jobs.into_iter().for_each(|job| run(job, &counters));
+        };
         std::thread::Builder::new().name("reaper".into()).spawn(work)?;
         Ok(reaper)
     }
@@ -52,6 +57,15 @@ impl Reaper {
 
     fn send(&self, job: Job) {
         self.queue.send(job).expect("the thread runs as long as its queue");
+    }
+}
+
+/// On a shared core, clients would otherwise wait for whole time slices of freeing. The thread
+/// still gets a tenth of a busy core. Only Linux has a priority for each thread.
+fn give_way() {
+    if cfg!(target_os = "linux") {
+        // Failing costs only time.
+        let _ = rustix::process::nice(10);
     }
 }
 
