@@ -218,6 +218,15 @@ fn a_manual_failover_waits_for_a_long_script() {
     let mut script = begin_long_script(&master);
     tell(&replica, "CLUSTER FAILOVER");
     assert_eq!(script.receive().unwrap(), Reply::Integer(1));
+    // On a busy machine the script can outlast the five seconds that a failover waits.
+    let mut retries = 0;
+    wait_until("they have swapped", || {
+        if replica.log().matches("manual failover timed out").count() > retries {
+            retries += 1;
+            tell(&replica, "CLUSTER FAILOVER");
+        }
+        replica.connect().info("replication")["role"] == "master"
+    });
     wait_until_following(&master, &replica);
     assert_eq!(ask(&replica, "GET b"), "1");
 }
