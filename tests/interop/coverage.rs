@@ -8,7 +8,7 @@ use crate::support::wire::{Connection, Reply};
 /// Groups that the scripted tests cover. Any other group holds data commands.
 const SCRIPTED_GROUPS: [&str; 5] = ["pubsub", "connection", "server", "cluster", "scripting"];
 /// In a group of data commands, but not one of them.
-const SCRIPTED_COMMANDS: [&str; 2] = ["waitaof", "migrate"];
+const SCRIPTED_COMMANDS: [&str; 3] = ["wait", "waitaof", "migrate"];
 /// Fails unless the eviction policy counts accesses.
 const ALWAYS_FAILING: [&str; 1] = ["object|freq"];
 

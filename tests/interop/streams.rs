@@ -90,7 +90,11 @@ fn a_stream_travels_whole_in_the_lowest_version_that_holds_it() {
         assert_eq!(carry(&mut ruddle, &mut redis), version);
     }
     for sent in ["XADD s IDMP p i * f other", "XREADGROUP GROUP g c COUNT 3 CLAIM 0 STREAMS s >"] {
-        let replies = Pair { redis: redis.say(sent), ruddle: ruddle.say(sent) };
+        let mut replies = Pair { redis: redis.say(sent), ruddle: ruddle.say(sent) };
+        // A released entry has been idle since 1970, by each server's clock.
+        for reply in [&mut replies.redis, &mut replies.ruddle] {
+            assert!(take_times(reply).iter().all(|&idle| idle > 1 << 40), "{sent}");
+        }
         assert!(replies.agrees(), "{sent}\n{}", replies.show());
     }
 }
