@@ -42,8 +42,12 @@ impl Cluster {
         is_wanted: impl Fn(&Node) -> bool,
     ) {
         let wanted = self.view.peers().filter(|node| is_wanted(node));
-        let targets: Vec<_> = wanted.filter_map(|node| Some((node.outbound?, node.id))).collect();
-        for (link, id) in targets {
+        let mut targets: Vec<_> =
+            wanted.filter_map(|node| Some((node.is_master(), node.outbound?, node.id))).collect();
+        // A replaced master passes the news on at once, and a Redis replica that hears of a
+        // promotion from it first goes on following it for good. So replicas are told first.
+        targets.sort_by_key(|&(is_master, ..)| is_master);
+        for (_, link, id) in targets {
             self.send_heartbeat(link, kind, id);
         }
     }
