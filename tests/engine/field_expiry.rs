@@ -19,7 +19,7 @@ fn timed_hashes(h: &Harness) -> [usize; 2] {
 }
 
 #[test]
-fn no_read_sees_an_expired_field() {
+fn no_read_of_a_short_hash_sees_an_expired_field() {
     for mut h in servers() {
         h.advance_ms(100);
         h.check(&[("HLEN h", ":3"), ("HPTTL h FIELDS 2 a c", "[:0 :-1]")]);
@@ -132,7 +132,7 @@ fn a_large_hash_loses_its_fields_on_time_and_in_slices() {
     h.advance_ms(1);
     for round in 1..=4 {
         h.advance_ms(10);
-        h.check(&[("HLEN h", &format!(":{}", 8000 - 2000 * round))]);
+        assert_eq!(h.call("HKEYS h").items().unwrap().len() as u64, 8000 - 2000 * round);
         for field in h.call("HRANDFIELD h 50").items().unwrap() {
             assert!(render(field)[1..].parse::<u64>().unwrap() % 4 >= round);
         }
@@ -145,4 +145,29 @@ fn a_large_hash_loses_its_fields_on_time_and_in_slices() {
         assert_eq!(removed, 2000 * round);
     }
     h.check(&[("EXISTS h", ":0")]);
+}
+
+#[test]
+fn a_long_hash_counts_expired_fields_but_never_draws_them() {
+    for lasting in [1900, 100, 3] {
+        let mut h = Harness::new();
+        let set =
+            |n| format!("HSETEX h PX {} FIELDS 1 {n} v\r\n", if n < lasting { 999 } else { 1 });
+        h.send((0..2000).map(set).collect::<String>().as_bytes());
+        h.advance_ms(2);
+        h.check(&[("HLEN h", ":2000"), ("HRANDFIELD h 0", "[]")]);
+        for count in [1_i64, 5, 120, -1, -120, -3000] {
+            let reply = h.call(&format!("HRANDFIELD h {count}"));
+            let number = |field| render(field).parse::<i64>().unwrap();
+            let mut drawn: Vec<_> = reply.items().unwrap().iter().map(number).collect();
+            assert!(drawn.iter().all(|&field| field < lasting));
+            if count > 0 {
+                drawn.sort_unstable();
+                drawn.dedup();
+            }
+            assert_eq!(drawn.len() as i64, count.min(lasting).abs());
+        }
+        while h.engine.keyspace.expire_some_fields() {}
+        h.check(&[("HLEN h", &format!(":{lasting}"))]);
+    }
 }

@@ -137,6 +137,14 @@ impl<'a> LiveHash<'a> {
         self.stored.len() - due
     }
 
+    /// The length in constant time. Finding the expired fields takes a walk, so those of a long
+    /// hash count until they are removed.
+    #[inline]
+    pub fn quick_len(self) -> usize {
+        const LONGEST_WALKED: usize = 512;
+        if self.stored.len() <= LONGEST_WALKED { self.len() } else { self.stored.len() }
+    }
+
     #[inline]
     pub fn is_empty(self) -> bool {
         self.len() == 0

@@ -102,7 +102,9 @@ fn hrandfield(cx: &mut ReadCx<'_>, args: &Args<'_>) -> CmdResult {
     let (sample, with_values) =
         if has_count { Sample::parse_with(args, b"WITHVALUES")? } else { (Sample::ONE, false) };
     let hash = hash_of(cx, args)?;
-    let len = hash.len();
+    let drawn =
+        if hash.stored.may_have_due(hash.now) { draw_live(sample, hash, cx.rng) } else { None };
+    let len = drawn.as_ref().map_or_else(|| hash.len(), Vec::len);
     let nested = with_values && cx.reply.is_resp3();
     if has_count {
         let width = if with_values && !nested { 2 } else { 1 };
@@ -120,6 +122,9 @@ fn hrandfield(cx: &mut ReadCx<'_>, args: &Args<'_>) -> CmdResult {
         }
         check_reply_size(cx.reply)
     };
+    if let Some(drawn) = drawn {
+        return drawn.into_iter().try_for_each(|field| emit(field.name, field.value));
+    }
     match hash.stored {
         _ if len < hash.stored.len() => sample_live(sample, hash, len, cx.rng, emit),
         HashView::Timed(run) => {
@@ -134,6 +139,26 @@ fn hrandfield(cx: &mut ReadCx<'_>, args: &Args<'_>) -> CmdResult {
     }
 }
 
+/// A small sample of a large hash, without the walk that counting its expired fields takes. A draw
+/// that meets one is repeated. Gives up if too many do.
+#[inline(never)]
+fn draw_live<'a>(sample: Sample, hash: LiveHash<'a>, rng: &mut impl Rng) -> Option<Vec<Field<'a>>> {
+    const SPARE_DRAWS: usize = 100;
+    const DRAWS_PER_FIELD: usize = 8;
+    let HashView::Large(table) = hash.stored else { return None };
+    let wanted = sample.reply_len(table.len()).ok();
+    let wanted = wanted.filter(|wanted| (1..=table.len() / 16).contains(wanted))?;
+    let (may_repeat, mut seen) = (matches!(sample, Sample::Repeating(_)), index_for(0));
+    let drawn: Vec<_> = std::iter::from_fn(|| table.random(rng))
+        .take(SPARE_DRAWS + wanted * DRAWS_PER_FIELD)
+        .map(|at| Field::of(table.record(at)))
+        .filter(|field| !field.is_due(hash.now))
+        .filter(|field| may_repeat || seen.insert(Hashed(Key::new(field.name)), ()).is_none())
+        .take(wanted)
+        .collect();
+    (drawn.len() == wanted).then_some(drawn)
+}
+
 /// Samples a hash that has `len` fields besides those that have expired.
 #[cold]
 fn sample_live<'a>(
@@ -143,26 +168,6 @@ fn sample_live<'a>(
     rng: &mut impl Rng,
     mut emit: impl FnMut(&'a [u8], FieldValue<'a>) -> CmdResult,
 ) -> CmdResult {
-    let mut left = sample.reply_len(len)?;
-    // Drawing again after a miss is cheaper than listing, while most draws hit.
-    if let HashView::Large(table) = hash.stored
-        && len >= table.len() / 2
-        && left <= len / 16
-    {
-        let (may_repeat, mut seen) = (matches!(sample, Sample::Repeating(_)), index_for(left));
-        while left > 0
-            && let Some(at) = table.random(rng)
-        {
-            let field = Field::of(table.record(at));
-            if !field.is_due(hash.now)
-                && (may_repeat || seen.insert(Hashed(Key::new(field.name)), ()).is_none())
-            {
-                emit(field.name, field.value)?;
-                left -= 1;
-            }
-        }
-        return Ok(());
-    }
     let mut live = Vec::with_capacity(len);
     hash.for_each(|field| live.push(field));
     sample.of_ranks(len, rng, |rank| emit(live[rank].name, live[rank].value))

@@ -63,6 +63,6 @@ fn hstrlen(cx: &mut ReadCx<'_>, args: &Args<'_>) -> CmdResult {
 }
 
 fn hlen(cx: &mut ReadCx<'_>, args: &Args<'_>) -> CmdResult {
-    cx.reply.count(hash_of(cx, args)?.len());
+    cx.reply.count(hash_of(cx, args)?.quick_len());
     Ok(())
 }
