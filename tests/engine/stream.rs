@@ -126,3 +126,15 @@ fn a_count_of_entries_read_above_those_added_is_replayed_as_it_is() {
     assert!(groups.contains("entries-read :3"), "{groups}");
     assert_eq!(copy.say(copy.client, "XINFO GROUPS s"), groups);
 }
+
+#[test]
+fn an_acked_trim_passes_pending_entries_and_ends_at_the_slowest_group() {
+    let h = &mut with_group();
+    h.send("XADD s 1-* f v\r\n".repeat(500).as_bytes());
+    h.check(&[("XGROUP CREATE s slow 1-249", "+OK"), ("XGROUP SETID s g $", "+OK")]);
+    h.check(&[
+        ("XCLAIM s g c 0 1-3 1-250 FORCE JUSTID", "[1-3 1-250]"),
+        ("XTRIM s MAXLEN 0 ACKED", ":249"),
+        ("XRANGE s - + COUNT 2", "[[1-3 [f v]] [1-250 [f v]]]"),
+    ]);
+}

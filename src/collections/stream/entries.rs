@@ -180,13 +180,14 @@ impl Entries {
         }
     }
 
-    /// Removes old entries and says how many. If there is a `may_go`, it is asked about each.
+    /// Removes old entries and says how many. If there is a `may_go`, it is asked about each
+    /// until it says `None`.
     ///
     /// A long trim leaves a clone in `remains`, with which the rest of its pages are freed.
     pub(super) fn trim(
         &mut self,
         trim: Trim,
-        mut may_go: Option<&mut dyn FnMut(Id) -> bool>,
+        mut may_go: Option<&mut dyn FnMut(Id) -> Option<bool>>,
         remains: &mut Option<Self>,
     ) -> usize {
         let (before, mut from, mut freed) = (self.len, Some(Id::ZERO), 0);
@@ -212,11 +213,12 @@ impl Entries {
                 self.drop_page(top);
             } else {
                 self.remove_in(top, |id| {
-                    (excess > 0 && least.is_none_or(|least| id < least)).then(|| {
-                        let goes = may_go.as_mut().is_none_or(|may_go| may_go(id));
-                        excess -= usize::from(goes);
-                        goes
-                    })
+                    if excess == 0 || least.is_some_and(|least| id >= least) {
+                        return None;
+                    }
+                    let goes = may_go.as_mut().map_or(Some(true), |may_go| may_go(id));
+                    excess = goes.map_or(0, |goes| excess - usize::from(goes));
+                    goes
                 });
             }
             from = top.successor().filter(|_| excess > 0 && (is_whole || least.is_none()));

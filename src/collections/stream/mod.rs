@@ -157,7 +157,7 @@ impl Parts {
 
     /// Whether some group has yet to read or to acknowledge an entry.
     pub fn is_referenced(&self, id: Id) -> bool {
-        is_referenced(&self.groups, id)
+        holder(&self.groups, id).is_some()
     }
 
     /// Takes an entry off every pending list, and names the groups that had it.
@@ -179,19 +179,26 @@ impl Parts {
         let mut has_kept = false;
         let mut may_go = |id| {
             if references == References::Respect {
-                let stays = is_referenced(groups, id);
+                let holder = holder(groups, id);
+                // A group that has not read this entry has read none of the later ones.
+                if holder.is_some_and(|group| group.last_id < id) {
+                    return None;
+                }
+                let stays = holder.is_some();
                 (*has_gaps, has_kept) = (*has_gaps || (has_kept && !stays), has_kept || stays);
-                return !stays;
+                return Some(!stays);
             }
             acknowledged.extend(drop_references(groups, id).into_iter().map(|name| (name, id)));
-            true
+            Some(true)
         };
         entries.trim(trim, Some(&mut may_go), remains)
     }
 }
 
-fn is_referenced(groups: &OrderedMap<Name, Group>, id: Id) -> bool {
-    groups.iter().any(|(_, group)| group.last_id < id || group.pending().get(&id).is_some())
+/// A group that has yet to read or to acknowledge an entry.
+fn holder(groups: &OrderedMap<Name, Group>, id: Id) -> Option<&Group> {
+    let mut groups = groups.iter().map(|(_, group)| group);
+    groups.find(|group| group.last_id < id || group.pending().get(&id).is_some())
 }
 
 fn drop_references(groups: &mut OrderedMap<Name, Group>, id: Id) -> Vec<Name> {

@@ -88,3 +88,24 @@ fn entries_match_a_btree() {
         assert_eq!(stream.entries.last().map(|entry| entry.id).as_ref(), model.keys().next_back());
     }
 }
+
+#[test]
+fn a_trim_asks_about_no_entry_after_it_is_told_to_stop() {
+    for threshold in [Threshold::MaxLen(0), Threshold::MinId(Id::MAX)] {
+        let (mut stream, mut asked) = (Stream::default(), 0);
+        for seq in 1..=1000 {
+            stream.append(
+                Id { ms: 1, seq },
+                [(&b"f"[..], &b"v"[..])].into_iter(),
+                PageLimit::DEFAULT,
+            );
+        }
+        let mut may_go = |id: Id| {
+            asked += 1;
+            (id.seq <= 150).then_some(id.seq != 7)
+        };
+        let trim = Trim { threshold, approximate: None };
+        assert_eq!(stream.entries.trim(trim, Some(&mut may_go), &mut None), 149);
+        assert_eq!(asked, 151);
+    }
+}

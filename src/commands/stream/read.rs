@@ -238,12 +238,16 @@ impl Reading<'_> {
         let is_due = |at: i64| at < 0 || min_idle == 0 || self.now - at >= min_idle;
         let group = &*self.delivery.group;
         let (mut due, mut next_delivered_at) = (Vec::new(), (min_idle > 0).then_some(self.now));
+        let first = self.entries.first().map_or(Id::MAX, |entry| entry.id);
         for (at, id) in group.by_delivery() {
             if !is_due(at) || due.len() == self.request.count {
                 next_delivered_at = Some(at);
                 break;
             }
-            due.extend(self.entries.get(id).zip(group.pending().get(&id).cloned()));
+            // Entries that were trimmed stay pending, and are passed over on every read.
+            if let Some(entry) = (id >= first).then(|| self.entries.get(id)).flatten() {
+                due.extend(group.pending().get(&id).map(|pending| (entry, pending.clone())));
+            }
         }
         let next_due = next_delivered_at.and_then(|at| at.checked_add(min_idle));
         *retry_at = retry_at.iter().copied().chain(next_due).min();
