@@ -15,3 +15,15 @@ fn places_are_measured_and_found_across_the_date_line() {
         ("EXISTS near", ":0"),
     ]);
 }
+
+#[test]
+fn a_long_packed_set_gives_the_same_places_as_a_tree() {
+    let [tree, packed] = [0, 1000].map(|limit| {
+        let mut h = Harness::configured(&format!("--zset-max-listpack-entries {limit}"));
+        let add = |n| format!("GEOADD g 1.{:02} 1.{:02} {n}\r\n", n / 30, n % 30);
+        h.send((0..900).map(add).collect::<String>().as_bytes());
+        h.call("GEOSEARCH g FROMLONLAT 1.15 1.15 BYRADIUS 12 km")
+    });
+    assert!((300..900).contains(&tree.items().unwrap().len()));
+    assert_eq!(packed, tree);
+}

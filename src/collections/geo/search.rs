@@ -173,7 +173,7 @@ impl Search<'_> {
         if ranks.is_empty() || self.hits.len() == self.limit {
             return;
         }
-        if ranks.len() <= FEW || cell.level == FINEST {
+        if ranks.len() <= FEW || cell.level == FINEST || self.set.is_walked() {
             return self.look_through(ranks);
         }
         let mut start = ranks.start;

@@ -63,9 +63,7 @@ impl<'a> Pairs<'a> {
 
     #[inline]
     pub fn ranks(mut self, ranks: Range<usize>) -> Self {
-        for _ in 2 * ranks.end..self.0.len() {
-            self.0.next_back();
-        }
+        self.0.advance_back(self.0.len() - 2 * ranks.end);
         self.0.advance(2 * ranks.start);
         self
     }

@@ -111,6 +111,12 @@ impl<'a> SortedSetView<'a> {
         }
     }
 
+    /// Whether finding a rank takes a walk through the members.
+    #[inline]
+    pub fn is_walked(self) -> bool {
+        matches!(self, Self::Small(_))
+    }
+
     /// The member with a rank below the length.
     #[inline]
     pub fn get(self, rank: usize) -> Scored<'a> {

@@ -112,7 +112,8 @@ fn zrandmember(cx: &mut ReadCx<'_>, args: &Args<'_>) -> CmdResult {
     let count = sample.reply_len(set.len())?;
     layout.header(cx.reply, count);
     // Reading the whole set once is cheaper than finding this many members by rank.
-    let all: Vec<_> = if count > GROUP.max(set.len() / 8) { set.iter().collect() } else { vec![] };
+    let many = if set.is_walked() { GROUP } else { GROUP.max(set.len() / 8) };
+    let all: Vec<_> = if count > many { set.iter().collect() } else { vec![] };
     sample.of_ranks(set.len(), cx.rng, |rank| {
         layout.entry(cx.reply, all.get(rank).copied().unwrap_or_else(|| set.get(rank)));
         if let Sample::Repeating(_) = sample { check_reply_size(cx.reply) } else { Ok(()) }
