@@ -16,7 +16,7 @@ pub struct Library {
     pub functions: Vec<Rc<Script>>,
 }
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Catalog {
     libraries: BTreeMap<Vec<u8>, Rc<Library>>,
     /// By name in lower case.
@@ -57,6 +57,19 @@ impl Catalog {
         self.functions.extend(added);
         self.libraries.insert(library.name.clone(), library);
         Ok(())
+    }
+
+    /// Like [`Self::put`], for all of the libraries or none.
+    pub fn put_all(&mut self, incoming: &Self) -> CmdResult {
+        // A function may move between the libraries that are replaced, so those all go first.
+        let replaced: Vec<_> =
+            incoming.libraries.keys().filter_map(|name| self.remove(name)).collect();
+        let outcome = incoming.libraries().try_for_each(|library| self.put(Rc::clone(library)));
+        if outcome.is_err() {
+            incoming.libraries.keys().for_each(|name| drop(self.remove(name)));
+            replaced.into_iter().try_for_each(|library| self.put(library))?;
+        }
+        outcome
     }
 
     pub fn remove(&mut self, name: &[u8]) -> Option<Rc<Library>> {

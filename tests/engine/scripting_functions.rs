@@ -66,3 +66,27 @@ fn functions_follow_libraries_that_came_from_a_file() {
     ]);
     assert_eq!(h.engine.keyspace.libraries().len(), 1);
 }
+
+#[test]
+fn a_restore_that_clashes_halfway_leaves_the_libraries_as_they_were() {
+    let load = |h: &mut Harness, library: &str, function: &str| {
+        let code = format!(
+            "#!lua name={library}\nredis.register_function('{function}', function() return '{library}' end)"
+        );
+        assert!(!h.request(&["FUNCTION", "LOAD", &code]).is_error());
+    };
+    let (source, h) = (&mut Harness::new(), &mut Harness::new());
+    [("a", "new"), ("b", "added"), ("c", "taken")]
+        .into_iter()
+        .for_each(|(name, function)| load(source, name, function));
+    [("a", "old"), ("z", "taken")].into_iter().for_each(|(name, function)| load(h, name, function));
+    let (payload, before) = (source.call("FUNCTION DUMP"), h.call("FUNCTION LIST"));
+    let restore = [b"FUNCTION", b"RESTORE".as_slice(), payload.bytes().unwrap(), b"REPLACE"];
+    assert!(h.request(&restore).is_error());
+    assert_eq!(h.call("FUNCTION LIST"), before);
+    h.check(&[
+        ("FCALL old 0", "a"),
+        ("FCALL taken 0", "z"),
+        ("FCALL new 0", "-ERR Function not found"),
+    ]);
+}

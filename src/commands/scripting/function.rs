@@ -246,7 +246,8 @@ fn restore(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
             LibrariesError::Damaged => ScriptError::DamagedLibrary.into(),
         },
     )?;
-    let mut staged = catalog(cx.engine).clone();
+    // Catching up later would drop the interpreter that the new libraries are compiled in.
+    catalog(cx.engine);
     let mut incoming = Catalog::default();
     for source in sources {
         let library = compile(cx.engine, source)?;
@@ -257,17 +258,15 @@ fn restore(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
         }
         incoming.put(library)?;
     }
+    let known = catalog(cx.engine);
     if flushes {
-        staged = Catalog::default();
+        *known = Catalog::default();
+    } else if !replaces
+        && let Some(taken) = incoming.libraries().find(|new| known.library(&new.name).is_some())
+    {
+        return Err(ScriptError::LibraryExists(quoted(&taken.name)).into());
     }
-    // A function may move between the libraries that are replaced, so those all go first.
-    for library in incoming.libraries() {
-        if staged.remove(&library.name).is_some() && !replaces {
-            return Err(ScriptError::LibraryExists(quoted(&library.name)).into());
-        }
-    }
-    incoming.libraries().try_for_each(|library| staged.put(Rc::clone(library)))?;
-    *catalog(cx.engine) = staged;
+    known.put_all(&incoming)?;
     if flushes {
         cx.engine.keyspace.clear_libraries();
     }
