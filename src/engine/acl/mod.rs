@@ -148,8 +148,10 @@ impl<S> Engine<S> {
             RuleError::Unmatched => AclError::Unmatched(quoted(&bad.rule)),
             error => AclError::Rule(quoted(&bad.rule), error),
         })?;
-        self.access.users.insert(name.to_vec(), Rc::new(user));
-        self.follow_users();
+        let old = self.access.users.insert(name.to_vec(), Rc::new(user));
+        if name == DEFAULT_USER || old.as_ref().is_some_and(has_clients) {
+            self.follow_users();
+        }
         Ok(())
     }
 
@@ -158,9 +160,12 @@ impl<S> Engine<S> {
         if names.contains(&DEFAULT_USER) {
             return Err(AclError::DefaultRemoved);
         }
-        let count = names.iter().filter_map(|&name| self.access.users.remove(name)).count();
-        self.follow_users();
-        Ok(count)
+        let removed: Vec<_> =
+            names.iter().filter_map(|&name| self.access.users.remove(name)).collect();
+        if removed.iter().any(has_clients) {
+            self.follow_users();
+        }
+        Ok(removed.len())
     }
 
     pub(super) fn follow_requirepass(&mut self) {
@@ -234,6 +239,11 @@ impl<S> Engine<S> {
             }
         }
     }
+}
+
+/// For a user that has been taken out of the table, so that only logins can share it.
+fn has_clients(user: &Rc<User>) -> bool {
+    Rc::strong_count(user) > 1
 }
 
 fn keeps_channels(client: &Client, user: &User) -> bool {
