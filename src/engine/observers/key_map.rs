@@ -38,6 +38,9 @@ impl<V: Default> KeyMap<V> {
         let value = keys.remove(key)?;
         if keys.is_empty() {
             self.by_db.remove(&db);
+        } else if keys.len() < keys.capacity() / 8 {
+            // A flush or a swap walks all the room that the map has.
+            keys.shrink_to(64.max(keys.len() * 2));
         }
         Some(value)
     }
@@ -51,5 +54,19 @@ impl<V: Default> KeyMap<V> {
 
     pub fn in_db(&self, db: usize) -> impl Iterator<Item = (&[u8], &V)> {
         self.by_db.get(&db).into_iter().flatten().map(|(key, value)| (&**key, value))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::KeyMap;
+
+    #[test]
+    fn room_follows_the_number_of_keys_down() {
+        let mut map = KeyMap::<()>::default();
+        (0..10_000_u32).for_each(|key| *map.get_or_default(0, &key.to_le_bytes()) = ());
+        (1..10_000_u32).for_each(|key| map.remove(0, &key.to_le_bytes()).unwrap());
+        assert_eq!(map.in_db(0).count(), 1);
+        assert!(map.by_db[&0].capacity() < 128);
     }
 }
