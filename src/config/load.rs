@@ -8,7 +8,7 @@ use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{self, Path, PathBuf};
 
-use super::parameter::{Parameter, Role};
+use super::parameter::{Access, Parameter, Role};
 use super::syntax::{self, Arity};
 use super::{Config, arguments};
 use crate::text::words;
@@ -157,6 +157,12 @@ impl Loader {
         values: &[Vec<u8>],
         place: &str,
     ) -> Result<(), String> {
+        // Redis's `--sentinel` takes no value, and asking for one would suggest that one works.
+        if let (Role::Unsupported { off: [""], reason, .. }, Access::Hidden, []) =
+            (&parameter.role, parameter.access, values)
+        {
+            return Err(format!("not supported: {reason}"));
+        }
         let value = join(values, parameter.arity())?;
         parameter.set(&mut self.config, &value)?;
         let earlier = self.settings.remove(parameter.name());

@@ -119,6 +119,8 @@ fn mistakes_are_named_without_quoting_values() {
     }
     for (arguments, message) in [
         (&["--port"][..], "'port': expected a value"),
+        (&["--sentinel"], "'sentinel': not supported: Ruddle is not a Sentinel"),
+        (&["--loadmodule"], "'loadmodule': not supported: Ruddle does not load modules"),
         (&["--"], "expected a name after '--'"),
         (&["-p", "1"], "argument 1 is unexpected; the form is [file] [--name value ...]"),
         (&["/dev/zero"], "cannot read \"/dev/zero\": longer than 16 MiB"),
