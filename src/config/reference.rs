@@ -12,7 +12,11 @@ pub fn reference() -> String {
         match &parameter.role {
             Role::Live(field) => {
                 let default = code(&String::from_utf8_lossy(&parameter.get(&defaults)));
-                let mutable = if parameter.access == Access::Mutable { "yes" } else { "no" };
+                let mutable = match parameter.access {
+                    Access::Mutable => "yes",
+                    Access::Protected => "[protected](security.md#protected-parameters)",
+                    _ => "no",
+                };
                 let (values, summary) = ((field.describe)(), field.summary.trim());
                 live.push(format!("| {names} | {default} | {values} | {mutable} | {summary} |"));
             }
