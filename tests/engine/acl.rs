@@ -37,6 +37,24 @@ fn a_consumer_called_streams_hides_no_key() {
 }
 
 #[test]
+fn a_repeated_destination_hides_no_key() {
+    let (mut server, u) = with_user("+@all ~ok:* ~store");
+    assert_eq!(server.say(u, "GEOADD ok:g 0 0 m"), ":1");
+    for search in ["GEORADIUS ok:g 0 0 1 km", "GEORADIUSBYMEMBER ok:g m 1 km"] {
+        for options in [
+            "STORE ok:a STORE secret",
+            "STOREDIST ok:a STOREDIST secret",
+            "STOREDIST store STORE secret",
+        ] {
+            assert_eq!(server.say(u, &format!("{search} {options}")), NO_KEY);
+        }
+        assert_eq!(server.say(u, &format!("{search} STOREDIST store ASC")), ":1");
+    }
+    assert_eq!(server.say(u, "SORT ok:g ALPHA STORE ok:a STORE secret"), NO_KEY);
+    server.check(&[("EXISTS secret", ":0")]);
+}
+
+#[test]
 fn a_bad_rule_changes_nothing() {
     let (mut server, _) = with_user("+get");
     let before = server.call("ACL LIST");

@@ -106,10 +106,20 @@ const fn destination_spec(word: &'static str, from: usize) -> KeySpec {
     KeySpec { begin: Begin::Keyword { word, from }, ..KeySpec::at(0, KeyFlags::OVERWRITE) }
 }
 
-/// Either destination may be absent.
+/// The source and every destination. The specs find only the first of each kind, and it is the last
+/// that is written.
 fn radius_keys(args: &Args<'_>, first: usize) -> Vec<(usize, KeyFlags)> {
-    let found = radius_specs(first).map(|spec| Some((spec.positions(args)?.next()?, spec.flags)));
-    found.into_iter().flatten().collect()
+    let (mut options, mut scores, mut distances) = (args.options(first), Vec::new(), Vec::new());
+    while let Some(keyword) = options.keyword() {
+        let destinations = match &*keyword {
+            b"STORE" => &mut scores,
+            b"STOREDIST" => &mut distances,
+            _ => continue,
+        };
+        let index = options.position();
+        destinations.extend(options.value().map(|_| (index, KeyFlags::OVERWRITE)));
+    }
+    [vec![(1, READ_FIRST.flags)], scores, distances].concat()
 }
 
 /// The query and its results in their final order, with distances in its unit.
