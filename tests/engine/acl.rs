@@ -167,3 +167,11 @@ fn a_renamed_command_is_logged_by_its_original_name_and_replayed_by_either() {
     server.engine.replay(replayer, &mut input).unwrap();
     server.check(&[("MGET a b c", "[1 2 3]")]);
 }
+
+#[test]
+fn populating_does_not_need_setnx_to_keep_its_name() {
+    let mut server = Harness::configured("--enable-debug-command yes --rename-command SETNX other");
+    server.start_logging();
+    server.check(&[("DEBUG POPULATE 1", "+OK"), ("GET key:0", "value:0")]);
+    assert_eq!(server.propagated(), ["[SELECT 0]", "[MULTI]", "[SETNX key:0 value:0]", "[EXEC]"]);
+}

@@ -42,7 +42,7 @@ pub fn populate(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
     } else if let Gate::WritesRefused(error) = cx.engine.gate() {
         return Err(error.clone());
     }
-    let setnx = cx.engine.commands.find(b"setnx").expect("it is in the table");
+    let setnx = cx.engine.commands.original().find(b"setnx").expect("it is in the table");
     let (mut request, start) = (Stored::default(), cx.reply.mark());
     cx.begin_atomic();
     for index in 0..count {
