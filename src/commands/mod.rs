@@ -37,8 +37,8 @@ pub type Engine = engine::Engine<Services>;
 mod prelude {
     pub use crate::engine::Arity::{AtLeast, Exactly};
     pub use crate::engine::{
-        Acl, Args, CmdError, CmdResult, Flags, KeyFlags, KeySpec, ReadCx, Replay, RouteError,
-        WriteCx,
+        Acl, Args, CmdError, CmdResult, Flags, KeyFlags, KeySpec, ReadCx, Replay, Replayed,
+        RouteError, WriteCx,
     };
     pub use crate::keyspace::{Change, Event};
     pub use crate::resp::Output;

@@ -11,16 +11,16 @@ const fn control(row: Command) -> Command {
 }
 
 const COMMANDS: &[Command] = &[
-    control(Command::server("multi", Exactly(1), multi)).never_queued().docs(
-        "1.2.0",
-        "",
-        "Start queueing commands for a transaction.",
-    ),
+    control(Command::server("multi", Exactly(1), multi))
+        .never_queued()
+        .replayed_as(Replayed::Multi)
+        .docs("1.2.0", "", "Start queueing commands for a transaction."),
     Command::server("exec", Exactly(1), |cx, _| cx.execute_transaction())
         .flags(ALWAYS)
         .flags(&[Flags::SKIP_SLOWLOG])
         .acl(Acl::TRANSACTION)
         .never_queued()
+        .replayed_as(Replayed::Exec)
         .brief()
         .docs(
             "1.2.0",

@@ -186,7 +186,7 @@ impl<S> Engine<S> {
         // It holds for the next command, or for all of the next transaction.
         if self.clients[slot].is_asking
             && !self.clients[slot].transaction.is_open()
-            && command.is_none_or(|it| it.row.name != "asking")
+            && command.is_none_or(|it| !it.row.keeps_asking)
             && !self.is_paused()
         {
             self.clients[slot].is_asking = false;

@@ -57,7 +57,7 @@ use self::observers::watch::Watchers;
 use self::routing::Router;
 pub use self::routing::Routing;
 pub use self::rows::args::{Args, Keyword, Options, parse_int};
-pub use self::rows::command::{Acl, Arity, Channels, Command, Docs, Flags};
+pub use self::rows::command::{Acl, Arity, Channels, Command, Flags, Replayed};
 pub use self::rows::context::{MAX_AMPLIFIED_REPLY, ReadCx, ServerCx, WriteCx, check_reply_size};
 pub use self::rows::key_spec::{Begin, Find, KeyFlags, KeySpec};
 pub use self::rows::table::{CommandTable, Family, Registered};

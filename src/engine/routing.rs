@@ -103,7 +103,7 @@ impl<S> Engine<S> {
         let Some(Keys { slot, count, missing, are_distinct, are_channels }) = keys else {
             return Ok(None);
         };
-        if are_channels && command.row.name == "sunsubscribe" {
+        if command.row.runs_on_any_node {
             return Ok(Some(slot));
         }
         let owner = table.owners[usize::from(slot)].ok_or(RouteError::Unserved)?;
@@ -122,7 +122,7 @@ impl<S> Engine<S> {
         let is_asking = client.is_asking || command.flags.contains(Flags::ASKING);
         let may_read = (client.reads_replicas || are_channels) && !writes;
         match target {
-            _ if (target.is_some() || is_imported) && command.full_name == "migrate" => {}
+            _ if (target.is_some() || is_imported) && command.row.migrates => {}
             Some(&target) if missing == count => {
                 return Err(RouteError::Ask(slot, endpoint(target)));
             }

@@ -11,6 +11,7 @@ use crate::engine::{Begin, Find, Gate, Secrets, Suspension};
 const TAKEN: KeyFlags = KeyFlags::TAKE;
 
 pub const COMMANDS: &[Command] = &[Command::server("migrate", AtLeast(6), migrate)
+    .migrates()
     .flags(&[Flags::WRITE])
     .acl(Acl::KEYSPACE.union(Acl::DANGEROUS))
     .keys(&[

@@ -21,11 +21,13 @@ const WITHOUT_DATA: &[Flags] = &[Flags::LOADING, Flags::STALE];
 
 const COMMANDS: &[Command] = &[
     Command::container("cluster", SUBCOMMANDS).docs("3.0.0", "", "Look at and manage the cluster."),
-    about_connection("asking", |cx, _| set(cx, |client| client.is_asking = true)).docs(
-        "3.0.0",
-        "",
-        "Let the next command or transaction use a slot that this node is importing.",
-    ),
+    about_connection("asking", |cx, _| set(cx, |client| client.is_asking = true))
+        .keeps_asking()
+        .docs(
+            "3.0.0",
+            "",
+            "Let the next command or transaction use a slot that this node is importing.",
+        ),
     about_connection("readonly", |cx, _| set(cx, |client| client.reads_replicas = true))
         .flags(WITHOUT_DATA)
         .docs("3.0.0", "", "Have a replica answer reads of its master's slots."),

@@ -49,7 +49,7 @@ const SUBCOMMANDS: &[Command] = &[
     unblock::UNBLOCK,
     pause::PAUSE,
     pause::UNPAUSE,
-    help("5.0.0").acl(Acl::CONNECTION),
+    help("5.0.0").keeps_caching().acl(Acl::CONNECTION),
 ];
 
 pub const fn row(
@@ -58,6 +58,7 @@ pub const fn row(
     run: fn(&mut ServerCx<'_>, &Args<'_>) -> CmdResult,
 ) -> Command {
     Command::server(name, arity, run)
+        .keeps_caching()
         .flags(&[Flags::NOSCRIPT, Flags::LOADING, Flags::STALE])
         .acl(Acl::CONNECTION)
 }

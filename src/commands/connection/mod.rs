@@ -23,6 +23,7 @@ const QUICK: &[Flags] = &[Flags::LOADING, Flags::STALE, Flags::FAST];
 const COMMANDS: &[Command] = &[
     Command::server("ping", AtLeast(1), ping)
         .suits_subscribers()
+        .replayed_as(Replayed::Ping)
         .flags(&[Flags::FAST])
         .acl(Acl::CONNECTION)
         .tips(&["request_policy:all_shards", "response_policy:all_succeeded"])
@@ -32,11 +33,11 @@ const COMMANDS: &[Command] = &[
         "message",
         "Send a message back.",
     ),
-    Command::server("select", Exactly(2), select).flags(QUICK).acl(Acl::CONNECTION).docs(
-        "1.0.0",
-        "index:int",
-        "Choose the database that this connection works on.",
-    ),
+    Command::server("select", Exactly(2), select)
+        .replayed_as(Replayed::Select)
+        .flags(QUICK)
+        .acl(Acl::CONNECTION)
+        .docs("1.0.0", "index:int", "Choose the database that this connection works on."),
     handshake::in_any_state(
         Command::server("quit", AtLeast(1), quit).never_queued().suits_subscribers(),
     )

@@ -34,6 +34,7 @@ pub const COMMANDS: &[Command] = &[
         "Leave these patterns, or all.",
     ),
     leaving("sunsubscribe", |cx, args| unsubscribe(cx, args, Shard, "sunsubscribe"))
+        .runs_on_any_node()
         .keys(SHARD_CHANNELS)
         .docs("7.0.0", "[shardchannel...]", "Leave these shard channels, or all."),
 ];

@@ -23,6 +23,7 @@ pub const COMMANDS: &[Command] = &[
         "Get a snapshot, and then the stream of writes.",
     ),
     Command::server("replconf", AtLeast(1), replconf)
+        .replayed_as(Replayed::Question)
         .flags(OPERATORS_ONLY)
         .flags(&[Flags::LOADING, Flags::STALE, Flags::ALLOW_BUSY])
         .docs("3.0.0", "", "Tell a master about the replica on this connection."),

@@ -14,9 +14,11 @@ const ON_ALL_NODES: &[&str] = &["request_policy:all_nodes", "response_policy:all
 
 pub const COMMANDS: &[Command] = &[
     writing(Command::server("eval", AtLeast(3), eval::<false>))
+        .replayed_as(Replayed::Script)
         .only_reads_if(source_only_reads)
         .docs("2.6.0", BY_SOURCE, "Run a Lua script with nothing in between its commands."),
     writing(Command::server("evalsha", AtLeast(3), evalsha::<false>))
+        .replayed_as(Replayed::Script)
         .only_reads_if(cached_only_reads)
         .docs("2.6.0", BY_DIGEST, "Run a cached script, named by its SHA-1."),
     reading(Command::server("eval_ro", AtLeast(3), eval::<true>)).docs(
@@ -38,17 +40,17 @@ pub const COMMANDS: &[Command] = &[
 
 const SUBCOMMANDS: &[Command] = &[
     scripting(Command::server("load", Exactly(3), load))
+        .replayed_as(Replayed::Script)
         .flags(&[Flags::STALE])
         .tips(ON_ALL_NODES)
         .docs("2.6.0", "script", "Compile a script, keep it until a flush, and give its SHA-1."),
     scripting(Command::server("exists", AtLeast(3), exists))
         .tips(&["request_policy:all_shards", "response_policy:agg_logical_and"])
         .docs("2.6.0", "sha1...", "Tell which of these scripts are cached."),
-    scripting(Command::server("flush", AtLeast(2), flush)).tips(ON_ALL_NODES).docs(
-        "2.6.0",
-        "[ASYNC | SYNC]",
-        "Drop every cached script.",
-    ),
+    scripting(Command::server("flush", AtLeast(2), flush))
+        .replayed_as(Replayed::Script)
+        .tips(ON_ALL_NODES)
+        .docs("2.6.0", "[ASYNC | SYNC]", "Drop every cached script."),
     scripting(Command::server("kill", Exactly(2), |cx, _| run::kill(cx, Kind::Eval)))
         .flags(&[Flags::ALLOW_BUSY])
         .tips(KILL_TIPS)

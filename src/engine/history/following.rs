@@ -1,10 +1,11 @@
 //! Applying a master's stream, and passing it on byte for byte.
 
-use super::replay::{LIMITS, Replayed, names_of};
+use super::replay::{LIMITS, names_of};
+
 use crate::engine::dispatch::TURN_US;
 use crate::engine::monitoring::Origin;
 use crate::engine::{
-    Args, ClientSlot, Clock, Engine, Gate, Peer, Registered, Relation, ReplayError,
+    Args, ClientSlot, Clock, Engine, Gate, Peer, Registered, Relation, ReplayError, Replayed,
 };
 use crate::keyspace::ExpiryMode;
 use crate::resp::{BATCH, Batch, Input, Mark, Output, Stored};

@@ -1,7 +1,7 @@
 //! Running a stream of propagated commands.
 
 use crate::engine::plan::Resolved;
-use crate::engine::{Args, ClientSlot, Engine, Flags, Registered, quoted};
+use crate::engine::{Args, ClientSlot, Engine, Registered, Replayed, quoted};
 use crate::resp::{BATCH, Input, Limits, Output};
 
 /// Why a stream cannot be reproduced.
@@ -20,21 +20,6 @@ pub enum ReplayError {
 pub(in crate::engine) const LIMITS: Limits =
     Limits { max_bulk_len: usize::MAX, authenticated: true };
 
-/// The kinds of command that a log or a master's stream can hold.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::engine) enum Replayed {
-    Write,
-    Select,
-    /// Redis 6 and earlier can propagate a script in place of its writes.
-    Script,
-    Multi,
-    Exec,
-    Message,
-    Ping,
-    /// A master asks how far its replica is.
-    Question,
-}
-
 pub(in crate::engine) fn names_of(args: &Args<'_>) -> (Box<str>, Box<str>) {
     (quoted(args.word(0)), quoted(args.get(1).unwrap_or_default()))
 }
@@ -47,23 +32,8 @@ impl<S> Engine<S> {
         resolved: Resolved<S>,
     ) -> Result<(&'static Registered<S>, Replayed), ReplayError> {
         let command = self.resolve_logged(args, resolved);
-        let judged = command.filter(|it| it.row.arity.allows(args.len())).and_then(|command| {
-            let kind = match command.full_name.as_str() {
-                "migrate" => return None,
-                _ if command.flags.contains(Flags::WRITE) => Replayed::Write,
-                _ if command.row.is_caching() => Replayed::Write,
-                _ if command.row.publishes => Replayed::Message,
-                "select" => Replayed::Select,
-                "multi" => Replayed::Multi,
-                "exec" => Replayed::Exec,
-                "ping" => Replayed::Ping,
-                "replconf" => Replayed::Question,
-                "eval" | "evalsha" | "script|load" | "script|flush" => Replayed::Script,
-                _ => return None,
-            };
-            Some((command, kind))
-        });
-        judged.ok_or_else(|| {
+        let command = command.filter(|command| command.row.arity.allows(args.len()));
+        command.and_then(|command| Some((command, command.replayed_as?))).ok_or_else(|| {
             let (name, first) = names_of(args);
             ReplayError::Unsupported { name, first }
         })

@@ -6,7 +6,7 @@ use std::ops::Bound;
 use foldhash::HashMap;
 
 use super::readers::{Readers, Session, Sessions};
-use crate::engine::{Args, ClientSlot, Engine, Flags, Registered};
+use crate::engine::{Acl, Args, ClientSlot, Engine, Flags, Registered};
 use crate::resp::Output;
 
 /// Which keys a client hears about.
@@ -40,7 +40,7 @@ pub struct Tracker {
     /// Whether `CLIENT CACHING` has made an exception of the next command or transaction.
     pub has_exception: bool,
     pub is_redirect_broken: bool,
-    /// The running command is `CLIENT`, which does not use up an exception.
+    /// Whether the running command leaves the exception to the next.
     keeps_exception: bool,
     session: Session,
 }
@@ -129,7 +129,7 @@ impl<S> Engine<S> {
         args: &Args,
     ) {
         let Some(tracker) = &mut self.clients[slot].tracker else { return };
-        tracker.keeps_exception = command.full_name.starts_with("client|");
+        tracker.keeps_exception = command.row.keeps_caching;
         let is_cached = match tracker.options.mode {
             TrackingMode::Reads => true,
             TrackingMode::OptIn => tracker.has_exception,
@@ -137,7 +137,7 @@ impl<S> Engine<S> {
             TrackingMode::Broadcast => false,
         };
         // A read-only script is tracked by the commands that it calls.
-        let is_script = command.needs_care && !command.flags.contains(Flags::BLOCKING);
+        let is_script = command.acl.contains(Acl::SCRIPTING);
         if !is_cached || !command.flags.contains(Flags::READONLY) || is_script {
             return;
         }

@@ -99,6 +99,21 @@ pub enum Channels {
     Patterns,
 }
 
+/// What a command stands for in a log or in a master's stream.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Replayed {
+    Write,
+    Select,
+    /// Redis 6 and earlier can propagate a script in place of its writes.
+    Script,
+    Multi,
+    Exec,
+    Message,
+    Ping,
+    /// A master asks how far its replica is.
+    Question,
+}
+
 type ReadHandler = fn(&mut ReadCx<'_>, &Args<'_>) -> CmdResult;
 type WriteHandler<R> = fn(&mut WriteCx<'_>, &Args<'_>) -> CmdResult<R>;
 type ServerHandler<S> = fn(&mut ServerCx<'_, S>, &Args<'_>) -> CmdResult;
@@ -139,6 +154,11 @@ pub struct Command<S: 'static> {
     pub(in crate::engine) suits_subscribers: bool,
     pub(in crate::engine) takes_sort_options: bool,
     pub(in crate::engine) secrets: Secrets,
+    pub(in crate::engine) replayed_as: Option<Replayed>,
+    pub(in crate::engine) migrates: bool,
+    pub(in crate::engine) runs_on_any_node: bool,
+    pub(in crate::engine) keeps_asking: bool,
+    pub(in crate::engine) keeps_caching: bool,
 }
 
 impl<S> Command<S> {
@@ -165,6 +185,11 @@ impl<S> Command<S> {
             suits_subscribers: false,
             takes_sort_options: false,
             secrets: Secrets::None,
+            replayed_as: None,
+            migrates: false,
+            runs_on_any_node: false,
+            keeps_asking: false,
+            keeps_caching: false,
         }
     }
 
@@ -300,6 +325,37 @@ impl<S> Command<S> {
     /// The words that the slow log and `MONITOR` must not show.
     pub const fn secrets(mut self, secrets: Secrets) -> Self {
         self.secrets = secrets;
+        self
+    }
+
+    /// Though neither a write nor a message, it can stand in a log or in a master's stream.
+    pub const fn replayed_as(mut self, kind: Replayed) -> Self {
+        self.replayed_as = Some(kind);
+        self
+    }
+
+    /// It sends its keys to another server. So it runs on either side of a slot that is moving,
+    /// and only its deletes are ever replayed.
+    pub const fn migrates(mut self) -> Self {
+        self.migrates = true;
+        self
+    }
+
+    /// Its keys must share a slot, but the node need not serve that.
+    pub const fn runs_on_any_node(mut self) -> Self {
+        self.runs_on_any_node = true;
+        self
+    }
+
+    /// It does not use up an `ASKING`.
+    pub const fn keeps_asking(mut self) -> Self {
+        self.keeps_asking = true;
+        self
+    }
+
+    /// It does not use up a `CLIENT CACHING`.
+    pub const fn keeps_caching(mut self) -> Self {
+        self.keeps_caching = true;
         self
     }
 

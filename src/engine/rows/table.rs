@@ -1,7 +1,7 @@
 //! Finding a request's command by name.
 
 use super::command::Handler;
-use crate::engine::{Acl, Args, Begin, CmdError, Command, Find, Flags, quoted};
+use crate::engine::{Acl, Args, Begin, CmdError, Command, Find, Flags, Replayed, quoted};
 
 const BUCKETS: usize = 2048;
 /// The low bits of a command's number say which subcommand it is, if any.
@@ -34,6 +34,8 @@ pub struct Registered<S: 'static> {
     pub(in crate::engine) needs_care: bool,
     pub(in crate::engine) may_write: bool,
     pub(in crate::engine) is_exec: bool,
+    /// Absent if no log or master's stream may hold it.
+    pub(in crate::engine) replayed_as: Option<Replayed>,
     /// For [`CommandTable::by_number`].
     pub(in crate::engine) number: u16,
     /// Its place in [`CommandTable::with_subcommands`].
@@ -78,6 +80,12 @@ impl<S> Registered<S> {
             },
             _ => None,
         };
+        let replayed_as = match row.replayed_as {
+            _ if row.migrates => None,
+            _ if flags.contains(Flags::WRITE) || row.is_caching() => Some(Replayed::Write),
+            _ if row.publishes => Some(Replayed::Message),
+            declared => declared,
+        };
         Self {
             row,
             full_name: container.map_or(row.name.into(), |outer| format!("{outer}|{}", row.name)),
@@ -104,7 +112,8 @@ impl<S> Registered<S> {
             needs_care: matches!(row.handler, Handler::Server(_))
                 || flags.contains(Flags::BLOCKING),
             may_write: row.may_write || flags.contains(Flags::WRITE),
-            is_exec: container.is_none() && row.name == "exec",
+            is_exec: replayed_as == Some(Replayed::Exec),
+            replayed_as,
             number,
             index,
             is_plain: container.is_none() && row.subcommands.is_empty(),
