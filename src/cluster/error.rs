@@ -1,17 +1,34 @@
 //! The errors of `CLUSTER` commands.
 
 use super::slots::Slot;
+use crate::engine::{CmdError, RouteError};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ClusterError {
     #[error("ERR Invalid node address specified: {0}:{1}")]
     BadAddress(Box<str>, i64),
+    #[error("ERR Invalid {0} port specified: {1}")]
+    BadPort(&'static str, Box<str>),
+    #[error("ERR the change is made, but not saved: {0}")]
+    NotSaved(Box<str>),
+    #[error("ERR the message is too long for the cluster bus")]
+    MessageTooLong,
     #[error("ERR The cluster has too many nodes")]
     TooManyNodes,
     #[error("ERR Unknown node {0}")]
     UnknownNode(Box<str>),
 
     // Slots.
+    #[error("ERR Invalid or out of range slot")]
+    BadSlot,
+    #[error("ERR Invalid slot")]
+    BadSlotToCount,
+    #[error("ERR Invalid slot or number of keys")]
+    BadSlotToList,
+    #[error("ERR start slot number {0} is greater than end slot number {1}")]
+    BackwardRange(Slot, Slot),
+    #[error("ERR Invalid CLUSTER SETSLOT action or number of arguments. Try CLUSTER HELP")]
+    BadSetSlot,
     #[error("ERR Slot {0} is already busy")]
     SlotBusy(Slot),
     #[error("ERR Slot {0} is already unassigned")]
@@ -68,6 +85,12 @@ pub enum ClusterError {
     EpochWithPeers,
     #[error("ERR Node config epoch is already non-zero")]
     EpochAlreadySet,
+}
+
+impl From<ClusterError> for CmdError {
+    fn from(error: ClusterError) -> Self {
+        RouteError::Admin(error.to_string().into()).into()
+    }
 }
 
 /// A client's word, made fit for one line of an error.

@@ -5,7 +5,6 @@
 
 pub mod acl;
 mod clients;
-mod cluster_error;
 mod cron;
 mod dispatch;
 mod errors;
@@ -31,11 +30,11 @@ pub use self::clients::pause::{PausePurpose, PauseScope};
 pub use self::clients::roster::{ClientSlot, Clients};
 use self::clients::waiting::Wait;
 pub use self::clients::waiting::{Gate, Suspension};
-pub use self::cluster_error::RouteError;
 pub use self::cron::TICK_MS;
 pub use self::dispatch::Turn;
 pub use self::errors::command::{CmdError, CmdResult, quoted};
 pub use self::errors::role::RoleError;
+pub use self::errors::route::RouteError;
 pub use self::errors::script::ScriptError;
 pub use self::errors::stream::{GroupPath, StreamError};
 pub use self::history::feed::{Bookmark, Feed, HistoryId};

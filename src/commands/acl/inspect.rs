@@ -6,7 +6,7 @@ use crate::engine::quoted;
 use crate::resp::Stored;
 
 pub fn optional_argument<'a>(args: &Args<'a>) -> CmdResult<Option<&'a [u8]>> {
-    if args.len() > 3 { Err(AclError::Usage(quoted(&args[1])).into()) } else { Ok(args.get(2)) }
+    if args.len() > 3 { Err(CmdError::misuse("ACL", args)) } else { Ok(args.get(2)) }
 }
 
 pub fn cat(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {

@@ -5,21 +5,8 @@ use crate::cluster::{Cluster, ClusterError, FailoverMode, SetSlot, Slot, member}
 use crate::commands::prelude::*;
 use crate::engine::{Suspension, quoted};
 
-pub fn refusal(text: impl Into<Box<str>>) -> CmdError {
-    RouteError::Admin(text.into()).into()
-}
-
-impl From<ClusterError> for CmdError {
-    fn from(error: ClusterError) -> Self {
-        refusal(error.to_string().trim_start_matches("ERR "))
-    }
-}
-
 fn at_most(words: usize, args: &Args<'_>) -> CmdResult {
-    let name = quoted(&args[1]);
-    let text =
-        format!("unknown subcommand or wrong number of arguments for '{name}'. Try CLUSTER HELP.");
-    if args.len() > words { Err(refusal(text)) } else { Ok(()) }
+    if args.len() > words { Err(CmdError::misuse("CLUSTER", args)) } else { Ok(()) }
 }
 
 /// How far a change must have come before it is answered.
@@ -61,9 +48,7 @@ fn change_and_say(
                 reply.status(&status);
                 Some(Ok(()))
             }
-            Some(cause) => {
-                Some(Err(refusal(format!("the change is made, but not saved: {cause}"))))
-            }
+            Some(cause) => Some(Err(ClusterError::NotSaved(cause.clone()).into())),
             None => None,
         }
     });
@@ -74,9 +59,7 @@ pub fn meet(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
     change(cx, |cluster, _| {
         at_most(5, args)?;
         let port = |at: usize, kind| {
-            args.int(at).map_err(|_| {
-                refusal(format!("Invalid {kind} port specified: {}", quoted(&args[at])))
-            })
+            args.int(at).map_err(|_| ClusterError::BadPort(kind, quoted(&args[at])))
         };
         let (base, bus) =
             (port(3, "base")?, (args.len() == 5).then(|| port(4, "bus")).transpose()?);
@@ -95,9 +78,7 @@ fn ranges(args: &Args<'_>, name: &'static str) -> CmdResult<impl Iterator<Item =
     let bounds = listed(args)?;
     let ranges = bounds.as_chunks().0.iter().map(|&[start, end]| match start <= end {
         true => Ok(start..=end),
-        false => {
-            Err(refusal(format!("start slot number {start} is greater than end slot number {end}")))
-        }
+        false => Err(ClusterError::BackwardRange(start, end).into()),
     });
     Ok(ranges.collect::<CmdResult<Vec<_>>>()?.into_iter().flatten())
 }
@@ -132,11 +113,7 @@ pub fn setslot(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
         (b"IMPORTING", 5) => SetSlot::Importing(&args[4]),
         (b"NODE", 5) => SetSlot::Node(&args[4]),
         (b"STABLE", 4) => SetSlot::Stable,
-        _ => {
-            return Err(refusal(
-                "Invalid CLUSTER SETSLOT action or number of arguments. Try CLUSTER HELP",
-            ));
-        }
+        _ => return Err(ClusterError::BadSetSlot.into()),
     };
     let has_keys = cx.engine.keyspace.count_in_slot(slot) > 0;
     change_and_say(cx, Kept::Drafted, |cluster, _| {

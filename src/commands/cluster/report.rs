@@ -2,10 +2,9 @@
 
 use std::fmt::Write;
 
-use super::admin::refusal;
 use super::member_of;
 use crate::cluster::member::endpoint_of;
-use crate::cluster::{Coverage, Host, MESSAGE_NAMES, Node};
+use crate::cluster::{ClusterError, Coverage, Host, MESSAGE_NAMES, Node};
 use crate::commands::Engine;
 use crate::commands::prelude::*;
 use crate::config::{Config, EndpointType};
@@ -200,7 +199,7 @@ fn as_slot(number: i64) -> Option<u16> {
 
 pub fn countkeysinslot(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
     member_of(cx.engine)?;
-    let slot = as_slot(args.int(2)?).ok_or_else(|| refusal("Invalid slot"))?;
+    let slot = as_slot(args.int(2)?).ok_or(ClusterError::BadSlotToCount)?;
     cx.reply.count(cx.engine.keyspace.count_in_slot(slot));
     Ok(())
 }
@@ -208,11 +207,11 @@ pub fn countkeysinslot(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
 pub fn getkeysinslot(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
     member_of(cx.engine)?;
     let (slot, most) = (as_slot(args.int(2)?), usize::try_from(args.int(3)?).ok());
-    let (slot, most) = slot.zip(most).ok_or_else(|| refusal("Invalid slot or number of keys"))?;
+    let (slot, most) = slot.zip(most).ok_or(ClusterError::BadSlotToList)?;
     cx.reply.bulks(cx.engine.keyspace.keys_in_slot(slot, most).into_iter());
     Ok(())
 }
 
 pub fn parse_slot(word: &[u8]) -> CmdResult<u16> {
-    integer::parse(word).and_then(as_slot).ok_or_else(|| refusal("Invalid or out of range slot"))
+    Ok(integer::parse(word).and_then(as_slot).ok_or(ClusterError::BadSlot)?)
 }

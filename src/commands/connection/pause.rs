@@ -2,7 +2,7 @@
 
 use super::client::row;
 use crate::commands::prelude::*;
-use crate::engine::{PausePurpose, PauseScope, quoted};
+use crate::engine::{PausePurpose, PauseScope};
 use crate::text::integer;
 
 pub const PAUSE: Command = row("pause", AtLeast(3), pause).flags(&[Flags::ADMIN]).docs(
@@ -25,7 +25,7 @@ fn pause(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
             b"ALL" => PauseScope::All,
             _ => return Err(CmdError::BadPauseMode),
         },
-        _ => return Err(CmdError::SubcommandSyntax(Box::new((quoted(&args[1]), "CLIENT")))),
+        _ => return Err(CmdError::misuse("CLIENT", args)),
     };
     let deadline = match integer::parse(&args[2]).ok_or(CmdError::TimeoutNotInteger)? {
         ..0 => return Err(CmdError::NegativeTimeout),

@@ -2,7 +2,6 @@
 
 use super::client::row;
 use crate::commands::prelude::*;
-use crate::engine::quoted;
 
 pub const UNBLOCK: Command = row("unblock", AtLeast(3), unblock).flags(&[Flags::ADMIN]).docs(
     "5.0.0",
@@ -18,7 +17,7 @@ fn unblock(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
             b"ERROR" => Some(CmdError::Unblocked),
             _ => return Err(CmdError::BadUnblockReason),
         },
-        _ => return Err(CmdError::SubcommandSyntax(Box::new((quoted(&args[1]), "CLIENT")))),
+        _ => return Err(CmdError::misuse("CLIENT", args)),
     };
     let slot = cx.engine.clients.find(args.int(2)? as u64);
     cx.reply.int(slot.is_some_and(|slot| cx.engine.unblock(slot, error)).into());

@@ -4,7 +4,7 @@ use super::PUBSUB;
 use crate::commands::docs::help;
 use crate::commands::prelude::*;
 use crate::engine::TopicKind::{self, Channel, Shard};
-use crate::engine::{channel_matches, quoted};
+use crate::engine::channel_matches;
 use crate::text::glob::Pattern;
 
 pub const COMMANDS: &[Command] =
@@ -35,7 +35,7 @@ const SUBCOMMANDS: &[Command] = &[
 
 fn channels(cx: &mut ServerCx<'_>, args: &Args<'_>, kind: TopicKind) -> CmdResult {
     if args.len() > 3 {
-        return Err(CmdError::SubcommandSyntax(Box::new((quoted(&args[1]), "PUBSUB"))));
+        return Err(CmdError::misuse("PUBSUB", args));
     }
     let pattern = args.get(2).map(Pattern::new).transpose()?;
     let fits = |name: &&[u8]| pattern.as_ref().is_none_or(|pattern| channel_matches(pattern, name));

@@ -6,7 +6,7 @@ mod subscribe;
 use bytes::Bytes;
 
 use super::prelude::*;
-use crate::cluster::{Publication, member};
+use crate::cluster::{ClusterError, Publication, member};
 use crate::engine::{Channels, TopicKind};
 
 pub const FAMILIES: &[Family] = &[
@@ -51,9 +51,7 @@ fn publish(cx: &mut ServerCx<'_>, args: &Args<'_>, kind: TopicKind) -> CmdResult
             is_sharded: kind == TopicKind::Shard,
         };
         if member::with(cx.engine, |member, _| member.cluster.publish(message)) == Some(false) {
-            return Err(
-                RouteError::Admin("the message is too long for the cluster bus".into()).into()
-            );
+            return Err(ClusterError::MessageTooLong.into());
         }
     }
     let deliveries = cx.engine.publish(kind, &args[1], &args[2], args.shared(2));

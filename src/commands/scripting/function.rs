@@ -137,7 +137,7 @@ fn delete(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
 
 fn flush(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
     if args.len() > 3 {
-        return Err(ScriptError::FunctionSyntax(quoted(&args[1])).into());
+        return Err(CmdError::misuse("FUNCTION", args));
     } else if !is_flush_mode(args) {
         return Err(ScriptError::BadFunctionFlush.into());
     }
@@ -230,7 +230,7 @@ fn dump(cx: &mut ServerCx<'_>, _: &Args<'_>) -> CmdResult {
 
 fn restore(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
     if args.len() > 4 {
-        return Err(ScriptError::FunctionSyntax(quoted(&args[1])).into());
+        return Err(CmdError::misuse("FUNCTION", args));
     }
     let (flushes, replaces) = match args.options(3).keyword().as_deref() {
         None | Some(b"APPEND") => (false, false),

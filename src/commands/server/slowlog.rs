@@ -3,7 +3,6 @@
 use super::{EVERY_NODE, WITHOUT_DATA};
 use crate::commands::docs::help;
 use crate::commands::prelude::*;
-use crate::engine::quoted;
 use crate::text::integer;
 
 const DEFAULT_COUNT: usize = 10;
@@ -35,7 +34,7 @@ const fn admin(row: Command) -> Command {
 
 fn get(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
     if args.len() > 3 {
-        return Err(CmdError::SubcommandSyntax(Box::new((quoted(&args[1]), "SLOWLOG"))));
+        return Err(CmdError::misuse("SLOWLOG", args));
     }
     let count = match args.get(2).map(integer::parse) {
         None => DEFAULT_COUNT,

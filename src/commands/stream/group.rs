@@ -1,6 +1,6 @@
 //! `XGROUP`: making and removing groups and consumers.
 
-use super::{ids, no_group, open, settings, subcommand_syntax};
+use super::{ids, no_group, open, settings};
 use crate::collections::stream::{Group, Stream};
 use crate::commands::docs::help;
 use crate::commands::prelude::*;
@@ -62,7 +62,7 @@ fn parse_options(args: &Args<'_>, is_create: bool) -> CmdResult<(bool, Option<u6
                 ..-1 => return Err(StreamError::BadEntriesRead.into()),
                 count => read = u64::try_from(count).ok(),
             },
-            _ => return Err(subcommand_syntax(args, "XGROUP")),
+            _ => return Err(CmdError::misuse("XGROUP", args)),
         }
     }
     Ok((makes_stream, read))
@@ -99,7 +99,7 @@ fn create(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> {
     if !entry.exists() && !makes_stream {
         return Err(StreamError::GroupWithoutKey.into());
     } else if args.len() > 8 {
-        return Err(subcommand_syntax(args, "XGROUP"));
+        return Err(CmdError::misuse("XGROUP", args));
     }
     let id = (&args[4] != b"$").then(|| ids::parse(&args[4])).transpose()?;
     let event = if entry.exists() { Event::XGroupCreate } else { Event::XGroupCreateWithKey };
@@ -124,7 +124,7 @@ fn setid(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> {
         (stream.last_id, if is_replaying { u64::MAX } else { stream.entries_added });
     let group = named(stream, args)?;
     if args.len() > 7 {
-        return Err(subcommand_syntax(args, "XGROUP"));
+        return Err(CmdError::misuse("XGROUP", args));
     }
     group.last_id = if &args[4] == b"$" { last_id } else { ids::parse_or_extreme(&args[4], 0)? };
     group.entries_read = read.map(|read| read.min(added));

@@ -1,9 +1,6 @@
 //! `XINFO`: the state of a stream, its groups and their consumers.
 
-use super::{
-    VARIES, all_unless_positive, entries_read, ids, no_group, subcommand_syntax, write_entries,
-    write_entry,
-};
+use super::{VARIES, all_unless_positive, entries_read, ids, no_group, write_entries, write_entry};
 use crate::collections::stream::{Group, History, Id, Stream};
 use crate::commands::docs::help;
 use crate::commands::prelude::*;
@@ -59,7 +56,7 @@ fn stream(cx: &mut ReadCx<'_>, args: &Args<'_>) -> CmdResult {
             ..0 => Some(USUAL_COUNT),
             count => Some(all_unless_positive(count)),
         },
-        _ => return Err(subcommand_syntax(args, "XINFO")),
+        _ => return Err(CmdError::misuse("XINFO", args)),
     };
     let (reply, entries, producers) = (&mut *cx.reply, &stream.entries, &stream.producers);
     reply.map(if full.is_some() { 15 } else { 16 });

@@ -15,7 +15,7 @@ mod trim;
 
 use super::prelude::*;
 use crate::collections::stream::{Entry, Group, Stream};
-use crate::engine::{GroupPath, StreamError, quoted};
+use crate::engine::{GroupPath, StreamError};
 use crate::keyspace::{Keyspace, Opened};
 
 pub const FAMILIES: &[Family] = &[
@@ -76,10 +76,6 @@ fn no_key_or_group(args: &Args<'_>) -> CmdError {
 /// For subcommands, whose words 2 and 3 are a key and a group.
 fn no_group(args: &Args<'_>) -> CmdError {
     StreamError::NoGroup(GroupPath::new(&args[2], &args[3])).into()
-}
-
-fn subcommand_syntax(args: &Args<'_>, container: &'static str) -> CmdError {
-    CmdError::SubcommandSyntax(Box::new((quoted(&args[1]), container)))
 }
 
 fn entries_read(group: &Group) -> Option<i64> {

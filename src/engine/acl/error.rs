@@ -64,8 +64,6 @@ pub enum AclError {
     UnknownUser(Box<str>),
     #[error("ERR Command '{0}' not found")]
     UnknownCommand(Box<str>),
-    #[error("ERR unknown subcommand or wrong number of arguments for '{0}'. Try ACL HELP.")]
-    Usage(Box<str>),
     #[error(
         "ERR ACL GENPASS argument must be the number of bits for the output password, a positive \
          number up to 4096"

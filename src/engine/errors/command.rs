@@ -2,7 +2,7 @@
 
 use crate::config::SetError;
 use crate::engine::acl::AclError;
-use crate::engine::{RoleError, RouteError, ScriptError, StreamError};
+use crate::engine::{Args, RoleError, RouteError, ScriptError, StreamError};
 use crate::keyspace::WrongType;
 use crate::resp::ProtocolError;
 use crate::text::glob::TooComplex;
@@ -42,6 +42,10 @@ pub enum CmdError {
     UnknownCommand(Box<str>),
     #[error("ERR unknown subcommand '{}'. Try {} HELP.", .0.0, .0.1.to_ascii_uppercase())]
     UnknownSubcommand(Box<(Box<str>, &'static str)>),
+    #[error(
+        "ERR unknown subcommand or wrong number of arguments for '{}'. Try {} HELP.", .0.0, .0.1
+    )]
+    SubcommandSyntax(Box<(Box<str>, &'static str)>),
     #[error("ERR wrong number of arguments for '{0}' command")]
     Arity(&'static str),
     #[error("ERR reply is too large")]
@@ -324,10 +328,6 @@ pub enum CmdError {
     Subscribed(Box<str>),
     #[error("ERR SSUBSCRIBE isn't allowed for a DENY BLOCKING client")]
     ShardSubscribeInTransaction,
-    #[error(
-        "ERR unknown subcommand or wrong number of arguments for '{}'. Try {} HELP.", .0.0, .0.1
-    )]
-    SubcommandSyntax(Box<(Box<str>, &'static str)>),
     #[error("ERR The client ID you want redirect to does not exist")]
     NoRedirectTarget,
     #[error("ERR A client can only redirect to a single other client")]
@@ -489,6 +489,14 @@ pub enum CmdError {
     SubjectArity,
     #[error("ERR Invalid arguments specified for command")]
     SubjectMalformed,
+}
+
+impl CmdError {
+    /// For a request whose word 1 is a subcommand of `container`, or passes for one.
+    #[cold]
+    pub fn misuse(container: &'static str, args: &Args<'_>) -> Self {
+        Self::SubcommandSyntax(Box::new((quoted(&args[1]), container)))
+    }
 }
 
 impl From<WrongType> for CmdError {

@@ -2,5 +2,6 @@
 
 pub mod command;
 pub mod role;
+pub mod route;
 pub mod script;
 pub mod stream;

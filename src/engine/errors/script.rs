@@ -95,8 +95,6 @@ pub enum ScriptError {
     NoLibraryPattern,
     #[error("ERR FUNCTION FLUSH only supports SYNC|ASYNC option")]
     BadFunctionFlush,
-    #[error("ERR unknown subcommand or wrong number of arguments for '{0}'. Try FUNCTION HELP.")]
-    FunctionSyntax(Box<str>),
     #[error("ERR Wrong restore policy given, value should be either FLUSH, APPEND or REPLACE.")]
     BadRestorePolicy,
     #[error("ERR Pre-GA function format not supported")]

@@ -9,7 +9,7 @@ use std::time::Duration;
 use super::OPERATORS_ONLY;
 use crate::commands::docs::write_help;
 use crate::commands::prelude::*;
-use crate::engine::{ErrorCounts, Gate, quoted};
+use crate::engine::{ErrorCounts, Gate};
 use crate::text::{float, integer};
 
 pub const COMMANDS: &[Command] = &[Command::server("debug", AtLeast(2), debug)
@@ -75,7 +75,7 @@ fn debug(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
     }
     match ACTIONS.iter().find(|action| action.fits(args)) {
         Some(action) => (action.run)(cx, args),
-        None => Err(CmdError::SubcommandSyntax(Box::new((quoted(&args[1]), "DEBUG")))),
+        None => Err(CmdError::misuse("DEBUG", args)),
     }
 }
 

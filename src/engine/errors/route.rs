@@ -1,6 +1,6 @@
 //! The wire texts of routing in a cluster, and of `MIGRATE`.
 
-use super::CmdError;
+use crate::engine::CmdError;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum RouteError {
@@ -65,8 +65,8 @@ pub enum RouteError {
     MigrateTransfer(&'static str),
     #[error("ERR Target instance replied with error: {0}")]
     MigrateRefused(Box<str>),
-    /// The text is that of an error of `CLUSTER`, after `ERR`.
-    #[error("ERR {0}")]
+    /// The whole text of an error that the cluster's own layer defines.
+    #[error("{0}")]
     Admin(Box<str>),
 }
 
