@@ -35,6 +35,7 @@ pub type Engine = engine::Engine<Services>;
 
 /// What nearly every family needs.
 mod prelude {
+    pub use super::common::tips;
     pub use crate::engine::Arity::{AtLeast, Exactly};
     pub use crate::engine::{
         Acl, Args, CmdError, CmdResult, Flags, KeyFlags, KeySpec, ReadCx, Replay, Replayed,
@@ -46,6 +47,9 @@ mod prelude {
     pub type Command = crate::engine::Command<super::Services>;
     pub type Family = crate::engine::Family<super::Services>;
     pub type ServerCx<'a> = crate::engine::ServerCx<'a, super::Services>;
+
+    /// For commands that do not need the data to be there, or to be current.
+    pub const WITHOUT_DATA: &[Flags] = &[Flags::LOADING, Flags::STALE];
 }
 
 pub static TABLE: LazyLock<CommandTable<Services>> = LazyLock::new(|| {

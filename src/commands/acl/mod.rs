@@ -14,8 +14,6 @@ pub const FAMILIES: &[Family] = &[Family { group: "server", commands: COMMANDS }
 const COMMANDS: &[Command] =
     &[Command::container("acl", SUBCOMMANDS).docs("6.0.0", "", "Manage users and their rights.")];
 
-const EVERY_NODE: &[&str] = &["request_policy:all_nodes", "response_policy:all_succeeded"];
-
 const fn open(row: Command) -> Command {
     row.flags(&[Flags::NOSCRIPT, Flags::LOADING, Flags::STALE])
 }
@@ -32,7 +30,7 @@ const SUBCOMMANDS: &[Command] = &[
     ),
     admin(Command::server("deluser", AtLeast(3), deluser))
         .secrets(Secrets::From(2))
-        .tips(EVERY_NODE)
+        .tips(tips::EVERY_NODE)
         .docs("6.0.0", "username...", "Delete users, and close their connections."),
     admin(Command::server("dryrun", AtLeast(4), inspect::dryrun)).secrets(Secrets::From(4)).docs(
         "7.0.0",
@@ -64,14 +62,14 @@ const SUBCOMMANDS: &[Command] = &[
         "[count:int | RESET]",
         "Show or forget the latest refusals and failed logins.",
     ),
-    admin(Command::server("save", Exactly(2), file::save)).tips(EVERY_NODE).docs(
+    admin(Command::server("save", Exactly(2), file::save)).tips(tips::EVERY_NODE).docs(
         "6.0.0",
         "",
         "Write the users to the ACL file.",
     ),
     admin(Command::server("setuser", AtLeast(3), setuser))
         .secrets(Secrets::From(2))
-        .tips(EVERY_NODE)
+        .tips(tips::EVERY_NODE)
         .docs(
             "6.0.0",
             "username [rule...]",

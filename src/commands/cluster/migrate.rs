@@ -24,7 +24,7 @@ pub const COMMANDS: &[Command] = &[Command::server("migrate", AtLeast(6), migrat
     ])
     .key_finder(|args| keys_of(args).map(|index| (index, TAKEN)).collect())
     .secrets(Secrets::After(&[("auth", 1), ("auth2", 2)]))
-    .tips(&["nondeterministic_output"])
+    .tips(tips::VARIES)
     .docs(
         "2.6.0",
         "host port:int (key | '') destination-db:int timeout:int [COPY] [REPLACE] \

@@ -17,8 +17,6 @@ pub const FAMILIES: &[Family] = &[
     Family { group: "generic", commands: migrate::COMMANDS },
 ];
 
-const WITHOUT_DATA: &[Flags] = &[Flags::LOADING, Flags::STALE];
-
 const COMMANDS: &[Command] = &[
     Command::container("cluster", SUBCOMMANDS).docs("3.0.0", "", "Look at and manage the cluster."),
     about_connection("asking", |cx, _| set(cx, |client| client.is_asking = true))
@@ -36,36 +34,35 @@ const COMMANDS: &[Command] = &[
         .docs("3.0.0", "", "Undo READONLY."),
 ];
 
-const VARIES: &[&str] = &["nondeterministic_output"];
 const RANGES: &str = "(start-slot:int end-slot:int)...";
 
 #[rustfmt::skip]
 const SUBCOMMANDS: &[Command] = &[
-    telling("info", 2, report::info).tips(VARIES)
+    telling("info", 2, report::info).tips(tips::VARIES)
         .docs("3.0.0", "", "Report the cluster's state and this node's counters."),
     telling("myid", 2, report::myid).docs("3.0.0", "", "Tell this node's id."),
-    telling("myshardid", 2, report::myshardid).tips(VARIES)
+    telling("myshardid", 2, report::myshardid).tips(tips::VARIES)
         .docs("7.2.0", "", "Tell the id of this node's shard."),
-    telling("nodes", 2, report::nodes).tips(VARIES)
+    telling("nodes", 2, report::nodes).tips(tips::VARIES)
         .docs("3.0.0", "", "Describe the known nodes, one on each line."),
-    telling("slots", 2, report::slots).tips(VARIES)
+    telling("slots", 2, report::slots).tips(tips::VARIES)
         .docs("3.0.0", "", "List each range of slots with its master and replicas."),
-    telling("shards", 2, report::shards).tips(VARIES)
+    telling("shards", 2, report::shards).tips(tips::VARIES)
         .docs("7.0.0", "", "List each shard with its slots and nodes."),
-    telling("links", 2, report::links).tips(VARIES)
+    telling("links", 2, report::links).tips(tips::VARIES)
         .docs("7.0.0", "", "List the connections of the cluster bus."),
-    telling("replicas", 3, report::replicas).flags(&[Flags::ADMIN]).tips(VARIES)
+    telling("replicas", 3, report::replicas).flags(&[Flags::ADMIN]).tips(tips::VARIES)
         .docs("5.0.0", "node-id", "Describe a master's replicas."),
-    telling("slaves", 3, report::replicas).flags(&[Flags::ADMIN]).tips(VARIES)
+    telling("slaves", 3, report::replicas).flags(&[Flags::ADMIN]).tips(tips::VARIES)
         .docs("3.0.0", "node-id", "The older name of CLUSTER REPLICAS."),
     telling("count-failure-reports", 3, report::count_failure_reports).flags(&[Flags::ADMIN])
-        .tips(VARIES)
+        .tips(tips::VARIES)
         .docs("3.0.0", "node-id", "Count the masters that suspect a node."),
     telling("keyslot", 3, report::keyslot).docs("3.0.0", "key:string", "Tell a key's hash slot."),
     Command::server("countkeysinslot", Exactly(3), report::countkeysinslot).flags(&[Flags::STALE])
         .docs("3.0.0", "slot:int", "Count this node's keys in a slot."),
     Command::server("getkeysinslot", Exactly(4), report::getkeysinslot).flags(&[Flags::STALE])
-        .tips(VARIES)
+        .tips(tips::VARIES)
         .docs("3.0.0", "slot:int count:int", "List some of this node's keys in a slot."),
 
     changing("meet", AtLeast(4), admin::meet)
@@ -93,7 +90,7 @@ const SUBCOMMANDS: &[Command] = &[
         .docs("3.0.0", "[FORCE | TAKEOVER]", "Take the place of this replica's master."),
     changing("set-config-epoch", Exactly(3), admin::set_config_epoch)
         .docs("3.0.0", "config-epoch:int", "Give a new node its first epoch."),
-    changing("bumpepoch", Exactly(2), admin::bumpepoch).tips(VARIES)
+    changing("bumpepoch", Exactly(2), admin::bumpepoch).tips(tips::VARIES)
         .docs("3.0.0", "", "Take a new epoch, unless this node has the latest."),
     changing("saveconfig", Exactly(2), admin::saveconfig).docs("3.0.0", "", "Write the node file."),
     Command::server("reset", AtLeast(2), admin::reset)

@@ -7,6 +7,7 @@ pub mod range;
 pub mod sample;
 pub mod scan;
 pub mod timeout;
+pub mod tips;
 
 use super::prelude::*;
 use crate::text::integer;

@@ -6,20 +6,18 @@ use crate::commands::docs::help;
 use crate::commands::prelude::*;
 use crate::engine::{Arity, ReplyMode, quoted};
 
-const EVERY_NODE: &[&str] = &["request_policy:all_nodes", "response_policy:all_succeeded"];
-
 pub const COMMANDS: &[Command] =
     &[Command::container("client", SUBCOMMANDS).docs("2.4.0", "", "Manage connections.")];
 
 const SUBCOMMANDS: &[Command] = &[
     row("id", Exactly(2), id).docs("5.0.0", "", "Tell this connection's number."),
-    row("setname", Exactly(3), setname).tips(EVERY_NODE).docs(
+    row("setname", Exactly(3), setname).tips(tips::EVERY_NODE).docs(
         "2.6.9",
         "connection-name",
         "Name this connection. An empty name removes it.",
     ),
     row("getname", Exactly(2), getname).docs("2.6.9", "", "Tell this connection's name."),
-    row("setinfo", Exactly(4), setinfo).tips(EVERY_NODE).docs(
+    row("setinfo", Exactly(4), setinfo).tips(tips::EVERY_NODE).docs(
         "7.2.0",
         "(LIB-NAME=libname | LIB-VER=libver)",
         "Say which library this connection comes from.",

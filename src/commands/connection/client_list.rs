@@ -10,14 +10,11 @@ use crate::engine::{
 };
 use crate::text::integer;
 
-pub const INFO: Command = row("info", Exactly(2), info).tips(&["nondeterministic_output"]).docs(
-    "6.2.0",
-    "",
-    "Describe this connection.",
-);
+pub const INFO: Command =
+    row("info", Exactly(2), info).tips(tips::VARIES).docs("6.2.0", "", "Describe this connection.");
 
 pub const LIST: Command =
-    row("list", AtLeast(2), list).flags(&[Flags::ADMIN]).tips(&["nondeterministic_output"]).docs(
+    row("list", AtLeast(2), list).flags(&[Flags::ADMIN]).tips(tips::VARIES).docs(
         "2.4.0",
         "[TYPE=(NORMAL | MASTER | REPLICA | PUBSUB)] [ID=client-id:int...]",
         "Describe the connections, one on each line.",

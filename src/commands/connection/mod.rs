@@ -26,7 +26,7 @@ const COMMANDS: &[Command] = &[
         .replayed_as(Replayed::Ping)
         .flags(&[Flags::FAST])
         .acl(Acl::CONNECTION)
-        .tips(&["request_policy:all_shards", "response_policy:all_succeeded"])
+        .tips(tips::EVERY_SHARD)
         .docs("1.0.0", "[message]", "Check that the server answers."),
     Command::server("echo", Exactly(2), echo).flags(QUICK).acl(Acl::CONNECTION).docs(
         "1.0.0",

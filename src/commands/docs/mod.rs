@@ -8,7 +8,7 @@ use crate::engine::Registered;
 
 /// The `HELP` subcommand of any container.
 pub const fn help(since: &'static str) -> Command {
-    Command::server("help", Exactly(2), reply_help).flags(&[Flags::LOADING, Flags::STALE]).docs(
+    Command::server("help", Exactly(2), reply_help).flags(WITHOUT_DATA).docs(
         since,
         "",
         "List the subcommands.",

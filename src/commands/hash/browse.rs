@@ -17,31 +17,27 @@ pub const COMMANDS: &[Command] = &[
     Command::read("hgetall", Exactly(2), hgetall)
         .acl(Acl::HASH)
         .keys(KEYS)
-        .tips(&["nondeterministic_output_order"])
+        .tips(tips::UNORDERED)
         .docs("2.0.0", "key", "List the fields of a hash with their values."),
-    Command::read("hkeys", Exactly(2), hkeys)
-        .acl(Acl::HASH)
-        .keys(KEYS)
-        .tips(&["nondeterministic_output_order"])
-        .docs("2.0.0", "key", "List the fields of a hash."),
-    Command::read("hvals", Exactly(2), hvals)
-        .acl(Acl::HASH)
-        .keys(KEYS)
-        .tips(&["nondeterministic_output_order"])
-        .docs("2.0.0", "key", "List the values in a hash."),
-    Command::read("hscan", AtLeast(3), hscan)
-        .acl(Acl::HASH)
-        .keys(KEYS)
-        .tips(&["nondeterministic_output"])
-        .docs(
-            "2.8.0",
-            "key cursor:int [MATCH=pattern:pattern] [COUNT=count:int] [NOVALUES]",
-            "Walk through a hash a few fields at a time.",
-        ),
+    Command::read("hkeys", Exactly(2), hkeys).acl(Acl::HASH).keys(KEYS).tips(tips::UNORDERED).docs(
+        "2.0.0",
+        "key",
+        "List the fields of a hash.",
+    ),
+    Command::read("hvals", Exactly(2), hvals).acl(Acl::HASH).keys(KEYS).tips(tips::UNORDERED).docs(
+        "2.0.0",
+        "key",
+        "List the values in a hash.",
+    ),
+    Command::read("hscan", AtLeast(3), hscan).acl(Acl::HASH).keys(KEYS).tips(tips::VARIES).docs(
+        "2.8.0",
+        "key cursor:int [MATCH=pattern:pattern] [COUNT=count:int] [NOVALUES]",
+        "Walk through a hash a few fields at a time.",
+    ),
     Command::read("hrandfield", AtLeast(2), hrandfield)
         .acl(Acl::HASH)
         .keys(KEYS)
-        .tips(&["nondeterministic_output"])
+        .tips(tips::VARIES)
         .docs("6.2.0", "key [count:int [WITHVALUES]]", "Pick fields of a hash at random."),
 ];
 

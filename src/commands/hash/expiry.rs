@@ -37,12 +37,12 @@ pub const COMMANDS: &[Command] = &[
         "key unix-time-milliseconds:time [NX|XX|GT|LT] FIELDS=(numfields:int field...)",
         "Make fields expire at a Unix time in milliseconds.",
     ),
-    getter("httl", |cx, args| tell(cx, args, Seconds)).tips(&["nondeterministic_output"]).docs(
+    getter("httl", |cx, args| tell(cx, args, Seconds)).tips(tips::VARIES).docs(
         "7.4.0",
         FIELDS,
         "Tell how many seconds fields have left.",
     ),
-    getter("hpttl", |cx, args| tell(cx, args, Millis)).tips(&["nondeterministic_output"]).docs(
+    getter("hpttl", |cx, args| tell(cx, args, Millis)).tips(tips::VARIES).docs(
         "7.4.0",
         FIELDS,
         "Tell how many milliseconds fields have left.",

@@ -4,8 +4,6 @@ use crate::commands::prelude::*;
 use crate::engine::parse_int;
 use crate::keyspace::Keyspace;
 
-const EVERYWHERE: &[&str] = &["request_policy:all_shards", "response_policy:all_succeeded"];
-
 pub const COMMANDS: &[Command] = &[
     Command::read("dbsize", Exactly(1), dbsize)
         .flags(&[Flags::FAST])
@@ -14,11 +12,11 @@ pub const COMMANDS: &[Command] = &[
         .docs("1.0.0", "", "Count the keys of the selected database."),
     Command::write("flushdb", AtLeast(1), flushdb)
         .acl(Acl::KEYSPACE.union(Acl::DANGEROUS))
-        .tips(EVERYWHERE)
+        .tips(tips::EVERY_SHARD)
         .docs("1.0.0", "[ASYNC | SYNC]", "Empty the selected database."),
     Command::write("flushall", AtLeast(1), flushall)
         .acl(Acl::KEYSPACE.union(Acl::DANGEROUS))
-        .tips(EVERYWHERE)
+        .tips(tips::EVERY_SHARD)
         .docs("1.0.0", "[ASYNC | SYNC]", "Empty every database."),
     Command::write("swapdb", Exactly(3), swapdb)
         .flags(&[Flags::FAST])

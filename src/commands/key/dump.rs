@@ -11,7 +11,7 @@ pub const COMMANDS: &[Command] = &[
     Command::read("dump", Exactly(2), dump)
         .acl(Acl::KEYSPACE)
         .keys(&[KeySpec::at(1, KeyFlags::READ)])
-        .tips(&["nondeterministic_output"])
+        .tips(tips::VARIES)
         .docs("2.6.0", "key", "Serialize a key's value for RESTORE, here or on Redis or Valkey."),
     restoring("restore").docs("2.6.0", RESTORE, "Store a value that DUMP serialized."),
 ];

@@ -38,10 +38,10 @@ pub const COMMANDS: &[Command] = &[
         "Keep a key from expiring.",
     ),
     quick(Command::read("ttl", Exactly(2), |cx, args| tell(cx, args, Seconds)), READ)
-        .tips(&["nondeterministic_output"])
+        .tips(tips::VARIES)
         .docs("1.0.0", "key", "Tell how many seconds a key has left."),
     quick(Command::read("pttl", Exactly(2), |cx, args| tell(cx, args, Millis)), READ)
-        .tips(&["nondeterministic_output"])
+        .tips(tips::VARIES)
         .docs("2.6.0", "key", "Tell how many milliseconds a key has left."),
     quick(Command::read("expiretime", Exactly(2), |cx, args| tell(cx, args, UnixSeconds)), READ)
         .docs("7.0.0", "key", "Tell when a key expires, as a Unix time in seconds."),

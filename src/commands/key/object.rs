@@ -25,11 +25,7 @@ const fn about_key(
     run: fn(&mut ReadCx<'_>, &Args<'_>) -> CmdResult,
 ) -> Command {
     const KEY: &[KeySpec] = &[KeySpec::at(2, KeyFlags::RO)];
-    Command::read(name, Exactly(3), run)
-        .acl(Acl::KEYSPACE)
-        .keys(KEY)
-        .tips(&["nondeterministic_output"])
-        .brief()
+    Command::read(name, Exactly(3), run).acl(Acl::KEYSPACE).keys(KEY).tips(tips::VARIES).brief()
 }
 
 /// The key that is asked about. If it is missing, this gives the reply.

@@ -10,7 +10,6 @@ use crate::scripting::{Digest, Kind, script_header};
 
 const BY_SOURCE: &str = "script numkeys:int [key...] [arg...]";
 const BY_DIGEST: &str = "sha1 numkeys:int [key...] [arg...]";
-const ON_ALL_NODES: &[&str] = &["request_policy:all_nodes", "response_policy:all_succeeded"];
 
 pub const COMMANDS: &[Command] = &[
     writing(Command::server("eval", AtLeast(3), eval::<false>))
@@ -42,14 +41,14 @@ const SUBCOMMANDS: &[Command] = &[
     scripting(Command::server("load", Exactly(3), load))
         .replayed_as(Replayed::Script)
         .flags(&[Flags::STALE])
-        .tips(ON_ALL_NODES)
+        .tips(tips::EVERY_NODE)
         .docs("2.6.0", "script", "Compile a script, keep it until a flush, and give its SHA-1."),
     scripting(Command::server("exists", AtLeast(3), exists))
         .tips(&["request_policy:all_shards", "response_policy:agg_logical_and"])
         .docs("2.6.0", "sha1...", "Tell which of these scripts are cached."),
     scripting(Command::server("flush", AtLeast(2), flush))
         .replayed_as(Replayed::Script)
-        .tips(ON_ALL_NODES)
+        .tips(tips::EVERY_NODE)
         .docs("2.6.0", "[ASYNC | SYNC]", "Drop every cached script."),
     scripting(Command::server("kill", Exactly(2), |cx, _| run::kill(cx, Kind::Eval)))
         .flags(&[Flags::ALLOW_BUSY])

@@ -30,9 +30,7 @@ pub const COMMANDS: &[Command] =
     ];
 
 const fn changing(row: Command) -> Command {
-    scripting(row)
-        .flags(&[Flags::WRITE])
-        .tips(&["request_policy:all_shards", "response_policy:all_succeeded"])
+    scripting(row).flags(&[Flags::WRITE]).tips(tips::EVERY_SHARD)
 }
 
 const SUBCOMMANDS: &[Command] = &[
@@ -51,16 +49,14 @@ const SUBCOMMANDS: &[Command] = &[
         "[ASYNC | SYNC]",
         "Remove every library.",
     ),
-    scripting(Command::server("list", AtLeast(2), list))
-        .tips(&["nondeterministic_output_order"])
-        .docs(
-            "7.0.0",
-            "[LIBRARYNAME=library-name-pattern] [WITHCODE]",
-            "Describe the libraries and their functions.",
-        ),
+    scripting(Command::server("list", AtLeast(2), list)).tips(tips::UNORDERED).docs(
+        "7.0.0",
+        "[LIBRARYNAME=library-name-pattern] [WITHCODE]",
+        "Describe the libraries and their functions.",
+    ),
     scripting(Command::server("stats", Exactly(2), stats))
         .flags(&[Flags::ALLOW_BUSY])
-        .tips(&["nondeterministic_output", "request_policy:all_shards", "response_policy:special"])
+        .tips(tips::REPORT_BY_SHARD)
         .docs("7.0.0", "", "Show the running function, and count libraries and functions."),
     scripting(Command::server("kill", Exactly(2), |cx, _| run::kill(cx, Kind::Function)))
         .flags(&[Flags::ALLOW_BUSY])

@@ -1,6 +1,5 @@
 //! `CONFIG`.
 
-use super::{EVERY_NODE, WITHOUT_DATA};
 use crate::cluster::member::{self, Member};
 use crate::commands::docs::help;
 use crate::commands::prelude::*;
@@ -24,17 +23,17 @@ const SUBCOMMANDS: &[Command] = &[
         .secrets(Secrets::ParameterValues)
         .flags(RESTRICTED)
         .flags(WITHOUT_DATA)
-        .tips(EVERY_NODE)
+        .tips(tips::EVERY_NODE)
         .docs("2.0.0", "(parameter value)...", "Change parameters: all of them, or none."),
     Command::server("rewrite", Exactly(2), rewrite)
         .flags(RESTRICTED)
         .flags(WITHOUT_DATA)
-        .tips(EVERY_NODE)
+        .tips(tips::EVERY_NODE)
         .docs("2.8.0", "", "Edit the config file to match the running configuration."),
     Command::server("resetstat", Exactly(2), resetstat)
         .flags(RESTRICTED)
         .flags(WITHOUT_DATA)
-        .tips(EVERY_NODE)
+        .tips(tips::EVERY_NODE)
         .docs("2.0.0", "", "Start the counters of INFO again from zero."),
     help("5.0.0"),
 ];

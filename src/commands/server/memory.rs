@@ -4,9 +4,6 @@ use crate::commands::docs::help;
 use crate::commands::prelude::*;
 use crate::commands::{Engine, MemoryUse};
 
-const REPORT: &[&str] =
-    &["nondeterministic_output", "request_policy:all_shards", "response_policy:special"];
-
 pub const COMMANDS: &[Command] =
     &[Command::container("memory", SUBCOMMANDS).docs("4.0.0", "", "Look at the use of memory.")];
 
@@ -16,19 +13,21 @@ const SUBCOMMANDS: &[Command] = &[
         "key [SAMPLES=count:int]",
         "Estimate the bytes that a key and its value take. SAMPLES has no effect.",
     ),
-    Command::server("stats", Exactly(2), stats).tips(REPORT).docs(
+    Command::server("stats", Exactly(2), stats).tips(tips::REPORT_BY_SHARD).docs(
         "4.0.0",
         "",
         "Break the memory in use down.",
     ),
-    Command::server("doctor", Exactly(2), doctor).tips(REPORT).docs(
+    Command::server("doctor", Exactly(2), doctor).tips(tips::REPORT_BY_SHARD).docs(
         "4.0.0",
         "",
         "Say in words where memory goes that is not data.",
     ),
-    Command::server("purge", Exactly(2), purge)
-        .tips(&["request_policy:all_shards", "response_policy:all_succeeded"])
-        .docs("4.0.0", "", "Start giving unused pages back to the system."),
+    Command::server("purge", Exactly(2), purge).tips(tips::EVERY_SHARD).docs(
+        "4.0.0",
+        "",
+        "Start giving unused pages back to the system.",
+    ),
     help("4.0.0"),
 ];
 

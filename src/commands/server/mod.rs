@@ -32,15 +32,12 @@ pub const FAMILIES: &[Family] = &[
     Family { group: "server", commands: persistence::COMMANDS },
 ];
 
-/// For commands that do not need the data to be there, or to be current.
-const WITHOUT_DATA: &[Flags] = &[Flags::LOADING, Flags::STALE];
 const OPERATORS_ONLY: &[Flags] = &[Flags::ADMIN, Flags::NOSCRIPT, Flags::LOADING, Flags::STALE];
-const EVERY_NODE: &[&str] = &["request_policy:all_nodes", "response_policy:all_succeeded"];
 
 const COMMANDS: &[Command] = &[Command::server("time", Exactly(1), time)
     .flags(WITHOUT_DATA)
     .flags(&[Flags::FAST])
-    .tips(&["nondeterministic_output"])
+    .tips(tips::VARIES)
     .docs("2.6.0", "", "Tell the server's Unix time, as seconds and microseconds.")];
 
 fn time(cx: &mut ServerCx<'_>, _: &Args<'_>) -> CmdResult {

@@ -11,10 +11,11 @@ pub const COMMANDS: &[Command] =
     &[Command::container("module", SUBCOMMANDS).docs("4.0.0", "", "Ask about modules.")];
 
 const SUBCOMMANDS: &[Command] = &[
-    Command::server("list", Exactly(2), list)
-        .flags(RESTRICTED)
-        .tips(&["nondeterministic_output_order"])
-        .docs("4.0.0", "", "Give an empty list."),
+    Command::server("list", Exactly(2), list).flags(RESTRICTED).tips(tips::UNORDERED).docs(
+        "4.0.0",
+        "",
+        "Give an empty list.",
+    ),
     refused("load", AtLeast(3)).docs("4.0.0", "path [arg...]", REFUSAL),
     refused("loadex", AtLeast(3)).docs(
         "7.0.0",

@@ -1,6 +1,5 @@
 //! Saving, rewriting the log, and shutting down.
 
-use super::WITHOUT_DATA;
 use crate::commands::prelude::*;
 use crate::config::ShutdownOptions;
 use crate::engine::Suspension;
@@ -29,7 +28,7 @@ pub const COMMANDS: &[Command] = &[
         .flags(WITHOUT_DATA)
         .flags(&[Flags::FAST])
         .acl(Acl::ADMIN.union(Acl::DANGEROUS))
-        .tips(&["nondeterministic_output"])
+        .tips(tips::VARIES)
         .docs("1.0.0", "", "Tell the Unix time of the last dump."),
     Command::server("shutdown", AtLeast(1), shutdown)
         .flags(WITHOUT_DATA)

@@ -1,6 +1,5 @@
 //! `SLOWLOG`.
 
-use super::{EVERY_NODE, WITHOUT_DATA};
 use crate::commands::docs::help;
 use crate::commands::prelude::*;
 use crate::text::integer;
@@ -20,7 +19,7 @@ const SUBCOMMANDS: &[Command] = &[
     admin(Command::server("len", Exactly(2), len))
         .tips(&["request_policy:all_nodes", "response_policy:agg_sum", "nondeterministic_output"])
         .docs("2.2.12", "", "Count the entries."),
-    admin(Command::server("reset", Exactly(2), reset)).tips(EVERY_NODE).docs(
+    admin(Command::server("reset", Exactly(2), reset)).tips(tips::EVERY_NODE).docs(
         "2.2.12",
         "",
         "Drop the entries.",

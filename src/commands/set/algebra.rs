@@ -21,17 +21,17 @@ pub const COMMANDS: &[Command] = &[
     Command::read("sinter", AtLeast(2), |cx, args| list(cx, args, WHOLE_INTERSECTION))
         .acl(Acl::SET)
         .keys(SOURCES)
-        .tips(&["nondeterministic_output_order"])
+        .tips(tips::UNORDERED)
         .docs("1.0.0", "key...", "List the members that all the sets have."),
     Command::read("sunion", AtLeast(2), |cx, args| list(cx, args, Union))
         .acl(Acl::SET)
         .keys(SOURCES)
-        .tips(&["nondeterministic_output_order"])
+        .tips(tips::UNORDERED)
         .docs("1.0.0", "key...", "List the members that any of the sets has."),
     Command::read("sdiff", AtLeast(2), |cx, args| list(cx, args, Difference))
         .acl(Acl::SET)
         .keys(SOURCES)
-        .tips(&["nondeterministic_output_order"])
+        .tips(tips::UNORDERED)
         .docs("1.0.0", "key...", "List the members that only the first set has."),
     Command::write("sinterstore", AtLeast(3), |cx, args| {
         store(cx, args, WHOLE_INTERSECTION, Event::SInterStore)

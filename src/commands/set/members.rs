@@ -44,12 +44,12 @@ pub const COMMANDS: &[Command] = &[
     Command::read("smembers", Exactly(2), smembers)
         .acl(Acl::SET)
         .keys(&[KeySpec::at(1, KeyFlags::READ)])
-        .tips(&["nondeterministic_output_order"])
+        .tips(tips::UNORDERED)
         .docs("1.0.0", "key", "List the members of a set."),
     Command::read("sscan", AtLeast(3), sscan)
         .acl(Acl::SET)
         .keys(&[KeySpec::at(1, KeyFlags::READ)])
-        .tips(&["nondeterministic_output"])
+        .tips(tips::VARIES)
         .docs(
             "2.8.0",
             "key cursor:int [MATCH=pattern:pattern] [COUNT=count:int]",

@@ -12,13 +12,13 @@ pub const COMMANDS: &[Command] = &[
     Command::read("srandmember", AtLeast(2), srandmember)
         .acl(Acl::SET)
         .keys(&[KeySpec::at(1, KeyFlags::READ)])
-        .tips(&["nondeterministic_output"])
+        .tips(tips::VARIES)
         .docs("1.0.0", "key [count:int]", "Pick members of a set at random."),
     Command::replayed("spop", AtLeast(2), spop)
         .flags(&[Flags::FAST])
         .acl(Acl::SET)
         .keys(&[KeySpec::at(1, KeyFlags::TAKE)])
-        .tips(&["nondeterministic_output"])
+        .tips(tips::VARIES)
         .docs("1.0.0", "key [count:int]", "Take members out of a set at random."),
 ];
 

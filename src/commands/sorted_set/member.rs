@@ -43,12 +43,12 @@ pub const COMMANDS: &[Command] = &[
     Command::read("zrandmember", AtLeast(2), zrandmember)
         .acl(Acl::SORTEDSET)
         .keys(READ_FIRST)
-        .tips(&["nondeterministic_output"])
+        .tips(tips::VARIES)
         .docs("6.2.0", "key [count:int [WITHSCORES]]", "Pick members of a sorted set at random."),
     Command::read("zscan", AtLeast(3), zscan)
         .acl(Acl::SORTEDSET)
         .keys(READ_FIRST)
-        .tips(&["nondeterministic_output"])
+        .tips(tips::VARIES)
         .docs(
             "2.8.0",
             "key cursor:int [MATCH=pattern:pattern] [COUNT=count:int]",

@@ -3,14 +3,14 @@
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
 
 use super::trim::TrimOptions;
-use super::{EDITS, VARIES, fast, ids, settings};
+use super::{EDITS, fast, ids, settings};
 use crate::collections::stream::{Id, PageLimit, Stream};
 use crate::commands::prelude::*;
 use crate::engine::{Options, StreamError};
 
 pub const COMMANDS: &[Command] = &[fast(Command::replayed("xadd", AtLeast(5), xadd), EDITS)
     .flags(&[Flags::DENYOOM])
-    .tips(VARIES)
+    .tips(tips::VARIES)
     .docs(
         "5.0.0",
         "key [NOMKSTREAM] [KEEPREF | DELREF | ACKED] [IDMPAUTO=pid | IDMP=(pid iid)] \

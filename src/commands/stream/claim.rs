@@ -2,19 +2,19 @@
 
 use super::deliver::{Delivery, has_idled, once_more};
 use super::ids::{self, Ids};
-use super::{EDITS, TRIMS, VARIES, fast, open_as_read, with_group, write_counted, write_entry};
+use super::{EDITS, TRIMS, fast, open_as_read, with_group, write_counted, write_entry};
 use crate::collections::stream::{Entry, Id, Parts};
 use crate::commands::prelude::*;
 use crate::engine::{StreamError, check_reply_size, quoted};
 
 pub const COMMANDS: &[Command] = &[
-    fast(Command::replayed("xclaim", AtLeast(6), xclaim), EDITS).tips(VARIES).docs(
+    fast(Command::replayed("xclaim", AtLeast(6), xclaim), EDITS).tips(tips::VARIES).docs(
         "5.0.0",
         "key group consumer min-idle-time id... [IDLE=ms:int] [TIME=unix-time-milliseconds:time] \
          [RETRYCOUNT=count:int] [FORCE] [JUSTID] [LASTID=lastid]",
         "Give a consumer some pending entries, if they have been idle for long enough.",
     ),
-    fast(Command::replayed("xautoclaim", AtLeast(6), xautoclaim), TRIMS).tips(VARIES).docs(
+    fast(Command::replayed("xautoclaim", AtLeast(6), xautoclaim), TRIMS).tips(tips::VARIES).docs(
         "6.2.0",
         "key group consumer min-idle-time start [COUNT=count:int] [JUSTID]",
         "Look through a group's pending entries, and give a consumer those that have been idle.",

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::trim::{TrimOptions, references_named, replay_ack};
-use super::{TRIMS, VARIES, fast, ids, open, open_as_read};
+use super::{TRIMS, fast, ids, open, open_as_read};
 use crate::collections::stream::References;
 use crate::commands::prelude::*;
 use crate::engine::StreamError;
@@ -26,7 +26,7 @@ pub const COMMANDS: &[Command] = &[
         "key group [KEEPREF | DELREF | ACKED] IDS=(numids:int id...)",
         "Acknowledge entries for a group, and delete them.",
     ),
-    Command::replayed("xtrim", AtLeast(4), xtrim).acl(Acl::STREAM).keys(TRIMS).tips(VARIES).docs(
+    Command::replayed("xtrim", AtLeast(4), xtrim).acl(Acl::STREAM).keys(TRIMS).tips(tips::VARIES).docs(
         "5.0.0",
         "key ((MAXLEN | MINID) ['=' | '~'] threshold [LIMIT=count:int] [KEEPREF | DELREF | ACKED])",
         "Delete the oldest entries of a stream.",

@@ -1,6 +1,6 @@
 //! `XINFO`: the state of a stream, its groups and their consumers.
 
-use super::{VARIES, all_unless_positive, entries_read, ids, no_group, write_entries, write_entry};
+use super::{all_unless_positive, entries_read, ids, no_group, write_entries, write_entry};
 use crate::collections::stream::{Group, History, Id, Stream};
 use crate::commands::docs::help;
 use crate::commands::prelude::*;
@@ -22,7 +22,7 @@ const SUBCOMMANDS: &[Command] = &[
         "key",
         "Describe the groups of a stream.",
     ),
-    about(Command::read("consumers", Exactly(4), consumers)).tips(VARIES).docs(
+    about(Command::read("consumers", Exactly(4), consumers)).tips(tips::VARIES).docs(
         "5.0.0",
         "key group",
         "Describe the consumers of a group.",

@@ -33,7 +33,6 @@ pub const FAMILIES: &[Family] = &[
 const READS: &[KeySpec] = &[KeySpec::at(1, KeyFlags::READ)];
 const EDITS: &[KeySpec] = &[KeySpec::at(1, KeyFlags::EDIT)];
 const TRIMS: &[KeySpec] = &[KeySpec::at(1, KeyFlags::TRIM)];
-const VARIES: &[&str] = &["nondeterministic_output"];
 
 const fn fast(row: Command, keys: &'static [KeySpec]) -> Command {
     row.flags(&[Flags::FAST]).acl(Acl::STREAM).keys(keys)

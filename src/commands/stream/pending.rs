@@ -2,7 +2,7 @@
 
 use super::deliver::{MOST_DELIVERIES, has_idled};
 use super::{
-    EDITS, READS, VARIES, fast, ids, no_key_or_group, open, open_as_read, with_group, write_counted,
+    EDITS, READS, fast, ids, no_key_or_group, open, open_as_read, with_group, write_counted,
 };
 use crate::collections::stream::{Group, Id, Parts, Pending, Stream};
 use crate::commands::prelude::*;
@@ -19,11 +19,15 @@ pub const COMMANDS: &[Command] = &[
         "key group (SILENT | FAIL | FATAL) IDS=(numids:int id...) [RETRYCOUNT=count:int] [FORCE]",
         "Release pending entries, for any consumer to claim at once.",
     ),
-    Command::read("xpending", AtLeast(3), xpending).acl(Acl::STREAM).keys(READS).tips(VARIES).docs(
-        "5.0.0",
-        "key group [[IDLE=min-idle-time:int] start end count:int [consumer]]",
-        "Sum up or list a group's pending entries.",
-    ),
+    Command::read("xpending", AtLeast(3), xpending)
+        .acl(Acl::STREAM)
+        .keys(READS)
+        .tips(tips::VARIES)
+        .docs(
+            "5.0.0",
+            "key group [[IDLE=min-idle-time:int] start end count:int [consumer]]",
+            "Sum up or list a group's pending entries.",
+        ),
 ];
 
 fn xack(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult {

@@ -3,7 +3,6 @@
 mod docs;
 mod entry;
 
-use super::WITHOUT_DATA;
 use crate::commands::docs::help;
 use crate::commands::prelude::*;
 use crate::commands::{Services, TABLE};
@@ -12,26 +11,24 @@ use crate::text::glob::Pattern;
 
 type Registered = engine::Registered<Services>;
 
-const UNORDERED: &[&str] = &["nondeterministic_output_order"];
-
 pub const COMMANDS: &[Command] = &[row("command", AtLeast(1), info)
-    .tips(UNORDERED)
+    .tips(tips::UNORDERED)
     .subcommands(SUBCOMMANDS)
     .docs("2.8.13", "", "Give the arity, flags and key positions of every command.")];
 
 const SUBCOMMANDS: &[Command] = &[
     row("count", Exactly(2), count).docs("2.8.13", "", "Count the commands."),
-    row("list", AtLeast(2), list).tips(UNORDERED).docs(
+    row("list", AtLeast(2), list).tips(tips::UNORDERED).docs(
         "7.0.0",
         "[FILTERBY=(MODULE=module-name | ACLCAT=category | PATTERN=pattern:pattern)]",
         "Name the commands and subcommands.",
     ),
-    row("info", AtLeast(2), info).tips(UNORDERED).docs(
+    row("info", AtLeast(2), info).tips(tips::UNORDERED).docs(
         "2.8.13",
         "[command-name...]",
         "Give the arity, flags and key positions of some or all commands.",
     ),
-    row("docs", AtLeast(2), docs).tips(UNORDERED).docs(
+    row("docs", AtLeast(2), docs).tips(tips::UNORDERED).docs(
         "7.0.0",
         "[command-name...]",
         "Give the summary and arguments of some or all commands.",

@@ -10,14 +10,13 @@ mod stats;
 
 use std::fmt::{Display, Write};
 
-use super::WITHOUT_DATA;
 use crate::commands::Engine;
 use crate::commands::prelude::*;
 
 pub const COMMANDS: &[Command] = &[Command::server("info", AtLeast(1), info)
     .flags(WITHOUT_DATA)
     .acl(Acl::DANGEROUS)
-    .tips(&["nondeterministic_output", "request_policy:all_shards", "response_policy:special"])
+    .tips(tips::REPORT_BY_SHARD)
     .docs("1.0.0", "[section...]", "Report the server's state and counters.")];
 
 type WriteSection = fn(&Engine, &mut Report);
