@@ -2,7 +2,7 @@
 
 use super::prelude::*;
 
-pub const FAMILIES: &[Family] = &[Family { group: "transactions", commands: COMMANDS }];
+pub const FAMILIES: &[Family] = &[Family { group: "transactions", commands: &[COMMANDS] }];
 
 const ALWAYS: &[Flags] = &[Flags::NOSCRIPT, Flags::LOADING, Flags::STALE];
 

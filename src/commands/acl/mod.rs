@@ -9,7 +9,7 @@ use super::prelude::*;
 use crate::engine::Secrets;
 use crate::engine::acl::AclError;
 
-pub const FAMILIES: &[Family] = &[Family { group: "server", commands: COMMANDS }];
+pub const FAMILIES: &[Family] = &[Family { group: "server", commands: &[COMMANDS] }];
 
 const COMMANDS: &[Command] =
     &[Command::container("acl", SUBCOMMANDS).docs("6.0.0", "", "Manage users and their rights.")];

@@ -10,16 +10,10 @@ use super::string::longest_string;
 use crate::config::Config;
 use crate::text::integer;
 
-const fn family(commands: &'static [Command]) -> Family {
-    Family { group: "bitmap", commands }
-}
-
-pub const FAMILIES: &[Family] = &[
-    family(bit::COMMANDS),
-    family(search::COMMANDS),
-    family(bitop::COMMANDS),
-    family(bitfield::COMMANDS),
-];
+pub const FAMILIES: &[Family] = &[Family {
+    group: "bitmap",
+    commands: &[bit::COMMANDS, search::COMMANDS, bitop::COMMANDS, bitfield::COMMANDS],
+}];
 
 /// The offset of a bit, which `word` gives in units of `scale` bits.
 #[inline]

@@ -13,8 +13,8 @@ use crate::cluster::member::Member;
 use crate::engine::{Arity, Client};
 
 pub const FAMILIES: &[Family] = &[
-    Family { group: "cluster", commands: COMMANDS },
-    Family { group: "generic", commands: migrate::COMMANDS },
+    Family { group: "cluster", commands: &[COMMANDS] },
+    Family { group: "generic", commands: &[migrate::COMMANDS] },
 ];
 
 const COMMANDS: &[Command] = &[

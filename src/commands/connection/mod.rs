@@ -12,11 +12,8 @@ use super::key::parse_db;
 use super::prelude::*;
 use crate::engine::Fate;
 
-pub const FAMILIES: &[Family] = &[
-    Family { group: "connection", commands: COMMANDS },
-    Family { group: "connection", commands: handshake::COMMANDS },
-    Family { group: "connection", commands: client::COMMANDS },
-];
+pub const FAMILIES: &[Family] =
+    &[Family { group: "connection", commands: &[COMMANDS, handshake::COMMANDS, client::COMMANDS] }];
 
 const QUICK: &[Flags] = &[Flags::LOADING, Flags::STALE, Flags::FAST];
 

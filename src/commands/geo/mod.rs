@@ -9,10 +9,8 @@ use crate::collections::geo::Point;
 use crate::engine::Keyword;
 use crate::text::float;
 
-pub const FAMILIES: &[Family] = &[
-    Family { group: "geo", commands: places::COMMANDS },
-    Family { group: "geo", commands: search::COMMANDS },
-];
+pub const FAMILIES: &[Family] =
+    &[Family { group: "geo", commands: &[places::COMMANDS, search::COMMANDS] }];
 
 const READ_FIRST: KeySpec = KeySpec::at(1, KeyFlags::READ);
 

@@ -10,13 +10,16 @@ mod write;
 use super::prelude::*;
 use crate::collections::hash::{FieldValue, LiveHash};
 
-pub const FAMILIES: &[Family] = &[
-    Family { group: "hash", commands: read::COMMANDS },
-    Family { group: "hash", commands: write::COMMANDS },
-    Family { group: "hash", commands: increment::COMMANDS },
-    Family { group: "hash", commands: browse::COMMANDS },
-    Family { group: "hash", commands: expiry::COMMANDS },
-];
+pub const FAMILIES: &[Family] = &[Family {
+    group: "hash",
+    commands: &[
+        read::COMMANDS,
+        write::COMMANDS,
+        increment::COMMANDS,
+        browse::COMMANDS,
+        expiry::COMMANDS,
+    ],
+}];
 
 /// A shorter value is copied into a reply faster than it is sent from where it lies.
 const SHARED_LEN: usize = 16 * 1024;

@@ -9,7 +9,7 @@ use crate::collections::hyperloglog::{Corrupt, MAX_LEN, Sketch, SketchMut, Union
 use crate::collections::string::{Str, StrView};
 use crate::keyspace::Keyspace;
 
-pub const FAMILIES: &[Family] = &[Family { group: "hyperloglog", commands: COMMANDS }];
+pub const FAMILIES: &[Family] = &[Family { group: "hyperloglog", commands: &[COMMANDS] }];
 
 const COMMANDS: &[Command] = &[
     Command::write("pfadd", AtLeast(2), add)

@@ -13,14 +13,18 @@ use crate::collections::table::Key;
 use crate::keyspace::Keyspace;
 
 pub const FAMILIES: &[Family] = &[
-    Family { group: "generic", commands: COMMANDS },
-    Family { group: "generic", commands: expiry::COMMANDS },
-    Family { group: "generic", commands: transfer::COMMANDS },
-    Family { group: "generic", commands: dump::COMMANDS },
-    Family { group: "server", commands: dump::SERVER_COMMANDS },
-    Family { group: "generic", commands: walk::COMMANDS },
-    Family { group: "generic", commands: object::COMMANDS },
-    Family { group: "server", commands: database::COMMANDS },
+    Family {
+        group: "generic",
+        commands: &[
+            COMMANDS,
+            expiry::COMMANDS,
+            transfer::COMMANDS,
+            dump::COMMANDS,
+            walk::COMMANDS,
+            object::COMMANDS,
+        ],
+    },
+    Family { group: "server", commands: &[dump::SERVER_COMMANDS, database::COMMANDS] },
 ];
 
 const SUMMED: &[&str] = &["request_policy:multi_shard", "response_policy:agg_sum"];

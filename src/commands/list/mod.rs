@@ -8,12 +8,10 @@ mod read;
 use super::prelude::*;
 use crate::collections::list::{End, MAX_ELEMENT};
 
-pub const FAMILIES: &[Family] = &[
-    Family { group: "list", commands: ends::COMMANDS },
-    Family { group: "list", commands: read::COMMANDS },
-    Family { group: "list", commands: edit::COMMANDS },
-    Family { group: "list", commands: blocking::COMMANDS },
-];
+pub const FAMILIES: &[Family] = &[Family {
+    group: "list",
+    commands: &[ends::COMMANDS, read::COMMANDS, edit::COMMANDS, blocking::COMMANDS],
+}];
 
 /// Only a raised `proto-max-bulk-len` lets an element arrive that is too long to store.
 #[inline]

@@ -9,11 +9,8 @@ use super::prelude::*;
 use crate::cluster::{ClusterError, Publication, member};
 use crate::engine::{Channels, TopicKind};
 
-pub const FAMILIES: &[Family] = &[
-    Family { group: "pubsub", commands: COMMANDS },
-    Family { group: "pubsub", commands: subscribe::COMMANDS },
-    Family { group: "pubsub", commands: inspect::COMMANDS },
-];
+pub const FAMILIES: &[Family] =
+    &[Family { group: "pubsub", commands: &[COMMANDS, subscribe::COMMANDS, inspect::COMMANDS] }];
 
 const PUBSUB: &[Flags] = &[Flags::PUBSUB, Flags::LOADING, Flags::STALE];
 

@@ -7,9 +7,8 @@ mod wait;
 use super::prelude::*;
 
 pub const FAMILIES: &[Family] = &[
-    Family { group: "server", commands: role::COMMANDS },
-    Family { group: "server", commands: sync::COMMANDS },
-    Family { group: "generic", commands: wait::COMMANDS },
+    Family { group: "server", commands: &[role::COMMANDS, sync::COMMANDS] },
+    Family { group: "generic", commands: &[wait::COMMANDS] },
 ];
 
 const OPERATORS_ONLY: &[Flags] = &[Flags::ADMIN, Flags::NOSCRIPT];

@@ -8,10 +8,8 @@ pub use self::run::Busy;
 use super::prelude::*;
 use crate::scripting::ScriptFlags;
 
-pub const FAMILIES: &[Family] = &[
-    Family { group: "scripting", commands: eval::COMMANDS },
-    Family { group: "scripting", commands: function::COMMANDS },
-];
+pub const FAMILIES: &[Family] =
+    &[Family { group: "scripting", commands: &[eval::COMMANDS, function::COMMANDS] }];
 
 const fn scripting(row: Command) -> Command {
     row.flags(&[Flags::NOSCRIPT]).acl(Acl::SCRIPTING)

@@ -17,20 +17,23 @@ use super::prelude::*;
 /// What clients are told. They choose features by it, and some accept only a plain `8.x.y`.
 pub const REDIS_VERSION: &str = "8.4.0";
 
-pub const FAMILIES: &[Family] = &[
-    Family { group: "server", commands: COMMANDS },
-    Family { group: "server", commands: command::COMMANDS },
-    Family { group: "server", commands: config::COMMANDS },
-    Family { group: "server", commands: info::COMMANDS },
-    Family { group: "server", commands: slowlog::COMMANDS },
-    Family { group: "server", commands: latency::COMMANDS },
-    Family { group: "server", commands: monitor::COMMANDS },
-    Family { group: "server", commands: debug::COMMANDS },
-    Family { group: "server", commands: module::COMMANDS },
-    Family { group: "server", commands: lolwut::COMMANDS },
-    Family { group: "server", commands: memory::COMMANDS },
-    Family { group: "server", commands: persistence::COMMANDS },
-];
+pub const FAMILIES: &[Family] = &[Family {
+    group: "server",
+    commands: &[
+        COMMANDS,
+        command::COMMANDS,
+        config::COMMANDS,
+        info::COMMANDS,
+        slowlog::COMMANDS,
+        latency::COMMANDS,
+        monitor::COMMANDS,
+        debug::COMMANDS,
+        module::COMMANDS,
+        lolwut::COMMANDS,
+        memory::COMMANDS,
+        persistence::COMMANDS,
+    ],
+}];
 
 const OPERATORS_ONLY: &[Flags] = &[Flags::ADMIN, Flags::NOSCRIPT, Flags::LOADING, Flags::STALE];
 

@@ -8,11 +8,8 @@ use super::prelude::*;
 use crate::collections::set::{Member, Set, SetView};
 use crate::collections::table::Key;
 
-pub const FAMILIES: &[Family] = &[
-    Family { group: "set", commands: members::COMMANDS },
-    Family { group: "set", commands: random::COMMANDS },
-    Family { group: "set", commands: algebra::COMMANDS },
-];
+pub const FAMILIES: &[Family] =
+    &[Family { group: "set", commands: &[members::COMMANDS, random::COMMANDS, algebra::COMMANDS] }];
 
 /// A missing key reads as an empty set.
 #[inline(always)]

@@ -17,7 +17,7 @@ use crate::collections::value::Collection;
 use crate::engine::{MAX_AMPLIFIED_REPLY, check_reply_size};
 use crate::keyspace::{Item, Keyspace};
 
-pub const FAMILIES: &[Family] = &[Family { group: "generic", commands: COMMANDS }];
+pub const FAMILIES: &[Family] = &[Family { group: "generic", commands: &[COMMANDS] }];
 
 const SOURCE: KeySpec = KeySpec::at(1, KeyFlags::READ);
 const PATTERNS: KeySpec = KeySpec::unknown(KeyFlags::READ);

@@ -17,19 +17,18 @@ use crate::collections::members::GROUP;
 use crate::collections::sorted_set::{Scored, SortedSet, SortedSetView};
 use crate::collections::value::Collection;
 
-const fn family(commands: &'static [Command]) -> Family {
-    Family { group: "sorted-set", commands }
-}
-
-pub const FAMILIES: &[Family] = &[
-    family(add::COMMANDS),
-    family(member::COMMANDS),
-    family(range::COMMANDS),
-    family(remove::COMMANDS),
-    family(pop::COMMANDS),
-    family(blocking::COMMANDS),
-    family(algebra::COMMANDS),
-];
+pub const FAMILIES: &[Family] = &[Family {
+    group: "sorted-set",
+    commands: &[
+        add::COMMANDS,
+        member::COMMANDS,
+        range::COMMANDS,
+        remove::COMMANDS,
+        pop::COMMANDS,
+        blocking::COMMANDS,
+        algebra::COMMANDS,
+    ],
+}];
 
 const READ_FIRST: &[KeySpec] = &[KeySpec::at(1, KeyFlags::READ)];
 

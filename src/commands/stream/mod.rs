@@ -18,17 +18,20 @@ use crate::collections::stream::{Entry, Group, Stream};
 use crate::engine::{GroupPath, StreamError};
 use crate::keyspace::{Keyspace, Opened};
 
-pub const FAMILIES: &[Family] = &[
-    Family { group: "stream", commands: add::COMMANDS },
-    Family { group: "stream", commands: range::COMMANDS },
-    Family { group: "stream", commands: read::COMMANDS },
-    Family { group: "stream", commands: delete::COMMANDS },
-    Family { group: "stream", commands: group::COMMANDS },
-    Family { group: "stream", commands: pending::COMMANDS },
-    Family { group: "stream", commands: claim::COMMANDS },
-    Family { group: "stream", commands: settings::COMMANDS },
-    Family { group: "stream", commands: info::COMMANDS },
-];
+pub const FAMILIES: &[Family] = &[Family {
+    group: "stream",
+    commands: &[
+        add::COMMANDS,
+        range::COMMANDS,
+        read::COMMANDS,
+        delete::COMMANDS,
+        group::COMMANDS,
+        pending::COMMANDS,
+        claim::COMMANDS,
+        settings::COMMANDS,
+        info::COMMANDS,
+    ],
+}];
 
 const READS: &[KeySpec] = &[KeySpec::at(1, KeyFlags::READ)];
 const EDITS: &[KeySpec] = &[KeySpec::at(1, KeyFlags::EDIT)];

@@ -19,20 +19,19 @@ use crate::collections::string::{Content, Digits, MAX_LEN, StrView};
 use crate::config::Config;
 use crate::resp::LARGE;
 
-const fn family(commands: &'static [Command]) -> Family {
-    Family { group: "string", commands }
-}
-
-pub const FAMILIES: &[Family] = &[
-    family(get::COMMANDS),
-    family(set::COMMANDS),
-    family(many::COMMANDS),
-    family(compare::COMMANDS),
-    family(counter::COMMANDS),
-    family(increx::COMMANDS),
-    family(range::COMMANDS),
-    family(lcs::COMMANDS),
-];
+pub const FAMILIES: &[Family] = &[Family {
+    group: "string",
+    commands: &[
+        get::COMMANDS,
+        set::COMMANDS,
+        many::COMMANDS,
+        compare::COMMANDS,
+        counter::COMMANDS,
+        increx::COMMANDS,
+        range::COMMANDS,
+        lcs::COMMANDS,
+    ],
+}];
 
 /// How long an edit may make a string.
 #[inline]

@@ -11,7 +11,8 @@ const SUBCOMMAND_BITS: u32 = 6;
 pub struct Family<S: 'static> {
     /// The group, as `COMMAND DOCS` names it.
     pub group: &'static str,
-    pub commands: &'static [Command<S>],
+    /// The rows of each of its files.
+    pub commands: &'static [&'static [Command<S>]],
 }
 
 /// A command with what follows from its row and its place.
@@ -153,7 +154,7 @@ impl<S> CommandTable<S> {
     pub fn new<'a>(families: impl IntoIterator<Item = &'a Family<S>>) -> Self {
         let mut table = Self::empty(None);
         for family in families {
-            for row in family.commands {
+            for row in family.commands.iter().copied().flatten() {
                 let number = (table.commands.len() as u16) << SUBCOMMAND_BITS;
                 let index =
                     table.commands.last().map_or(0, |last| last.index + 1 + last.subcommands.len());
