@@ -9,10 +9,11 @@ use super::error::{ClusterError, echo};
 use super::gossip::BAN_SECONDS;
 use super::message::WirePorts;
 use super::names::Id;
-use super::node::{BUS_PORT_OFFSET, Flags, Node, Ports};
+use super::node::{Flags, Node, Ports};
 use super::slots::{Slot, Slots};
 use super::view::{Transfer, View};
 use super::{Cluster, Output};
+use crate::config::BUS_PORT_OFFSET;
 
 #[derive(Clone, Copy, Debug)]
 pub enum SetSlot<'a> {

@@ -5,8 +5,9 @@ use bytes::Bytes;
 use super::links::LinkId;
 use super::message::Publication;
 use super::names::{Host, Id};
-use super::node::{BUS_PORT_OFFSET, Ports};
+use super::node::Ports;
 use super::slots::Slots;
+use crate::config::BUS_PORT_OFFSET;
 
 /// The defaults are Redis's. Durations are in milliseconds.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -45,7 +45,7 @@ pub use io::{Facts, Output, Settings, Upstream};
 pub use links::{Counters, LinkFacts, LinkId};
 pub use message::{MESSAGE_NAMES, Message, Publication};
 pub use names::{Host, Id, valid_hostname, valid_human_name};
-pub use node::{BUS_PORT_OFFSET, Flags, Node, Ports};
+pub use node::{Flags, Node, Ports};
 pub use node_file::NodeFileError;
 pub use slots::{SLOT_COUNT, Slot, Slots};
 pub use view::{Coverage, MAX_NODES, Transfer, View};

@@ -5,9 +5,6 @@ use super::message::WirePorts;
 use super::names::{Host, Id};
 use super::slots::Slots;
 
-/// How far the bus port is above the client port, unless it is given.
-pub const BUS_PORT_OFFSET: u16 = 10_000;
-
 bitflags::bitflags! {
     /// The values are those on the bus.
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -6,9 +6,10 @@ use std::str::FromStr;
 use rand::rngs::SmallRng;
 
 use super::names::{Host, Id, valid_hostname, valid_human_name};
-use super::node::{BUS_PORT_OFFSET, Flags, Node, Ports};
+use super::node::{Flags, Node, Ports};
 use super::slots::{SLOT_COUNT, Slot, Slots};
 use super::view::{MAX_NODES, Transfer, View};
+use crate::config::BUS_PORT_OFFSET;
 
 const FLAG_NAMES: [(Flags, &str); 8] = [
     (Flags::MYSELF, "myself"),

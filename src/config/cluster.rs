@@ -4,6 +4,9 @@ use super::Config;
 use super::syntax::{Choice, Syntax};
 use crate::text::name;
 
+/// How far the cluster bus lies above the client port, unless it is given one.
+pub const BUS_PORT_OFFSET: u16 = 10_000;
+
 /// How clients are told where a node is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum EndpointType {
@@ -41,7 +44,7 @@ impl Config {
     pub fn bus_port(&self) -> Option<u16> {
         match (self.cluster_port, if self.tls_cluster { self.tls_port } else { self.port }) {
             (0, 0) => None,
-            (0, client) => client.checked_add(10_000),
+            (0, client) => client.checked_add(BUS_PORT_OFFSET),
             (given, _) => Some(given),
         }
     }

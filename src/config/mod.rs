@@ -27,7 +27,7 @@ mod unsupported;
 mod without_effect;
 
 pub use change::SetError;
-pub use cluster::EndpointType;
+pub use cluster::{BUS_PORT_OFFSET, EndpointType};
 pub use live::Config;
 pub use load::{Directive, LoadError, Loaded, load, read_text, significant_lines};
 pub use memory::{Coldness, Policy};

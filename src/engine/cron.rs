@@ -39,10 +39,7 @@ impl<S> Engine<S> {
                     | self.keyspace.expire_some_fields()
                     | self.expire_local_keys()))
                 | self.tidy_tracking();
-            self.apply_effects(None);
-            if self.blocking.has_ready() {
-                self.serve_blocked();
-            }
+            self.follow_own_changes();
             if !more || clock.now_us() >= self.now_us + TURN_US {
                 break more;
             }
@@ -60,7 +57,7 @@ impl<S> Engine<S> {
         }
         let now = self.keyspace.now();
         let outlasts = |since: i64, seconds: u64| now - since > seconds as i64 * 1000;
-        for slot in self.clients.iter().map(|(slot, _)| slot).collect::<Vec<_>>() {
+        for slot in self.clients.slots() {
             let limit = self.output_limit(slot);
             let client = &mut self.clients[slot];
             let may_idle = client.relation != Relation::Client

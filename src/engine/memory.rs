@@ -149,11 +149,7 @@ impl<S> Engine<S> {
             }
             self.apply_effects(None);
         };
-        if self.blocking.has_ready() {
-            let db = self.keyspace.selected();
-            self.serve_blocked();
-            self.keyspace.select(db);
-        }
+        self.follow_own_changes();
         self.report_latency("eviction-cycle", stopwatch);
         let level = self.memory_level().max(self.config.maxmemory);
         self.memory.ceiling = self.memory.ceiling.min(level);

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
-    Args, ClientSlot, Engine, Find, Flags, KeyFlags, KeySpec, Registered, RouteError, TopicKind,
+    Args, Client, ClientSlot, Engine, Find, Flags, KeyFlags, KeySpec, Registered, RouteError,
+    TopicKind,
 };
 use crate::text::slot::{self, SLOTS};
 
@@ -19,6 +20,16 @@ pub struct Routing {
     pub migrating: BTreeMap<u16, u16>,
     pub importing: BTreeSet<u16>,
     pub is_down: bool,
+}
+
+impl Routing {
+    fn endpoint(&self, node: u16, client: &Client) -> Box<str> {
+        self.endpoints[usize::from(node)][usize::from(client.peer.is_tls)].clone()
+    }
+
+    fn is_moving(&self, slot: u16) -> bool {
+        self.migrating.contains_key(&slot) || self.importing.contains(&slot)
+    }
 }
 
 pub(super) struct Router {
@@ -115,8 +126,6 @@ impl<S> Engine<S> {
                 _ => return Err(RouteError::Down),
             }
         }
-        let endpoint =
-            |node: u16| table.endpoints[usize::from(node)][usize::from(client.peer.is_tls)].clone();
         let target = table.migrating.get(&slot).filter(|_| owner == table.myself);
         let is_imported = table.importing.contains(&slot);
         let is_asking = client.is_asking || command.flags.contains(Flags::ASKING);
@@ -124,7 +133,7 @@ impl<S> Engine<S> {
         match target {
             _ if (target.is_some() || is_imported) && command.row.migrates => {}
             Some(&target) if missing == count => {
-                return Err(RouteError::Ask(slot, endpoint(target)));
+                return Err(RouteError::Ask(slot, table.endpoint(target, client)));
             }
             Some(_) if missing > 0 => return Err(RouteError::TryAgain),
             _ if is_imported && is_asking && are_distinct && missing > 0 => {
@@ -132,7 +141,7 @@ impl<S> Engine<S> {
             }
             _ if is_imported && is_asking => {}
             _ if owner == table.myself || (may_read && Some(owner) == table.master) => {}
-            _ => return Err(RouteError::Moved(slot, endpoint(owner))),
+            _ => return Err(RouteError::Moved(slot, table.endpoint(owner, client))),
         }
         Ok(Some(slot))
     }
@@ -144,8 +153,7 @@ impl<S> Engine<S> {
         match table.master {
             _ if table.is_down => Err(RouteError::DownForWrites),
             Some(master) => {
-                let is_tls = usize::from(self.clients[client].peer.is_tls);
-                Err(RouteError::Moved(slot, table.endpoints[usize::from(master)][is_tls].clone()))
+                Err(RouteError::Moved(slot, table.endpoint(master, &self.clients[client])))
             }
             None => Ok(()),
         }
@@ -169,8 +177,7 @@ impl<S> Engine<S> {
                 let (name, is_channel) = (args.word(index), flags.contains(KeyFlags::NOT_KEY));
                 let slot = slot::of(name);
                 let (first, keys) = found.get_or_insert((name, Keys { slot, ..Keys::default() }));
-                let is_moving =
-                    table.migrating.contains_key(&slot) || table.importing.contains(&slot);
+                let is_moving = table.is_moving(slot);
                 keys.count += 1;
                 keys.missing +=
                     usize::from(is_moving && !is_channel && !self.keyspace.holds(args.key(index)));

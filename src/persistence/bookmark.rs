@@ -23,8 +23,7 @@ pub fn of(head: &rdb::Head) -> Option<Bookmark> {
 }
 
 fn parse(id: &[u8], offset: &[u8], db: &[u8]) -> Option<Bookmark> {
-    // Half the range leaves the offset room to grow.
-    let offset = integer::parse(offset).filter(|offset| *offset < i64::MAX / 2)?.try_into().ok()?;
+    let offset = Bookmark::parse_offset(offset)?;
     Some(Bookmark { id: HistoryId::parse(id)?, offset, db: integer::parse(db)?.try_into().ok()? })
 }
 

@@ -2,7 +2,7 @@
 
 use super::LinkError;
 use crate::config::Config;
-use crate::engine::{HistoryId, quoted};
+use crate::engine::{Bookmark, HistoryId, quoted};
 use crate::text::integer;
 
 /// How long the mark is that ends a snapshot of unknown size.
@@ -62,14 +62,13 @@ pub enum Offer {
 
 impl Offer {
     pub fn parse(line: &[u8]) -> Result<Self, LinkError> {
-        let offset = |word| integer::parse(word).filter(|it| *it < i64::MAX / 2)?.try_into().ok();
         let words: Vec<_> = line.split(|byte| *byte == b' ').collect();
         let offer = match words[..] {
             [b"+CONTINUE"] => Some(Self::Resume(None)),
             [b"+CONTINUE", id] => HistoryId::parse(id).map(|id| Self::Resume(Some(id))),
-            [b"+FULLRESYNC", id, at] => {
-                HistoryId::parse(id).zip(offset(at)).map(|(id, offset)| Self::FullSync(id, offset))
-            }
+            [b"+FULLRESYNC", id, at] => HistoryId::parse(id)
+                .zip(Bookmark::parse_offset(at))
+                .map(|(id, offset)| Self::FullSync(id, offset)),
             _ => None,
         };
         offer.ok_or_else(|| LinkError::Refused("PSYNC", quoted(line)))

@@ -159,7 +159,7 @@ impl Shell {
     /// Stops running commands, and gives the replies of those that ran time to leave.
     pub async fn drain(&self) {
         self.engine().request_shutdown();
-        let slots: Vec<_> = self.engine().clients.iter().map(|(slot, _)| slot).collect();
+        let slots = self.engine().clients.slots();
         for slot in slots {
             self.engine().clients[slot].fate = Fate::Closing;
             self.wake(slot);

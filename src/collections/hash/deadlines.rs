@@ -1,7 +1,7 @@
 //! Giving fields deadlines, and removing those that are due.
 
 use super::view::{Field, decode, timed_fields};
-use super::{Hash, HashView};
+use super::{Hash, HashView, outgrows};
 use crate::collections::packed::{MAX_ITEMS, Packed};
 use crate::collections::table::Key;
 use crate::collections::value::{Collection, SmallLimit};
@@ -81,10 +81,7 @@ impl Hash {
             rest.spot()
         });
         let triple = [field.bytes, value, &[]];
-        if fields + usize::from(at.is_none()) > limit.entries
-            || field.bytes.len().max(value.len()) > limit.item_len
-            || !packed.has_room_for(&triple)
-        {
+        if outgrows(packed, fields + usize::from(at.is_none()), &triple, limit) {
             return self.set_enlarging(field, value, limit, keeps_deadline);
         }
         match at {

@@ -99,10 +99,7 @@ impl Hash {
         });
         let value = make(found.map(|(_, old)| old))?;
         let (at, pair) = (found.map(|(at, _)| at), [field.bytes, value]);
-        if packed.len() / 2 + usize::from(at.is_none()) > limit.entries
-            || field.bytes.len().max(value.len()) > limit.item_len
-            || !packed.has_room_for(&pair)
-        {
+        if outgrows(packed, packed.len() / 2 + usize::from(at.is_none()), &pair, limit) {
             return Ok(self.set_enlarging(field, value, limit, keeps_deadline));
         }
         match at {
@@ -189,6 +186,15 @@ impl Hash {
             *self = Self::Large(table);
         }
     }
+}
+
+/// Whether a run of so many `fields` is no longer small with `items`, which start with a field
+/// and its value.
+#[inline(always)]
+fn outgrows(packed: &Packed, fields: usize, items: &[&[u8]], limit: SmallLimit) -> bool {
+    fields > limit.entries
+        || items[0].len().max(items[1].len()) > limit.item_len
+        || !packed.has_room_for(items)
 }
 
 /// Each field of the run has `WIDTH` items.

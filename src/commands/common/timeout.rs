@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::commands::prelude::*;
 use crate::engine::{Awaited, Block};
 use crate::text::extended::Extended;
-use crate::text::float;
+use crate::text::{float, integer};
 
 /// The keys of a command whose last word is its timeout.
 pub const KEYS_BEFORE_TIMEOUT: &[KeySpec] = &[KeySpec::range(1, -2, 1, KeyFlags::TAKE)];
@@ -25,12 +25,8 @@ impl Timeout {
         let seconds =
             float::parse(word).or_else(|| extreme(word)).ok_or(CmdError::TimeoutNotFloat)?;
         // Binary rounding puts some whole numbers of milliseconds just above themselves.
-        let deadline = match (seconds * 1000.0 * (1.0 - f64::EPSILON)).ceil() as i64 {
-            ..0 => return Err(CmdError::NegativeTimeout),
-            0 => None,
-            millis => Some(millis.checked_add(now).ok_or(CmdError::TimeoutOutOfRange)?),
-        };
-        Ok(Self { deadline })
+        let millis = (seconds * 1000.0 * (1.0 - f64::EPSILON)).ceil() as i64;
+        Ok(Self { deadline: deadline_after(millis, now)? })
     }
 
     /// Asks to run again when one of the words `keys` holds the type. The handler still writes
@@ -38,6 +34,20 @@ impl Timeout {
     pub fn block(self, cx: &mut WriteCx<'_>, keys: Range<usize>, awaited: Awaited) -> Replay {
         *cx.block = Some(Block::new(keys, awaited, self.deadline));
         Replay::VERBATIM
+    }
+}
+
+/// The deadline that a timeout in whole milliseconds sets. Zero sets none.
+pub fn parse_millis(word: &[u8], now: i64) -> CmdResult<Option<i64>> {
+    deadline_after(integer::parse(word).ok_or(CmdError::TimeoutNotInteger)?, now)
+}
+
+#[inline]
+fn deadline_after(millis: i64, now: i64) -> CmdResult<Option<i64>> {
+    match millis {
+        ..0 => Err(CmdError::NegativeTimeout),
+        0 => Ok(None),
+        _ => millis.checked_add(now).map(Some).ok_or(CmdError::TimeoutOutOfRange),
     }
 }
 

@@ -91,8 +91,7 @@ pub fn describe(cx: &ServerCx<'_>, slot: ClientSlot) -> String {
     let (client, now) = (&cx.engine.clients[slot], cx.engine.keyspace.now());
     let output = if slot == cx.slot { &*cx.reply } else { &client.output };
     let (flags, transaction) = (flags_of(client), &client.transaction);
-    let [sub, psub, ssub] = [TopicKind::Channel, TopicKind::Pattern, TopicKind::Shard]
-        .map(|kind| client.subscription_count(kind));
+    let [sub, psub, ssub] = TopicKind::ALL.map(|kind| client.subscription_count(kind));
     let multi = if transaction.is_open() { transaction.queued() as i64 } else { -1 };
     let multi_mem = if transaction.is_open() { transaction.size() } else { 0 };
     let (watch, redir) = (client.watch.count(), redirect_of(client));

@@ -1,9 +1,9 @@
 //! `CLIENT PAUSE` and `CLIENT UNPAUSE`.
 
 use super::client::row;
+use crate::commands::common::timeout;
 use crate::commands::prelude::*;
 use crate::engine::{PausePurpose, PauseScope};
-use crate::text::integer;
 
 pub const PAUSE: Command = row("pause", AtLeast(3), pause).flags(&[Flags::ADMIN]).docs(
     "3.0.0",
@@ -27,12 +27,8 @@ fn pause(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
         },
         _ => return Err(CmdError::misuse("CLIENT", args)),
     };
-    let deadline = match integer::parse(&args[2]).ok_or(CmdError::TimeoutNotInteger)? {
-        ..0 => return Err(CmdError::NegativeTimeout),
-        millis => {
-            millis.checked_add(cx.engine.keyspace.now()).ok_or(CmdError::TimeoutOutOfRange)?
-        }
-    };
+    let now = cx.engine.keyspace.now();
+    let deadline = timeout::parse_millis(&args[2], now)?.unwrap_or(now);
     cx.engine.pause_clients(PausePurpose::ClientCommand, scope, deadline);
     cx.reply.ok();
     Ok(())

@@ -1,7 +1,7 @@
 //! Waiting until a connection's writes are on replicas, or on disks.
 
 use crate::commands::Engine;
-use crate::commands::common::count_from;
+use crate::commands::common::{count_from, timeout};
 use crate::commands::prelude::*;
 use crate::engine::{RoleError, Suspension};
 use crate::replication::Replica;
@@ -31,14 +31,7 @@ const fn waiting(
 }
 
 fn parse_deadline(cx: &ServerCx<'_>, args: &Args<'_>) -> CmdResult<Option<i64>> {
-    match args.int(args.len() - 1).map_err(|_| CmdError::TimeoutNotInteger)? {
-        ..0 => Err(CmdError::NegativeTimeout),
-        0 => Ok(None),
-        millis => {
-            let deadline = millis.checked_add(cx.engine.keyspace.now());
-            deadline.map(Some).ok_or(CmdError::TimeoutOutOfRange)
-        }
-    }
+    timeout::parse_millis(&args[args.len() - 1], cx.engine.keyspace.now())
 }
 
 fn count_at(engine: &Engine, offset: u64, progress: fn(&Replica) -> Option<u64>) -> usize {

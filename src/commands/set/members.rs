@@ -129,10 +129,7 @@ fn sscan(cx: &mut ReadCx<'_>, args: &Args<'_>) -> CmdResult {
         scan::reply_with(cx.reply, |_| (0, 0));
         return Ok(());
     }
-    let scan = Scan::parse(args.options(3), |keyword, _| match keyword {
-        b"NOVALUES" => Err(CmdError::NoValuesOutsideHscan),
-        _ => Err(CmdError::Syntax),
-    })?;
+    let scan = Scan::parse(args.options(3), |keyword, _| Err(scan::refusal(keyword)))?;
     scan::reply_with(cx.reply, |reply| {
         let mut written = 0;
         let cursor = set.scan(cursor, scan.count, |member| {

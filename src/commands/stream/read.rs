@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 use super::deliver::{Delivery, once_more};
 use super::{all_unless_positive, ids, open, write_counted, write_entries, write_entry};
 use crate::collections::stream::{Entries, History, Id, Parts, Stream};
+use crate::commands::common::timeout;
 use crate::commands::prelude::*;
 use crate::engine::{
     Awaited, Block, GroupPath, MAX_AMPLIFIED_REPLY, StreamError, check_reply_size,
@@ -58,11 +59,7 @@ impl<'a> Request<'a> {
                 (b"COUNT", 1..) => request.count = all_unless_positive(options.int()?),
                 (b"BLOCK", 1..) => {
                     request.may_wait = true;
-                    request.deadline = match options.int().or(Err(CmdError::TimeoutNotInteger))? {
-                        ..0 => return Err(CmdError::NegativeTimeout),
-                        0 => None,
-                        ms => Some(ms.checked_add(now).ok_or(CmdError::TimeoutOutOfRange)?),
-                    };
+                    request.deadline = timeout::parse_millis(options.value()?, now)?;
                 }
                 (b"GROUP", 2..) => {
                     only_for_groups("GROUP")?;

@@ -84,11 +84,9 @@ impl CommandSet {
     ) -> Result<(), RuleError> {
         let command = table.find(first);
         if command.is_none() && !foreign::is_command(first) {
-            let nests = memchr::memchr(b'|', first).is_some_and(|bar| {
-                let (outer, inner) = (&first[..bar], &first[bar + 1..]);
-                table.find(outer).is_some_and(|outer| outer.subcommand(inner).is_some())
-                    || foreign::is_subcommand(outer, inner)
-            });
+            let nests = table.find_by_full_name(first).is_some()
+                || memchr::memchr(b'|', first)
+                    .is_some_and(|bar| foreign::is_subcommand(&first[..bar], &first[bar + 1..]));
             return Err(match allow && nests {
                 true => RuleError::SubcommandArgument,
                 false => RuleError::UnknownName,

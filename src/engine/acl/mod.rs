@@ -248,7 +248,7 @@ fn has_clients(user: &Rc<User>) -> bool {
 
 fn keeps_channels(client: &Client, user: &User) -> bool {
     let Some(topics) = &client.subscriptions else { return true };
-    [TopicKind::Channel, TopicKind::Pattern, TopicKind::Shard].into_iter().all(|kind| {
+    TopicKind::ALL.into_iter().all(|kind| {
         topics[kind as usize].iter().all(|name| {
             user.every_selector().any(|one| one.allows_channel(name, kind == TopicKind::Pattern))
         })

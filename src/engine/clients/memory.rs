@@ -36,8 +36,7 @@ impl<S> Engine<S> {
         let limit = self.config.maxmemory_clients.of(self.config.maxmemory);
         let limit = if limit == 0 { 0 } else { limit.max(LOWEST_LIMIT) };
         if std::mem::replace(&mut self.client_memory.limit, limit) != limit && limit > 0 {
-            let slots: Vec<_> = self.clients.iter().map(|(slot, _)| slot).collect();
-            slots.into_iter().for_each(|slot| self.recount(slot));
+            self.clients.slots().into_iter().for_each(|slot| self.recount(slot));
             self.evict_clients();
         }
     }

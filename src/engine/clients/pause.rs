@@ -78,7 +78,8 @@ impl<S> Engine<S> {
         if scope < std::mem::replace(&mut self.pauses.scope, scope) {
             let is_held =
                 |slot: &ClientSlot| self.clients[*slot].suspension == Some(Suspension::Paused);
-            let held: Vec<_> = self.clients.iter().map(|(slot, _)| slot).filter(is_held).collect();
+            let mut held = self.clients.slots();
+            held.retain(is_held);
             for slot in held {
                 let client = &mut self.clients[slot];
                 (client.suspension, client.last_active) = (None, self.keyspace.now());

@@ -38,6 +38,11 @@ impl Clients {
         living.map(|(index, client)| (ClientSlot(index), client))
     }
 
+    /// Those of [`Self::iter`], for a loop that changes the engine.
+    pub fn slots(&self) -> Vec<ClientSlot> {
+        self.iter().map(|(slot, _)| slot).collect()
+    }
+
     /// The client with this id, unless it has been killed.
     pub fn find(&self, id: u64) -> Option<ClientSlot> {
         self.by_id.get(&id).copied().filter(|&slot| self[slot].fate != Fate::Killed)

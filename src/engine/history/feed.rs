@@ -4,6 +4,7 @@ use std::fmt;
 
 use crate::engine::Args;
 use crate::resp::Output;
+use crate::text::integer;
 
 /// Names one master's history of writes: forty hexadecimal digits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,6 +35,13 @@ pub struct Bookmark {
     pub offset: u64,
     /// The database that the stream has selected there.
     pub db: usize,
+}
+
+impl Bookmark {
+    /// Takes only the lower half of the range, which leaves the offset room to grow.
+    pub fn parse_offset(text: &[u8]) -> Option<u64> {
+        integer::parse(text).filter(|offset| *offset < i64::MAX / 2)?.try_into().ok()
+    }
 }
 
 #[derive(Debug, Default)]

@@ -296,7 +296,7 @@ impl<S> Engine<S> {
     /// Ends every blocked command with `error`, and closes the connections, which sends their
     /// clients to look for the new master.
     pub fn unblock_all(&mut self, error: &CmdError) {
-        for slot in self.clients.iter().map(|(slot, _)| slot).collect::<Vec<_>>() {
+        for slot in self.clients.slots() {
             if self.unblock(slot, Some(error.clone())) {
                 self.clients[slot].fate = Fate::Closing;
             }

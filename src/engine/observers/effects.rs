@@ -31,10 +31,7 @@ impl<S> Engine<S> {
     pub fn replace_keyspace(&mut self, loaded: Keyspace) {
         (0..self.keyspace.databases()).for_each(|db| self.keyspace.flush(db));
         self.keyspace.adopt(loaded);
-        self.apply_effects(None);
-        if self.blocking.has_ready() {
-            self.serve_blocked();
-        }
+        self.follow_own_changes();
     }
 
     /// Deletes some keys of a slot that is served elsewhere, and says whether any are left.
@@ -48,10 +45,15 @@ impl<S> Engine<S> {
     pub fn delete_moved<'a>(&mut self, db: usize, keys: impl Iterator<Item = &'a [u8]>) {
         if !(self.standing.is_replica && self.config.replica_read_only) {
             self.keyspace.in_db(db, |space| keys.for_each(|key| space.disown(key)));
-            self.apply_effects(None);
-            if self.blocking.has_ready() {
-                self.serve_blocked();
-            }
+            self.follow_own_changes();
+        }
+    }
+
+    /// Ends a change that no command has made: applies its effects, and serves whom it unblocks.
+    pub(in crate::engine) fn follow_own_changes(&mut self) {
+        self.apply_effects(None);
+        if self.blocking.has_ready() {
+            self.serve_blocked();
         }
     }
 

@@ -20,6 +20,10 @@ pub enum TopicKind {
     Shard,
 }
 
+impl TopicKind {
+    pub const ALL: [Self; 3] = [Self::Channel, Self::Pattern, Self::Shard];
+}
+
 #[derive(Debug, Default)]
 struct Topic {
     /// Dense, for delivery, and indexed, for removal.
@@ -130,7 +134,7 @@ impl<S> Engine<S> {
     }
 
     pub fn unsubscribe_from_all(&mut self, slot: ClientSlot) {
-        for kind in [TopicKind::Channel, TopicKind::Pattern, TopicKind::Shard] {
+        for kind in TopicKind::ALL {
             while let Some(name) = self.clients[slot].last_subscription(kind) {
                 self.unsubscribe(slot, kind, &name);
             }

@@ -227,6 +227,14 @@ impl<S> CommandTable<S> {
         }
     }
 
+    /// Finds a command by a name such as `get` or `client|id`.
+    pub fn find_by_full_name(&self, name: &[u8]) -> Option<&Registered<S>> {
+        match memchr::memchr(b'|', name) {
+            Some(bar) => self.find(&name[..bar])?.subcommand(&name[bar + 1..]),
+            None => self.find(name),
+        }
+    }
+
     /// The command or subcommand that a request names, whatever its arity.
     #[inline(always)]
     pub fn resolve(&self, args: &Args<'_>) -> Option<&Registered<S>> {

@@ -54,19 +54,11 @@ const fn row(
     Command::server(name, arity, run).flags(WITHOUT_DATA).acl(Acl::CONNECTION)
 }
 
-/// Finds a command by a name such as `get` or `client|id`.
-fn find(name: &[u8]) -> Option<&'static Registered> {
-    match memchr::memchr(b'|', name) {
-        Some(bar) => TABLE.find(&name[..bar])?.subcommand(&name[bar + 1..]),
-        None => TABLE.find(name),
-    }
-}
-
 /// What each word after the subcommand names, or every command if there is no such word.
 fn subjects(args: &Args<'_>) -> Vec<Option<&'static Registered>> {
     match args.len() {
         ..=2 => TABLE.all().iter().map(Some).collect(),
-        _ => args.words_from(2).map(find).collect(),
+        _ => args.words_from(2).map(|name| TABLE.find_by_full_name(name)).collect(),
     }
 }
 

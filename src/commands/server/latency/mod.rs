@@ -109,14 +109,8 @@ fn reset(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
 fn histogram(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
     let table = cx.engine.commands;
     let mut is_wanted = vec![args.len() == 2; table.with_subcommands().count()];
-    for word in args.words_from(2) {
-        let mut names = word.splitn(2, |&byte| byte == b'|');
-        let outer = names.next().and_then(|name| table.find(name));
-        if let Some(named) =
-            outer.and_then(|it| names.next().map_or(Some(it), |sub| it.subcommand(sub)))
-        {
-            is_wanted[named.index..=named.index + named.subcommands.len()].fill(true);
-        }
+    for named in args.words_from(2).filter_map(|name| table.find_by_full_name(name)) {
+        is_wanted[named.index..=named.index + named.subcommands.len()].fill(true);
     }
     let wanted = table.with_subcommands().filter(|command| is_wanted[command.index]);
     let found: Vec<_> = wanted
