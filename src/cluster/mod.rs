@@ -38,17 +38,17 @@ use rand::SeedableRng;
 use rand::rngs::SmallRng;
 
 pub use admin::SetSlot;
-pub use codec::{DecodeError, MAX_PUBLICATION_LEN, decode, encode};
+pub use codec::{DecodeError, decode, encode};
 pub use error::ClusterError;
 pub use failover::FailoverMode;
 pub use io::{Facts, Output, Settings, Upstream};
-pub use links::{Counters, LinkFacts, LinkId};
+pub use links::LinkId;
 pub use message::{MESSAGE_NAMES, Message, Publication};
 pub use names::{Host, Id, valid_hostname, valid_human_name};
 pub use node::{Flags, Node, Ports};
 pub use node_file::NodeFileError;
 pub use slots::{SLOT_COUNT, Slot, Slots};
-pub use view::{Coverage, MAX_NODES, Transfer, View};
+pub use view::{Coverage, Transfer, View};
 
 /// The milliseconds between calls of [`Cluster::tick`].
 pub const TICK: u64 = 100;

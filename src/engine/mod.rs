@@ -45,8 +45,7 @@ pub use self::history::replay::ReplayError;
 pub use self::history::standing::{Introduction, Relation, Standing};
 pub use self::memory::{Heap, Memory};
 pub use self::monitoring::{
-    CommandStats, Counter, ErrorCounts, Histogram, LatencyEvent, LatencySample, Monitoring,
-    Secrets, SlowEntry, SlowLog, SlowTotals, Stopwatch,
+    CommandStats, Counter, ErrorCounts, Histogram, LatencyEvent, Monitoring, Secrets, SlowTotals,
 };
 use self::observers::blocking::Blocking;
 pub use self::observers::blocking::{Awaited, Block};

@@ -216,12 +216,12 @@ impl<S> Engine<S> {
             keyspace: db, replayer: replay, block_request: block, rng, limits, config, ..
         } = self;
         match command.row.handler {
-            Handler::Read(run) => run(&mut ReadCx { db, reply, rng, limits, config }, args)?,
+            Handler::Read(run) => run(&mut ReadCx { db, reply, rng, config }, args)?,
             Handler::Caching(run, _)
                 if matches!(self.gate, Gate::WritesWait | Gate::WritesRefused(_))
                     || self.pauses.is_active() =>
             {
-                run(&mut ReadCx { db, reply, rng, limits, config }, args)?
+                run(&mut ReadCx { db, reply, rng, config }, args)?
             }
             Handler::Write(run) | Handler::Caching(_, run) => {
                 run(&mut WriteCx { db, reply, replay, block, rng, limits, config }, args)?

@@ -28,10 +28,6 @@ impl Libraries {
         self.code.is_empty()
     }
 
-    pub fn get(&self, name: &[u8]) -> Option<&Bytes> {
-        self.code.get(name)
-    }
-
     /// Each name with its code, in the order of the names.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (&Bytes, &Bytes)> {
         self.code.iter()

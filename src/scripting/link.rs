@@ -53,7 +53,6 @@ pub struct Exchange {
     pub skipped: Targets,
     pub(super) client_protocol: Protocol,
     pub(super) result: Output,
-    /// The errors in the result that no command has counted yet.
     /// Present if the result has any error, with those that no command has counted.
     pub(super) new_errors: Option<ErrorCounts>,
     pub(super) failure: Option<Failure>,

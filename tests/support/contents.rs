@@ -52,9 +52,11 @@ impl Contents {
                 Contents::Set(members)
             }
             AnyView::Hash(hash) => {
-                hash.for_each(|field, value| pairs.push((field.into(), value.bytes().into())));
                 let mut deadlines = Vec::new();
-                hash.for_each_field(|field| deadlines.push(field.deadline.unwrap_or(-1)));
+                hash.for_each_field(|field| {
+                    pairs.push((field.name.into(), field.value.bytes().into()));
+                    deadlines.push(field.deadline.unwrap_or(-1));
+                });
                 Contents::hash(pairs, deadlines)
             }
             AnyView::Stream(stream) => Contents::Stream(StreamContents::of(stream)),

@@ -11,7 +11,7 @@ type Pairs = Vec<(Vec<u8>, Vec<u8>)>;
 
 fn pairs_of(hash: &Hash) -> Pairs {
     let mut pairs = Vec::new();
-    hash.view().for_each(|field, value| pairs.push((field.to_vec(), value.bytes().to_vec())));
+    hash.view().for_each_field(|it| pairs.push((it.name.to_vec(), it.value.bytes().to_vec())));
     pairs
 }
 

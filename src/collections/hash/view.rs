@@ -157,12 +157,6 @@ impl<'a> HashView<'a> {
             }
         }
     }
-
-    /// Visits every field's name and value.
-    #[inline]
-    pub fn for_each(self, mut visit: impl FnMut(&'a [u8], FieldValue<'a>)) {
-        self.for_each_field(|field| visit(field.name, field.value));
-    }
 }
 
 impl View for HashView<'_> {

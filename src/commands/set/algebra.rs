@@ -55,7 +55,6 @@ pub const COMMANDS: &[Command] = &[
     .keys(TARGET_AND_SOURCES)
     .docs("1.0.0", "destination:key key...", "Store the members that only the first set has."),
     Command::read("sintercard", AtLeast(3), sintercard)
-        .flags(&[Flags::MOVABLEKEYS])
         .acl(Acl::SET)
         .keys(&[KeySpec::counted(1, 1, KeyFlags::READ)])
         .docs(

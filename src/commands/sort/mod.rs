@@ -28,7 +28,7 @@ const FRAMING: usize = b"$0\r\n\r\n".len();
 
 const COMMANDS: &[Command] = &[
     Command::replayed("sort", AtLeast(2), sort)
-        .flags(&[Flags::DENYOOM, Flags::MOVABLEKEYS])
+        .flags(&[Flags::DENYOOM])
         .acl(CATEGORIES)
         .takes_sort_options()
         .keys(&[SOURCE, PATTERNS, KeySpec::unknown(KeyFlags::OVERWRITE)])
@@ -40,7 +40,6 @@ const COMMANDS: &[Command] = &[
             "Order the elements of a list, set or sorted set, and return or store the result.",
         ),
     Command::read("sort_ro", AtLeast(2), sort_ro)
-        .flags(&[Flags::MOVABLEKEYS])
         .acl(CATEGORIES)
         .takes_sort_options()
         .keys(&[SOURCE, PATTERNS])

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::Stopwatch;
+use super::timing::Stopwatch;
 use crate::engine::Engine;
 
 const MAX_SAMPLES: usize = 160;

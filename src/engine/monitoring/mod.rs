@@ -12,11 +12,11 @@ mod timing;
 pub use self::commands::{CommandStats, SlowTotals};
 pub use self::errors::ErrorCounts;
 pub use self::histogram::Histogram;
-pub use self::latency::{LatencyEvent, LatencySample};
+pub use self::latency::LatencyEvent;
 pub use self::secrets::Secrets;
-pub use self::slowlog::{SlowEntry, SlowLog};
+pub use self::slowlog::SlowLog;
+pub use self::timing::Counter;
 pub(super) use self::timing::Origin;
-pub use self::timing::{Counter, Stopwatch};
 use super::{ClientSlot, Engine};
 
 /// With a threshold below this, a run of quick commands could pass it, so none is formed.

@@ -12,7 +12,6 @@ pub struct ReadCx<'a> {
     pub db: &'a Keyspace,
     pub reply: &'a mut Output,
     pub rng: &'a mut SmallRng,
-    pub limits: &'a Limits,
     pub config: &'a Config,
 }
 
@@ -30,8 +29,8 @@ pub struct WriteCx<'a> {
 impl WriteCx<'_> {
     /// For the part of a write that a read shares.
     pub fn reading(&mut self) -> ReadCx<'_> {
-        let Self { db, reply, rng, limits, config, .. } = self;
-        ReadCx { db, reply, rng, limits, config }
+        let Self { db, reply, rng, config, .. } = self;
+        ReadCx { db, reply, rng, config }
     }
 }
 
