@@ -1,159 +1,29 @@
-//! Start-up: choosing between the dump and the log, and loading the choice.
-//!
-//! Nothing on the disk changes before the data has loaded, and nothing is ever deleted but what
-//! the server itself has left half made.
+//! Choosing between the dump and the log, and loading the choice.
 
 use std::cmp::Ordering;
-use std::io::{self, BufRead, Read};
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::io;
 
-use super::aof::manifest::Manifest;
-use super::aof::{Damage, Fault, Group, Log, Progress, Summary, Visitor};
-use super::bookmark;
-use super::catalog::Catalog;
-use super::disk::{Disk, about};
-use super::history::{Point, fingerprint, log_fingerprint, replaces};
-use super::layout::Layout;
-use super::rdb;
-use super::workers::{self, Workers};
+use super::RecoveryError;
+use super::visitors::{Loader, Survey};
 use crate::config::Config;
-use crate::engine::{Bookmark, ClientSlot, Engine};
-use crate::keyspace::{ExpiryMode, Keyspace};
-use crate::resp::Input;
+use crate::engine::Bookmark;
+use crate::keyspace::ExpiryMode;
+use crate::persistence::aof::manifest::Manifest;
+use crate::persistence::aof::{Damage, Fault, Log, Progress, Summary, Visitor};
+use crate::persistence::bookmark;
+use crate::persistence::catalog::Catalog;
+use crate::persistence::disk::{Disk, about};
+use crate::persistence::history::{Point, fingerprint, log_fingerprint, replaces};
+use crate::persistence::rdb;
 
-#[derive(Debug, thiserror::Error)]
-pub enum RecoveryError {
-    #[error(transparent)]
-    Io(#[from] io::Error),
-    #[error("{}: {cause}", file.display())]
-    Dump { file: PathBuf, cause: rdb::Error },
-    #[error("{fault}{}", repair_advice(fault, log))]
-    Log { log: PathBuf, fault: Fault },
-    #[error(
-        "{} and {} hold different data: {reason}. To start from either, move the other away.",
-        .files[0].display(), .files[1].display()
-    )]
-    Conflict { files: [PathBuf; 2], reason: &'static str },
-}
-
-fn repair_advice(fault: &Fault, log: &Path) -> String {
-    let (option, effect) = match fault {
-        Fault::Damaged { damage: Damage::Unframed, .. } => ("--accept", "accept those commands"),
-        Fault::Damaged { .. } => ("--fix", "cut the log there, keeping the rest in a side file"),
-        _ => return String::new(),
-    };
-    format!(". To {effect}, run: ruddle check-aof {option} {log:?}")
-}
-
-/// What the server starts from.
-pub struct Recovered {
-    pub keyspace: Keyspace,
-    pub start: Start,
-    pub workers: Workers,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Start {
-    pub point: Point,
-    /// The sizes of the base and of the whole log, if the server goes on writing to it.
-    pub open_log: Option<(u64, u64)>,
-    /// Whether the data is newer than the dump.
-    pub is_unsaved: bool,
-    /// Where the data stands in a master's history, if the files tell.
-    pub bookmark: Option<Bookmark>,
-}
-
-/// Loads into `engine`, which is new and serves nobody. `lineage` is a random number.
-pub fn recover<S>(
-    disk: Arc<dyn Disk>,
-    mut engine: Engine<S>,
-    lineage: u64,
-    progress: &Progress,
-) -> Result<Recovered, RecoveryError> {
-    let config = engine.config().clone();
-    // What was stored under other limits must still load.
-    engine.reconfigure(Config { proto_max_bulk_len: usize::MAX, ..config.clone() }, Vec::new());
-    let mut catalog = Catalog::new(Arc::clone(&disk), Layout::of(&config));
-    if config.appendonly || !config.save.is_empty() {
-        catalog.locks = Some(catalog.take_over()?);
-    }
-    let client = engine.internal_client();
-    let loader = Loader { engine, client, input: Input::default() };
-    let mut recovery =
-        Recovery { disk: &*disk, config: &config, catalog, progress, loader, bookmark: None };
-    let source = recovery.load()?;
-    let Recovery { mut catalog, loader, bookmark, .. } = recovery;
-
-    let mut start = Start {
-        point: Point { lineage, sequence: 0 },
-        open_log: None,
-        is_unsaved: false,
-        bookmark,
-    };
-    let mut increment = None;
-    if let Some(LoadedLog { summary, dump }) = source {
-        start.point = summary.end.unwrap_or(start.point);
-        start.bookmark = read_bookmark(&catalog, start.point)?;
-        start.is_unsaved =
-            dump != Some(start.point) && (dump.is_some() || !loader.engine.keyspace.is_empty());
-        if let Some(manifest) = &catalog.manifest
-            && config.appendonly
-            && summary.end.is_some()
-            && !manifest.increments.is_empty()
-        {
-            // A killed server may have left any of this unsynced, and it is about to be served.
-            for part in &manifest.increments {
-                let path = catalog.layout.log_dir.join(&part.name);
-                let file = disk.reopen(&path).and_then(|file| file.sync().map(|()| file));
-                increment = Some(file.map_err(about(&path))?);
-            }
-            start.open_log = Some((summary.base_size, summary.size));
-        }
-    }
-    if catalog.locks.is_some() {
-        remove_leftovers(&mut catalog)?;
-    }
-    let workers = workers::hire(catalog, start.point.lineage, increment);
-    Ok(Recovered { keyspace: loader.engine.keyspace, start, workers })
-}
-
-fn read_bookmark(catalog: &Catalog, end: Point) -> io::Result<Option<Bookmark>> {
-    let (path, mut line) = (catalog.layout.bookmark(), Vec::new());
-    if catalog.disk.len(&path)?.is_some() {
-        catalog.disk.read(&path)?.take(1024).read_to_end(&mut line).map_err(about(&path))?;
-    }
-    Ok(bookmark::in_line(&line, end))
-}
-
-fn remove_leftovers(catalog: &mut Catalog) -> io::Result<()> {
-    let (disk, layout) = (&catalog.disk, &catalog.layout);
-    let mut files = vec![
-        layout.temporary_dump(),
-        layout.temporary_base(),
-        layout.temporary_before_sync(),
-        layout.bookmark(),
-    ];
-    if catalog.manifest.is_some() && !catalog.is_foreign {
-        files.extend(catalog.unlisted_files()?);
-        files.push(layout.first_base_marker());
-    }
-    for file in files {
-        if disk.len(&file)?.is_some() {
-            disk.remove(&file).map_err(about(&file))?;
-        }
-    }
-    Ok(())
-}
-
-struct Recovery<'a, S: 'static> {
-    disk: &'a dyn Disk,
-    config: &'a Config,
-    catalog: Catalog,
-    progress: &'a Progress,
-    loader: Loader<S>,
+pub struct Recovery<'a, S: 'static> {
+    pub disk: &'a dyn Disk,
+    pub config: &'a Config,
+    pub catalog: Catalog,
+    pub progress: &'a Progress,
+    pub loader: Loader<S>,
     /// That of the dump, if it was loaded.
-    bookmark: Option<Bookmark>,
+    pub bookmark: Option<Bookmark>,
 }
 
 struct Dump {
@@ -161,10 +31,10 @@ struct Dump {
     fingerprint: u64,
 }
 
-struct LoadedLog {
-    summary: Summary,
+pub struct LoadedLog {
+    pub summary: Summary,
     /// Where the dump beside it stands.
-    dump: Option<Point>,
+    pub dump: Option<Point>,
 }
 
 /// `None` if the data did not come from a log.
@@ -175,7 +45,7 @@ fn in_log(log: &Log) -> impl FnOnce(Fault) -> RecoveryError {
 }
 
 impl<S> Recovery<'_, S> {
-    fn load(&mut self) -> Outcome {
+    pub fn load(&mut self) -> Outcome {
         let dump = self.find_dump()?;
         let Some(log) = self.find_log()? else {
             return dump.map_or(Ok(()), |_| self.load_dump()).map(|()| None);
@@ -345,41 +215,6 @@ impl<S> Recovery<'_, S> {
         if log.manifest.is_some() && self.catalog.locks.is_some() {
             self.catalog.retire_single_log()?;
         }
-        Ok(())
-    }
-}
-
-/// Looks at nothing: for finding where a log of Ruddle's ends.
-struct Survey;
-
-impl Visitor for Survey {
-    fn base(&mut self, input: &mut impl BufRead) -> Result<rdb::Head, rdb::Error> {
-        rdb::read_head(input)
-    }
-
-    fn group(&mut self, _: Group<'_>) -> Result<(), String> {
-        Ok(())
-    }
-}
-
-/// Applies what it is shown.
-struct Loader<S: 'static> {
-    engine: Engine<S>,
-    client: ClientSlot,
-    input: Input,
-}
-
-impl<S> Visitor for Loader<S> {
-    fn base(&mut self, input: &mut impl BufRead) -> Result<rdb::Head, rdb::Error> {
-        let limits = *self.engine.limits();
-        rdb::load(input, &mut self.engine.keyspace, &limits)
-    }
-
-    fn group(&mut self, group: Group<'_>) -> Result<(), String> {
-        self.input.feed(group.commands);
-        self.engine.replay(self.client, &mut self.input).map_err(|error| error.to_string())?;
-        self.input.reset();
-        drop(self.engine.keyspace.journal.garbage.take());
         Ok(())
     }
 }

@@ -6,39 +6,17 @@
 
 #![allow(unsafe_code, reason = "this module wraps Lua's C API")]
 
+mod library;
+mod table;
+
 use std::cell::Cell;
 use std::ffi::{CStr, c_int};
 use std::{ptr, slice};
 
-use mlua::{Lua, ffi};
+use mlua::ffi;
 
-/// The upvalues of every function.
-const OWN_ROW: c_int = ffi::lua_upvalueindex(1);
-const SETTINGS: c_int = ffi::lua_upvalueindex(2);
-
-pub type Outcome<T = ()> = Result<T, Failure>;
-
-/// A function's name and body. What the body leaves pushed is what the function returns.
-pub type Function = (&'static str, fn(&Call) -> Outcome);
-
-pub struct Library {
-    pub functions: &'static [Function],
-    pub constants: &'static [(&'static str, Value<'static>)],
-}
-
-pub struct Failure(Box<(Option<c_int>, Vec<u8>)>);
-
-impl Failure {
-    #[cold]
-    pub fn plain(message: impl Into<Vec<u8>>) -> Self {
-        Self(Box::new((None, message.into())))
-    }
-
-    #[cold]
-    pub fn argument(number: c_int, message: impl Into<Vec<u8>>) -> Self {
-        Self(Box::new((Some(number), message.into())))
-    }
-}
+pub use self::library::{Failure, Library, Outcome, open};
+pub use self::table::Table;
 
 #[derive(Clone, Copy)]
 pub enum Value<'a> {
@@ -67,51 +45,11 @@ impl Value<'_> {
     }
 }
 
-/// Reads bypass metamethods, so no script runs meanwhile.
-#[derive(Clone, Copy)]
-pub struct Table<'a> {
-    call: &'a Call,
-    index: c_int,
-}
-
 pub struct Call {
     state: *mut ffi::lua_State,
     arguments: c_int,
     /// How many values at the top of the stack nothing borrows.
     pushed: Cell<c_int>,
-}
-
-/// Makes a library's table, and gives the table of its settings too.
-pub fn open(lua: &Lua, library: &'static Library) -> mlua::Result<(mlua::Table, mlua::Table)> {
-    // SAFETY: the closure runs protected, on an empty frame, and uses no upvalue.
-    unsafe {
-        lua.exec_raw((), |state| {
-            Call { state, arguments: 0, pushed: Cell::new(0) }.push_library(library);
-        })
-    }
-}
-
-unsafe extern "C-unwind" fn enter(state: *mut ffi::lua_State) -> c_int {
-    // SAFETY: only `push_library` makes closures of this function, with a static row as the first
-    // upvalue. Nothing is left to drop when the error is raised.
-    unsafe {
-        let (name, body) = *ffi::lua_touserdata(state, OWN_ROW).cast::<Function>();
-        let call = Call { state, arguments: ffi::lua_gettop(state), pushed: Cell::new(0) };
-        let Err(Failure(failure)) = body(&call) else { return call.pushed.get() };
-        let message = match *failure {
-            (Some(number), message) => {
-                [format!("bad argument #{number} to '{name}' (").as_bytes(), &message, b")"]
-                    .concat()
-            }
-            (None, message) => message,
-        };
-        ffi::lua_settop(state, 0);
-        ffi::luaL_where(state, 1);
-        call.push(Value::String(&message));
-        drop(message);
-        ffi::lua_concat(state, 2);
-        ffi::lua_error(state)
-    }
 }
 
 impl Call {
@@ -159,23 +97,6 @@ impl Call {
         Failure::argument(number, format!("{expected} expected, got {found}"))
     }
 
-    /// A number that the library's functions share, if it has been set.
-    #[inline]
-    pub fn setting(&self, slot: usize) -> Option<usize> {
-        Table { call: self, index: SETTINGS }.with_element(slot, |value| match value {
-            Value::Number(number) => Some(number as usize),
-            _ => None,
-        })
-    }
-
-    pub fn set_setting(&self, slot: usize, value: usize) {
-        // SAFETY: the upvalue is a table, and the stack ends as it was.
-        unsafe {
-            ffi::lua_pushnumber(self.state, value as f64);
-            ffi::lua_rawseti(self.state, SETTINGS, slot as _);
-        }
-    }
-
     /// Whether a few more values fit within Lua's limit for one call.
     #[inline]
     pub fn has_room(&self) -> bool {
@@ -211,28 +132,6 @@ impl Call {
         // SAFETY: it pushes one value.
         unsafe { ffi::lua_createtable(self.state, elements, fields) };
         self.count(0, 1);
-    }
-
-    /// Pushes a new instance of a library, and then the table of its settings.
-    pub fn push_library(&self, library: &'static Library) {
-        self.push_table(0, library.functions.len() + library.constants.len());
-        for &(name, value) in library.constants {
-            self.push(Value::String(name.as_bytes()));
-            self.push(value);
-            self.set_field();
-        }
-        self.push_table(0, 0);
-        for function in library.functions {
-            self.push(Value::String(function.0.as_bytes()));
-            // SAFETY: the name lies above the two tables, and is taken off with the closure.
-            unsafe {
-                ffi::lua_pushlightuserdata(self.state, ptr::from_ref(function).cast_mut().cast());
-                ffi::lua_pushvalue(self.state, -3);
-                ffi::lua_pushcclosure(self.state, enter, 2);
-                ffi::lua_rawset(self.state, -4);
-            }
-            self.count(1, 0);
-        }
     }
 
     pub fn pop(&self) {
@@ -348,77 +247,5 @@ impl Call {
             (ffi::lua_isnumber(self.state, index) != 0)
                 .then(|| ffi::lua_tonumber(self.state, index))
         }
-    }
-}
-
-impl Table<'_> {
-    /// What `#` gives.
-    pub fn border(self) -> usize {
-        // SAFETY: the index is a table's.
-        unsafe { ffi::lua_rawlen(self.call.state, self.index) }
-    }
-
-    /// Whether `flag` is true in its metatable.
-    #[inline]
-    pub fn has_flag(self, flag: &CStr) -> bool {
-        let state = self.call.state;
-        // SAFETY: the field is pushed only if it is there, and then taken off.
-        unsafe {
-            ffi::luaL_getmetafield(state, self.index, flag.as_ptr()) != ffi::LUA_TNIL && {
-                let is_set = ffi::lua_toboolean(state, -1) != 0;
-                ffi::lua_pop(state, 1);
-                is_set
-            }
-        }
-    }
-
-    /// `position` must fit 31 bits.
-    #[inline]
-    pub fn with_element<T>(self, position: usize, visit: impl FnOnce(Value<'_>) -> T) -> T {
-        let Self { call, index } = self;
-        // SAFETY: the element is taken off only after the visit, whose result cannot borrow it.
-        unsafe {
-            ffi::lua_rawgeti(call.state, index, position as _);
-            let element = call.read(ffi::lua_gettop(call.state));
-            let result = call.sealed(|| visit(element));
-            ffi::lua_pop(call.state, 1);
-            result
-        }
-    }
-
-    /// Visits each key and value, up to the first error.
-    #[inline]
-    pub fn for_each<E>(
-        self,
-        mut visit: impl FnMut(Value<'_>, Value<'_>) -> Result<(), E>,
-    ) -> Result<(), E> {
-        let Self { call, index } = self;
-        // SAFETY: each pair stays during its visit, and the key is left as it is for the next step.
-        unsafe {
-            let top = ffi::lua_gettop(call.state);
-            let mut result = Ok(());
-            ffi::lua_pushnil(call.state);
-            while result.is_ok() && ffi::lua_next(call.state, index) != 0 {
-                let (key, value) = (call.read(top + 1), call.read(top + 2));
-                result = call.sealed(|| visit(key, value));
-                ffi::lua_settop(call.state, top + 1);
-            }
-            ffi::lua_settop(call.state, top);
-            result
-        }
-    }
-
-    /// The number of keys and the greatest of them, if all are positions in an array.
-    #[inline]
-    pub fn positions(self) -> Option<(usize, usize)> {
-        let (mut count, mut greatest) = (0, 0);
-        let walked = self.for_each(|key, _| match key {
-            Value::Number(key) if key >= 1.0 && f64::from(key as i32) == key => {
-                (count, greatest) = (count + 1, greatest.max(key as usize));
-                Ok(())
-            }
-            _ => Err(()),
-        });
-        walked.ok().map(|()| (count, greatest))
     }
 }
