@@ -106,20 +106,22 @@ const fn destination_spec(word: &'static str, from: usize) -> KeySpec {
     KeySpec { begin: Begin::Keyword { word, from }, ..KeySpec::at(0, KeyFlags::OVERWRITE) }
 }
 
-/// The source and every destination. The specs find only the first of each kind, and it is the last
-/// that is written.
+/// The specs find the first destination of each kind, but the last of all is the one that is written.
 fn radius_keys(args: &Args<'_>, first: usize) -> Vec<(usize, KeyFlags)> {
-    let (mut options, mut scores, mut distances) = (args.options(first), Vec::new(), Vec::new());
+    let (mut options, mut firsts, mut last) = (args.options(first), [None; 2], None);
     while let Some(keyword) = options.keyword() {
-        let destinations = match &*keyword {
-            b"STORE" => &mut scores,
-            b"STOREDIST" => &mut distances,
-            _ => continue,
-        };
-        let index = options.position();
-        destinations.extend(options.value().map(|_| (index, KeyFlags::OVERWRITE)));
+        if matches!(&*keyword, b"STORE" | b"STOREDIST") && options.value().is_ok() {
+            last = Some(options.position() - 1);
+            let kind = usize::from(&*keyword == b"STOREDIST");
+            firsts[kind] = firsts[kind].or(last);
+        }
     }
-    [vec![(1, READ_FIRST.flags)], scores, distances].concat()
+    let is_new = |&last: &usize| firsts.iter().flatten().all(|&at| args[at] != args[last]);
+    let destinations = firsts.into_iter().flatten().chain(last.filter(is_new));
+    [(1, READ_FIRST.flags)]
+        .into_iter()
+        .chain(destinations.map(|at| (at, KeyFlags::OVERWRITE)))
+        .collect()
 }
 
 /// The query and its results in their final order, with distances in its unit.
