@@ -33,12 +33,13 @@ impl<S> Engine<S> {
             return false;
         }
         let stopwatch = self.stopwatch();
+        // Finding that nothing is due takes a look at each database, so once a turn is enough.
+        let (mut has_keys, mut has_fields) = (self.expires_actively, self.expires_actively);
         let more = loop {
-            let more = (self.expires_actively
-                && (self.keyspace.expire_some()
-                    | self.keyspace.expire_some_fields()
-                    | self.expire_local_keys()))
-                | self.tidy_tracking();
+            has_keys = has_keys && self.keyspace.expire_some();
+            has_fields = has_fields && self.keyspace.expire_some_fields();
+            let has_local_keys = self.expires_actively && self.expire_local_keys();
+            let more = has_keys | has_fields | has_local_keys | self.tidy_tracking();
             self.follow_own_changes();
             if !more || clock.now_us() >= self.now_us + TURN_US {
                 break more;

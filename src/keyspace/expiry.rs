@@ -58,12 +58,12 @@ impl Keyspace {
         }
         let (mut keys, mut ends) = (Vec::new(), Vec::new());
         for _ in 0..self.dbs.len() {
-            let db = self.expiry_turn;
+            let db = self.expiry_turn.db();
             let looked = self.dbs[db].take_due(self.now, |key| {
                 keys.extend_from_slice(key);
                 ends.push(keys.len());
             });
-            self.expiry_turn = (db + 1) % self.dbs.len();
+            self.expiry_turn.note_look(looked, self.dbs.len());
             if looked {
                 let mut start = 0;
                 for end in ends {

@@ -97,16 +97,17 @@ impl Keyspace {
         }
         let now = self.now;
         for _ in 0..self.dbs.len() {
-            let db = self.field_expiry_turn;
-            self.field_expiry_turn = (db + 1) % self.dbs.len();
+            let db = self.field_expiry_turn.db();
             let TimedHashes { keys, due } = &mut self.timed_hashes[db];
-            if let Some(key) = due.pop() {
+            let key = due.pop();
+            let found_work = key.is_some() || keys.take_due(now, |key| due.push(key.into()));
+            self.field_expiry_turn.note_look(found_work, self.dbs.len());
+            if let Some(key) = key {
                 let key = Key::new(&key);
                 self.timed_hashes[db].forget(key);
                 self.remove_fields(db, key, |hash, report| hash.remove_due(now, report));
-                return true;
             }
-            if keys.take_due(now, |key| due.push(key.into())) {
+            if found_work {
                 return true;
             }
         }

@@ -16,6 +16,7 @@ mod prefetch;
 mod read;
 mod repacking;
 mod restore;
+mod rota;
 mod slot_index;
 mod snapshot;
 #[cfg(test)]
@@ -37,6 +38,7 @@ pub use self::prefetch::Probe;
 pub use self::read::{DbSize, Item};
 pub use self::repacking::{HoleFinder, Repacking};
 pub use self::restore::{Restored, RestoredValue};
+use self::rota::Rota;
 use self::slot_index::SlotIndex;
 use self::snapshot::Snapshot;
 pub use self::snapshot::{Frozen, FrozenEntry};
@@ -94,8 +96,8 @@ pub struct Keyspace {
     /// Where a value that lies in its entry is edited.
     scratch: Vec<u8>,
     /// Where background work goes on.
-    expiry_turn: usize,
-    field_expiry_turn: usize,
+    expiry_turn: Rota,
+    field_expiry_turn: Rota,
     sweep_turn: usize,
     snapshot: Option<Box<Snapshot>>,
     pub journal: Journal,
@@ -120,8 +122,8 @@ impl Keyspace {
             is_expiry_held: false,
             unsettled: RefCell::default(),
             scratch: Vec::new(),
-            expiry_turn: 0,
-            field_expiry_turn: 0,
+            expiry_turn: Rota::default(),
+            field_expiry_turn: Rota::default(),
             sweep_turn: 0,
             snapshot: None,
             journal: Journal::default(),
