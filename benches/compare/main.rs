@@ -7,6 +7,7 @@ mod chart;
 mod cluster;
 mod eviction;
 mod figures;
+mod growth;
 mod host;
 mod lineup;
 mod load;
@@ -50,6 +51,7 @@ fn main() -> ExitCode {
         return conclude(draw(&figures, &options).as_slice());
     }
     let sweep = sweep::rows();
+    let growth = growth::rows(&sweep);
     let selection = options.select(
         names(speed::TARGETS)
             .chain(names(memory::ROWS))
@@ -63,6 +65,7 @@ fn main() -> ExitCode {
             .chain(names(cluster::ROWS))
             .chain(names(soak::ROWS)),
         names(&sweep),
+        names(&growth),
     );
     let speed_rows = pick(speed::TARGETS.iter().chain(speed::EXTRAS), &selection);
     let memory_rows = pick(memory::ROWS, &selection);
@@ -74,6 +77,7 @@ fn main() -> ExitCode {
     let stall_rows = pick(stalls::ROWS, &selection);
     let cluster_rows = pick(cluster::ROWS, &selection);
     let sweep_rows = pick(&sweep, &selection);
+    let growth_rows = pick(&growth, &selection);
     if options.list {
         list(&speed_rows);
         list(&memory_rows);
@@ -84,6 +88,7 @@ fn main() -> ExitCode {
         list(&stall_rows);
         list(&cluster_rows);
         list(&sweep_rows);
+        list(&growth_rows);
         list(&soak_rows);
         return ExitCode::SUCCESS;
     }
@@ -143,6 +148,10 @@ fn main() -> ExitCode {
     if !sweep_rows.is_empty() {
         sweep::summarize(&lineup.figures);
     }
+    drop(sweep);
+    let mut growth = growth::Runner::new(&lineup);
+    failed.extend(run_table(&growth_rows, || growth::print_header(&lineup), |row| growth.run(row)));
+    growth.summarize();
     failed.extend(draw(&lineup.figures, &options));
     conclude(&failed)
 }

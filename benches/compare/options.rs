@@ -18,7 +18,8 @@ pub struct Options {
     /// Rows to run, by whole parts of their names: `get`, `get/p16`, `zsets`, `memory`.
     ///
     /// The `extra` rows run only for a filter that matches no other row, such as `extra`,
-    /// `extra/zsets` or `zscore`. `io-threads`, `stalls`, `cluster`, `sweep` and `soak` run only when named.
+    /// `extra/zsets` or `zscore`. `io-threads`, `stalls`, `cluster`, `sweep`, `growth` and `soak`
+    /// run only when named.
     #[arg(value_name = "FILTER")]
     filters: Vec<String>,
 
@@ -92,8 +93,10 @@ impl Options {
         usual: impl Iterator<Item = &'a str>,
         extra: impl Iterator<Item = &'a str>,
         sweep: impl Iterator<Item = &'a str>,
+        growth: impl Iterator<Item = &'a str>,
     ) -> Vec<&'a str> {
-        let groups: [Vec<&str>; 3] = [usual.collect(), extra.collect(), sweep.collect()];
+        let groups: [Vec<&str>; 4] =
+            [usual.collect(), extra.collect(), sweep.collect(), growth.collect()];
         if self.filters.is_empty() && self.chart.is_some() {
             return chart::rows().collect();
         }
@@ -104,7 +107,12 @@ impl Options {
         for filter in &self.filters {
             let parts = format!("/{}/", filter.trim_matches('/'));
             let matches = |name: &&str| format!("/{name}/").contains(&parts);
-            let Some(group) = groups.iter().find(|group| group.iter().any(matches)) else {
+            // `growth` means the rows that begin with it, and not `stalls/growth`.
+            let begins = |name: &&str| format!("/{name}/").starts_with(&parts);
+            let named = groups.iter().find(|group| group.iter().any(begins));
+            let Some(group) =
+                named.or_else(|| groups.iter().find(|group| group.iter().any(matches)))
+            else {
                 let message = format!("no row matches {filter:?}; --list shows the names");
                 Options::command().error(ErrorKind::InvalidValue, message).exit();
             };

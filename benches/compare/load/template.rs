@@ -9,6 +9,7 @@
 //! | `{rand:N}` | a uniformly random number below N |
 //! | `{shuffled:N}` | each number below N once in N steps, in random order |
 //! | `{each}` | each number below a million once in a million steps, alike in all templates |
+//! | `{each:N}` | likewise for a divisor of a million |
 //! | `{zipf:N}` | a number below N, by Zipf's law with exponent 0.99 |
 //! | `{last}` | the latest `rand` again |
 //! | `{seq/10}`, `{seq%10}`, `{last+14}` | arithmetic on any of those |
@@ -54,7 +55,7 @@ enum Source {
     Sequence,
     Random(u64),
     Shuffled(Vec<u64>),
-    Each,
+    Each(u64),
     Zipf(u64, WeightedIndex<f64>),
     Last,
 }
@@ -176,7 +177,7 @@ impl State {
                 self.last
             }
             Source::Shuffled(order) => order[self.step as usize % order.len()],
-            Source::Each => self.step % EACH_BOUND * EACH_STRIDE % EACH_BOUND,
+            Source::Each(bound) => self.step % bound * EACH_STRIDE % bound,
             Source::Zipf(_, weights) => self.rng.sample(weights) as u64,
             Source::Last => self.last,
         }
@@ -198,7 +199,8 @@ fn parse_placeholder(text: &str, digits: usize, rng: &mut SmallRng) -> Piece {
     let arithmetic = operation.chars().next().map(|operator| (operator, number(&operation[1..])));
     let source = match head.split_once(':').unwrap_or((head, "")) {
         ("seq", "") => Source::Sequence,
-        ("each", "") => Source::Each,
+        ("each", "") => Source::Each(EACH_BOUND),
+        ("each", bound) => Source::Each(number(bound)),
         ("zipf", bound) => Source::Zipf(number(bound), zipf(number(bound))),
         ("hex", digits) => return Piece::Text(hex::decode(digits).expect("hexadecimal digits")),
         ("last", "") => Source::Last,

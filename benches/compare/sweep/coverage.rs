@@ -50,7 +50,9 @@ fn rows_have_their_own_names_and_no_undefined_words() {
                 assert!(names.insert((case.name(), shape.name)), "{} is there twice", case.name());
                 for template in [case.before, Some(case.request), case.after].into_iter().flatten()
                 {
-                    assert!(!shape.expand(template).contains('@'), "{template} on {}", shape.name);
+                    for text in [shape.expand(template), shape.reduced().expand(template)] {
+                        assert!(!text.contains(['@', '<', '|']), "{text} on {}", shape.name);
+                    }
                 }
             }
         }

@@ -3,10 +3,11 @@
 //! All servers get the same steps. Only a row's own command is timed, and not the commands around
 //! it that keep the data as it was.
 
-mod families;
+pub mod families;
 mod round;
 mod summary;
 
+pub use round::{Requests, Sample};
 pub use summary::summarize;
 
 use crate::Listed;
@@ -16,7 +17,6 @@ use crate::options::Options;
 use crate::report::{self, Table};
 use crate::support::process::Server;
 use families::{Case, FAMILIES, LIBRARY, SCRIPT, Shape};
-use round::{Requests, Sample};
 
 const CONNECTIONS: usize = 50;
 const MAX_ROUNDS: usize = 3;
@@ -28,19 +28,20 @@ const PROBE_GROWTH: u64 = 8;
 /// With fewer in a round, a pipelined row would time little but round trips.
 const MIN_PIPELINES: u64 = 8;
 
+#[derive(Clone, Copy)]
 pub struct Row {
-    name: &'static str,
-    case: &'static Case,
-    shape: &'static Shape,
-    depth: usize,
+    pub name: &'static str,
+    pub case: &'static Case,
+    pub shape: Shape,
+    pub depth: usize,
 }
 
 pub fn rows() -> Vec<Row> {
     let mut rows = Vec::new();
     for family in FAMILIES {
-        for shape in family.shapes {
+        for &shape in family.shapes {
             for case in family.cases.iter().copied().flatten() {
-                let Some(depth) = case.depth(shape) else { continue };
+                let Some(depth) = case.depth(&shape) else { continue };
                 let name = format!("sweep/{}/{}/p{depth}", case.name(), shape.name).leak();
                 rows.push(Row { name, case, shape, depth });
             }
@@ -67,13 +68,13 @@ pub struct Runner<'a> {
     loaded: Option<Loaded>,
 }
 
-struct Loaded {
-    shape: &'static Shape,
-    servers: Vec<Server>,
+pub struct Loaded {
+    pub shape: Shape,
+    pub servers: Vec<Server>,
     /// The digest of `SCRIPT`.
-    digest: String,
+    pub digest: String,
     /// Steps are numbered across rows, so that no round finds its keys in the CPU's caches.
-    next_step: u64,
+    pub next_step: u64,
 }
 
 impl<'a> Runner<'a> {
@@ -84,7 +85,9 @@ impl<'a> Runner<'a> {
     pub fn run(&mut self, row: &Row) {
         let lineup = self.lineup;
         let loaded = self.loaded.take().filter(|loaded| loaded.shape.name == row.shape.name);
-        let mut loaded = loaded.unwrap_or_else(|| Loaded::new(lineup, row.shape));
+        let mut loaded = loaded.unwrap_or_else(|| {
+            Loaded::new(row.shape, lineup.count(), |index| lineup.start(index, &[]))
+        });
         let able: Vec<usize> =
             (0..lineup.count()).filter(|&index| knows(&loaded.servers[index], row.case)).collect();
         let (steps, samples) = self.measure(row, &mut loaded, &able);
@@ -111,7 +114,7 @@ impl<'a> Runner<'a> {
         let Loaded { servers, digest, next_step, .. } = loaded;
         let servers: Vec<&Server> = able.iter().map(|&index| &servers[index]).collect();
         let mut requests = Requests::new(row, &servers, digest, next_step);
-        let (length, limit) = (self.options.round_length / SHORTER, row.case.max_steps(row.shape));
+        let (length, limit) = (self.options.round_length / SHORTER, row.case.max_steps(&row.shape));
 
         // Growing probes warm the servers up, and find how many steps the slowest does in a round.
         let least = if row.depth == 1 { 1 } else { row.depth as u64 * MIN_PIPELINES };
@@ -147,12 +150,12 @@ impl<'a> Runner<'a> {
 }
 
 impl Loaded {
-    fn new(lineup: &Lineup, shape: &'static Shape) -> Loaded {
-        let filling = |&(template, steps)| Filling::new(&shape.expand(template), steps);
-        let fillings: Vec<Filling> = shape.data.iter().map(filling).collect();
+    pub fn new(shape: Shape, servers: usize, start: impl Fn(usize) -> Server) -> Loaded {
+        let filling = |(template, steps): (String, u64)| Filling::new(&template, steps);
+        let fillings: Vec<Filling> = shape.fillings().map(filling).collect();
         let mut digest = String::new();
-        let servers = interleave(lineup.count(), 1, |index| {
-            let server = lineup.start(index, &[]);
+        let servers = interleave(servers, 1, |index| {
+            let server = start(index);
             fillings.iter().for_each(|filling| filling.send_to(&server));
             let mut connection = server.connect();
             let reply = connection.call(&["FUNCTION", "LOAD", LIBRARY]);
@@ -164,7 +167,7 @@ impl Loaded {
     }
 }
 
-fn knows(server: &Server, case: &Case) -> bool {
+pub fn knows(server: &Server, case: &Case) -> bool {
     let reply = server.connect().call(&["COMMAND", "INFO", &case.command()]);
     !reply.items().expect("COMMAND INFO gives a list")[0].is_null()
 }

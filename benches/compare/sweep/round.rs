@@ -19,6 +19,7 @@ const CENSUS_STEPS: u64 = 16;
 pub struct Sample {
     pub rate: f64,
     pub per_cpu_second: f64,
+    pub cpu: Duration,
     /// What counts against the length of a round.
     pub cost: Duration,
 }
@@ -120,6 +121,7 @@ impl Round {
         Sample {
             rate: operations / outcome.elapsed.as_secs_f64(),
             per_cpu_second: operations / cpu.as_secs_f64(),
+            cpu,
             cost: outcome.elapsed.max(untimed / UNTIMED_ALLOWANCE),
         }
     }

@@ -15,7 +15,7 @@ pub const HASHES: Family = Family {
             ("@key", "hash:{each/10}"), ("@field", "f:{each%10}"), ("@any", "f:{rand:10}"), ("@cursor", "0"),
         ]),
         small("large-hash", "HLEN @key", &[(SET_FIELD, M)], &[
-            ("@key", "hash"), ("@field", "f:{each}"), ("@any", "f:{rand:1M}"), ("@cursor", "{rand:18446744073709551615}"),
+            ("@key", "hash"), ("@field", "f:{each}"), ("@any", "f:{rand:<1M|10k>}"), ("@cursor", "{rand:18446744073709551615}"),
         ]).large(),
     ],
     cases: &[ANY_COLLECTION, FIELDS, FIELD_DEADLINES],
@@ -72,7 +72,7 @@ pub const LISTS: Family = Family {
         ]),
         // In order, so that a search for `{each}` goes halfway on average.
         small("large-list", "LLEN @key", &[("RPUSH @key e:{seq}", M)], &[
-            ("@key", "list"), ("@element", "e:{each}"), ("@index", "{rand:999k}"), ("@top", "999999"),
+            ("@key", "list"), ("@element", "e:{each}"), ("@index", "{rand:<999k|9990>}"), ("@top", "<999999|9999>"),
         ]).large(),
     ],
     cases: &[ANY_COLLECTION, ELEMENTS],
@@ -116,8 +116,8 @@ pub const SETS: Family = Family {
         small("small-sets", "SCARD @key", &[(ADD_MEMBER, M), ("SADD other m:{seq+10}", 20)], &[
             ("@key", "set:{each/20}"), ("@member", "m:{each%20}"), ("@any", "m:{rand:20}"), ("@cursor", "0"),
         ]),
-        small("large-set", "SCARD @key", &[(ADD_MEMBER, M), ("SADD other m:{each+500k}", M)], &[
-            ("@key", "set"), ("@member", "m:{each}"), ("@any", "m:{rand:1M}"), ("@cursor", "{rand:18446744073709551615}"),
+        small("large-set", "SCARD @key", &[(ADD_MEMBER, M), ("SADD other m:{each+<500k|5k>}", M)], &[
+            ("@key", "set"), ("@member", "m:{each}"), ("@any", "m:{rand:<1M|10k>}"), ("@cursor", "{rand:18446744073709551615}"),
         ]).large(),
     ],
     cases: &[ANY_COLLECTION, MEMBERS],

@@ -16,9 +16,9 @@ pub const SORTED_SETS: Family = Family {
             ("@key", "zset:{each/20}"), ("@member", "m:{each%20}"), ("@score", "{each%20}"), ("@any", "m:{rand:20}"),
             ("@start", "{rand:10}"), ("@cursor", "0"),
         ]),
-        small("large-zset", "ZCARD @key", &[(ADD, M), ("ZADD other {seq} m:{each+500k}", M)], &[
-            ("@key", "zset"), ("@member", "m:{each}"), ("@score", "{each}"), ("@any", "m:{rand:1M}"),
-            ("@start", "{rand:999k}"), ("@cursor", "{rand:18446744073709551615}"),
+        small("large-zset", "ZCARD @key", &[(ADD, M), ("ZADD other {seq} m:{each+<500k|5k>}", M)], &[
+            ("@key", "zset"), ("@member", "m:{each}"), ("@score", "{each}"), ("@any", "m:{rand:<1M|10k>}"),
+            ("@start", "{rand:<999k|9990>}"), ("@cursor", "{rand:18446744073709551615}"),
         ]).large(),
     ],
     cases: &[ANY_COLLECTION, READS, WRITES],
@@ -82,7 +82,7 @@ pub const PLACES: Family = Family {
             ("@centre", "1.5 1.5"),
         ]),
         small("large-geo", "ZCARD @key", &[(PLACE, M)], &[
-            ("@key", "places"), ("@member", "m:{each}"), ("@any", "m:{rand:1M}"), ("@radius", "500 m"),
+            ("@key", "places"), ("@member", "m:{each}"), ("@any", "m:{rand:<1M|10k>}"), ("@radius", "<500|5000> m"),
             ("@centre", "1.{rand:1000000M} 1.{rand:1000000M}"),
         ]).large(),
     ],

@@ -21,7 +21,7 @@ pub const STREAMS: Family = Family {
             ("XGROUP CREATE stream:{seq} group 0; XGROUP CREATECONSUMER stream:{seq} group worker", 20 * K),
         ], &[("@key", "stream:{each/50}"), ("@id", "1-{each%50}"), ("@start", "1-{rand:40}"), ("@length", "50")]),
         small("large-stream", "XLEN @key", &[(FILL, M), (ADD_GROUP, 1)], &[
-            ("@key", "stream"), ("@id", "1-{each}"), ("@start", "1-{rand:999k}"), ("@length", "1000000"),
+            ("@key", "stream"), ("@id", "1-{each}"), ("@start", "1-{rand:<999k|9990>}"), ("@length", "<1000000|10000>"),
         ]).large(),
     ],
     cases: &[ANY_COLLECTION, ENTRIES],

@@ -12,10 +12,10 @@ const RENAME_BACK: &str = "RENAME out:{seq} @key";
 pub const STRINGS: Family = Family {
     shapes: &[
         small("small-strings", "STRLEN @key", &[(PUT_BACK, M), ("SETBIT zeros 255 1", 1)], &[
-            ("@key", "key:{each}"), ("@any", "key:{rand:1M}"), ("@value", "{bytes:32}"), ("@byte", "{rand:24}"), ("@bit", "{rand:192}"),
+            ("@key", "key:{each}"), ("@any", "key:{rand:<1M|10k>}"), ("@value", "{bytes:32}"), ("@byte", "{rand:24}"), ("@bit", "{rand:192}"),
         ]),
-        Shape { distinct: 64, ..small("large-strings", "STRLEN @key", &[(PUT_BACK, 64), ("SETBIT zeros 15999999 1", 1)], &[
-            ("@key", "key:{each%64}"), ("@any", "key:{rand:64}"), ("@value", "{bytes:2M}"), ("@byte", "{rand:1999k}"), ("@bit", "{rand:15999k}"),
+        Shape { distinct: 64, ..small("large-strings", "STRLEN @key", &[(PUT_BACK, 64), ("SETBIT zeros <15999999|159999> 1", 1)], &[
+            ("@key", "key:{each%64}"), ("@any", "key:{rand:64}"), ("@value", "{bytes:<2M|20k>}"), ("@byte", "{rand:<1999k|19k>}"), ("@bit", "{rand:<15999k|159k>}"),
         ]).large() },
     ],
     cases: &[VALUES, BITS, KEYS],
@@ -96,7 +96,7 @@ const KEYS: &[Case] = &[
     cheap("DBSIZE").small_only().non_zero(),
     cheap("RANDOMKEY").small_only(),
     range("SCAN {rand:18446744073709551615} COUNT 20").small_only().replies(Pages),
-    whole("KEYS key:*000").unpipelined().elements(K),
+    whole("KEYS key:*<000|0>").unpipelined().elements(K),
 ];
 
 #[rustfmt::skip]
@@ -115,8 +115,8 @@ pub const NUMBERS: Family = Family {
 #[rustfmt::skip]
 pub const HYPERLOGLOGS: Family = Family {
     shapes: &[
-        small("sparse-hlls", "EXISTS @key", &[("PFADD @key m:{each}", M)], &[("@key", "hll:{each/50}"), ("@any", "hll:{rand:20k}")]),
-        small("dense-hlls", "EXISTS @key", &[("PFADD @key m:{each}", M)], &[("@key", "hll:{each%100}"), ("@any", "hll:{rand:100}")]).large(),
+        small("sparse-hlls", "EXISTS @key", &[("PFADD @key m:{each}", M)], &[("@key", "hll:{each/50}"), ("@any", "hll:{rand:<20k|200>}")]),
+        small("dense-hlls", "EXISTS @key", &[("PFADD @key m:{each}", M)], &[("@key", "hll:{each%<100|1>}"), ("@any", "hll:{rand:<100|1>}")]).large(),
     ],
     cases: &[&[
         cheap("PFADD @key m:{each}").replies(Zero),
