@@ -15,7 +15,7 @@ pub const FEW: usize = 8;
 #[inline]
 pub fn prefetch_group<'a, T>(table: &Table<T>, keys: impl Iterator<Item = Key<'a>> + Clone) {
     keys.clone().for_each(|key| table.prefetch_slot(key));
-    keys.for_each(|key| _ = table.prefetch_record(key));
+    keys.for_each(|key| table.prefetch_record(key));
 }
 
 /// One step of `View::prefetch` for a table in a box of its own.
@@ -24,7 +24,7 @@ pub fn prefetch_table<T>(table: &Table<T>, member: Option<Key<'_>>, step: u32) -
     match (step, member) {
         (0, _) => prefetch_all(std::slice::from_ref(table)),
         (1, Some(member)) => table.prefetch_slot(member),
-        (_, Some(member)) => _ = table.prefetch_record(member),
+        (_, Some(member)) => table.prefetch_record(member),
         (_, None) => {}
     }
     member.is_some() && step < 2

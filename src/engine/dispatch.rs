@@ -132,13 +132,13 @@ impl<S> Engine<S> {
         self.monitoring.start_batch(self.now_us);
         let (mut executed, mut checks) = (0, self.checks_for(slot));
         while let Some(&command) = commands[..batch.len()].get(executed) {
-            let args = Args(batch.request(executed));
+            let mut args = Args(batch.request(executed));
             executed += 1;
             match command {
                 Some(command)
                     if !command.needs_care && self.is_plain(slot, command, &args, checks) =>
                 {
-                    let (first, mut args) = (executed - 1, args);
+                    let first = executed - 1;
                     loop {
                         self.call_plain(slot, command, &args, reply);
                         let next = commands.get(executed).copied().flatten();

@@ -1,15 +1,11 @@
 //! Getting a batch ready: finding each request's command, and loading its keys.
 
-use smallvec::SmallVec;
-
 use super::{Args, ClientSlot, Engine, Registered};
 use crate::collections::memory::{prefetch, prefetch_all};
-use crate::keyspace::Probe;
+use crate::keyspace::Probes;
 use crate::resp::{BATCH, Batch, Input};
 use crate::text::short;
 
-/// Loading more keys at once would push the first ones out of the cache.
-const MAX_PROBES: usize = 256;
 /// A command with more members than this, after its first, overlaps their misses by itself.
 const MORE_MEMBERS: usize = 3;
 
@@ -42,29 +38,26 @@ impl<S> Engine<S> {
             prefetch(address);
             prefetch(address.wrapping_add(64));
         }
-        let mut probes = SmallVec::<[Probe<'_>; MAX_PROBES]>::new();
-        for (slot, input) in inputs.take(MAX_PROBES) {
+        let mut probes = self.keyspace.probes();
+        for (slot, input) in inputs.take(probes.room()) {
             let batch = input.parsed();
             if batch.len() == 1 && self.clients[slot].db == self.keyspace.selected() {
                 let args = Args(batch.request(0));
                 let command =
                     self.commands.resolve(&args).filter(|it| it.row.arity.allows(args.len()));
-                probes.extend(command.and_then(|command| self.probe_only_key(command, &args)));
+                if let Some(command) = command
+                    && let Some(key) = command.only_key
+                {
+                    probe_only_key(command, &args, key, &mut probes);
+                }
             }
         }
-        self.keyspace.prefetch(&mut probes);
-    }
-
-    #[inline(always)]
-    fn probe_only_key<'a>(&self, command: &Registered<S>, args: &Args<'a>) -> Option<Probe<'a>> {
-        let (key, member) =
-            (command.only_key?, command.row.member.filter(|&member| member < args.len()));
-        Some(self.keyspace.probe(args.hashed_key(key), member.map(|at| args.hashed_key(at))))
+        probes.load();
     }
 
     #[inline(never)]
     fn prepare_many(&self, batch: Batch<'_>, commands: &mut [Resolved<S>; BATCH]) {
-        let mut probes = SmallVec::<[Probe<'_>; MAX_PROBES]>::new();
+        let mut probes = self.keyspace.probes();
         // A pipeline tends to repeat one command.
         let mut previous: Option<(&[u8], &'static Registered<S>)> = None;
         for (index, resolved) in commands[..batch.len()].iter_mut().enumerate() {
@@ -76,22 +69,35 @@ impl<S> Engine<S> {
             previous =
                 command.filter(|command| command.is_plain).map(|command| (args.word(0), command));
             *resolved = command.filter(|command| command.row.arity.allows(args.len()));
-            let Some(command) = resolved.filter(|_| probes.len() < MAX_PROBES) else { continue };
-            if let Some(probe) = self.probe_only_key(command, &args) {
-                probes.push(probe);
-                if command.row.has_more_members {
-                    let more = command.row.member.map_or(0..0, |first| first + 1..args.len());
-                    let more = more.take(MORE_MEMBERS.min(MAX_PROBES - probes.len()));
-                    probes.extend(more.map(|at| probe.for_member(args.hashed_key(at))));
-                }
+            let Some(command) = resolved.filter(|_| probes.room() > 0) else { continue };
+            if let Some(key) = command.only_key {
+                probe_only_key(command, &args, key, &mut probes);
                 continue;
             }
             for keys in command.row.key_specs.iter().filter_map(|spec| spec.positions(&args)) {
-                for key in keys.take(MAX_PROBES - probes.len()) {
-                    probes.push(self.keyspace.probe(args.hashed_key(key), None));
+                for key in keys.take(probes.room()) {
+                    probes.add(args.hashed_key(key), None);
                 }
             }
         }
-        self.keyspace.prefetch(&mut probes);
+        probes.load();
+    }
+}
+
+/// Adds the key at `index`, once for each of the first members that the command names.
+#[inline(always)]
+fn probe_only_key<'a, S>(
+    command: &Registered<S>,
+    args: &Args<'a>,
+    index: usize,
+    probes: &mut Probes<'a>,
+) {
+    let key = args.hashed_key(index);
+    let Some(first) = command.row.member.filter(|&first| first < args.len()) else {
+        return probes.add(key, None);
+    };
+    let count = if command.row.has_more_members { 1 + MORE_MEMBERS } else { 1 };
+    for member in first..args.len().min(first + count) {
+        probes.add(key, Some(args.hashed_key(member)));
     }
 }

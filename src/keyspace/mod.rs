@@ -34,7 +34,7 @@ pub use self::garbage::{Discarded, Garbage};
 pub use self::journal::{Change, Changes, Effect, Event, Journal};
 pub use self::libraries::Libraries;
 pub use self::object::{AnyView, Object, Type};
-pub use self::prefetch::Probe;
+pub use self::prefetch::Probes;
 pub use self::read::{DbSize, Item};
 pub use self::repacking::{HoleFinder, Repacking};
 pub use self::restore::{Restored, RestoredValue};

@@ -1,73 +1,84 @@
 //! Loading the entries of many keys at once, so that their cache misses overlap.
 
-use smallvec::SmallVec;
+use arrayvec::ArrayVec;
 
-use super::{AnyView, Keyspace};
-use crate::collections::table::{Key, Position};
+use super::{Database, Keyspace, Object, Stamp};
+use crate::collections::table::{Key, Lookahead, Value};
 use crate::collections::value::View;
 
+/// Loading more keys at once would push the first ones out of the cache.
+const MAX_PROBES: usize = 256;
 /// If this many records in a row are small, the others are taken to be small too.
 const SAMPLE: usize = 6;
 /// How many values are loaded step by step together.
 const GROUP: usize = 32;
 
-/// A key that is about to be used, and the member of it that the command names.
-#[derive(Clone, Copy, Debug)]
-pub struct Probe<'a> {
-    key: Key<'a>,
-    member: Option<Key<'a>>,
-    at: Option<Position>,
-}
-
-impl<'a> Probe<'a> {
-    #[inline]
-    pub fn for_member(self, member: Key<'a>) -> Self {
-        Self { member: Some(member), ..self }
-    }
+/// Keys of the selected database that are about to be used.
+pub struct Probes<'a> {
+    db: &'a Database,
+    keys: ArrayVec<Lookahead<'a, Object, { size_of::<Stamp>() }>, MAX_PROBES>,
+    /// The member that a command names in each, as far as the last one that has any.
+    members: ArrayVec<Option<Key<'a>>, MAX_PROBES>,
 }
 
 impl Keyspace {
-    /// Starts on a key. [`Self::prefetch`] does the rest once several have been started.
     #[inline(always)]
-    pub fn probe<'a>(&self, key: Key<'a>, member: Option<Key<'a>>) -> Probe<'a> {
-        self.db().prefetch_slot(key);
-        Probe { key, member, at: None }
-    }
-
-    /// Each pass reads only what the one before asked for. The passes are tight loops because the
-    /// processor overlaps only the address translations that it sees close together.
-    pub fn prefetch(&self, probes: &mut [Probe<'_>]) {
-        let db = self.db();
-        for probe in probes.iter_mut() {
-            probe.at = db.prefetch_record(probe.key);
-        }
-        // Looking at a record waits for it, and commands could be running meanwhile.
-        let mut sample = probes.iter().filter_map(|probe| probe.at).take(SAMPLE);
-        if sample.any(|at| db.record(at).prefetch_value()) {
-            probes.chunks(GROUP).for_each(|group| self.prefetch_values(group));
-        }
-    }
-
-    fn prefetch_values(&self, probes: &[Probe<'_>]) {
-        let records =
-            || probes.iter().filter_map(|probe| Some((self.db().record(probe.at?), &probe.member)));
-        records().for_each(|(record, _)| _ = record.prefetch_value());
-        let mut values = SmallVec::<[_; GROUP]>::new();
-        for (record, member) in records().filter(|(record, _)| record.is_beside()) {
-            let value = AnyView::of_stored(record.value());
-            if value.prefetch(*member, 0) {
-                values.push((value, member));
-            }
-        }
-        let mut step = 0;
-        while !values.is_empty() {
-            step += 1;
-            values.retain(|(value, member)| value.prefetch(**member, step));
-        }
+    pub fn probes(&self) -> Probes<'_> {
+        Probes { db: self.db(), keys: ArrayVec::new(), members: ArrayVec::new() }
     }
 
     /// For a command with more keys than its batch loads ahead.
     pub fn prefetch_keys<'a>(&self, keys: impl Iterator<Item = Key<'a>>) {
-        self.prefetch(&mut keys.map(|key| self.probe(key, None)).collect::<Vec<_>>());
+        let mut probes = self.probes();
+        keys.for_each(|key| probes.add(key, None));
+        probes.load();
+    }
+}
+
+impl<'a> Probes<'a> {
+    /// How many more it takes.
+    #[inline(always)]
+    pub fn room(&self) -> usize {
+        self.keys.remaining_capacity()
+    }
+
+    /// Starts on a key, if there is room.
+    #[inline(always)]
+    pub fn add(&mut self, key: Key<'a>, member: Option<Key<'a>>) {
+        let Some(ahead) = self.db.look_ahead(key).filter(|_| self.room() > 0) else { return };
+        if let Some(member) = member {
+            self.members.extend((self.members.len()..self.keys.len()).map(|_| None));
+            self.members.push(Some(member));
+        }
+        self.keys.push(ahead);
+    }
+
+    /// Does the rest. The passes are tight loops because the processor overlaps only the address
+    /// translations that it sees close together.
+    pub fn load(&mut self) {
+        self.keys.iter().for_each(Lookahead::load_slot);
+        self.keys.iter_mut().for_each(Lookahead::load_record);
+        // Looking at a record waits for it, and commands could be running meanwhile.
+        let mut sample = self.keys.iter().filter_map(Lookahead::record).take(SAMPLE);
+        if sample.any(|record| record.prefetch_value()) {
+            (0..self.keys.len()).step_by(GROUP).for_each(|first| self.load_values(first));
+        }
+    }
+
+    fn load_values(&self, first: usize) {
+        let group = self.keys.iter().enumerate().skip(first).take(GROUP);
+        let records = group.filter_map(|(index, ahead)| Some((index, ahead.record()?)));
+        records.clone().for_each(|(_, record)| _ = record.prefetch_value());
+        let mut pending = ArrayVec::<_, GROUP>::new();
+        for (index, record) in records {
+            if let Value::Beside(object) = record.value() {
+                pending.push((object, self.members.get(index).unwrap_or(&None)));
+            }
+        }
+        let mut step = 0;
+        while !pending.is_empty() {
+            pending.retain(|(object, member)| object.view().prefetch(**member, step));
+            step += 1;
+        }
     }
 }

@@ -97,7 +97,11 @@ impl Output {
 
     /// Line breaks become spaces, so that a user's text cannot end the line and forge a reply.
     fn text_line(&mut self, marker: u8, text: &str) {
-        self.line(marker, text.replace(['\r', '\n'], " ").as_bytes());
+        self.line(marker, text.as_bytes());
+        let end = self.bytes.len() - 2;
+        for byte in &mut self.bytes[end - text.len()..end] {
+            *byte = if matches!(byte, b'\r' | b'\n') { b' ' } else { *byte };
+        }
     }
 
     #[inline]

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::mpsc::TryRecvError;
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
@@ -68,6 +69,22 @@ pub async fn load(shell: &Shell) -> Result<Workers, StartError> {
     Ok(workers)
 }
 
+/// The way to a worker's thread.
+struct Queue {
+    jobs: mpsc::Sender<Job>,
+    thread: std::thread::Thread,
+    escort: Escort,
+}
+
+impl Queue {
+    /// The channel would wake the thread while holding a lock. On this core, the thread could then
+    /// run at once, only to wait for that lock.
+    fn send(&self, job: Job) {
+        self.jobs.send(job).expect("a worker runs as long as its queue");
+        self.thread.unpark();
+    }
+}
+
 /// Starts the workers' threads and the task that serves persistence from then on.
 pub fn start(shell: &Rc<Shell>, workers: Workers) -> Result<(), StartError> {
     let (reporter, reports) = mpsc::channel();
@@ -84,16 +101,21 @@ pub fn start(shell: &Rc<Shell>, workers: Workers) -> Result<(), StartError> {
         let (introduce, introduction) = mpsc::channel();
         let work = move || {
             introduce.send(Escort::of_this_thread()).expect("it is awaited");
-            for job in jobs {
-                worker.run(job, &mut report);
+            loop {
+                match jobs.try_recv() {
+                    Ok(job) => worker.run(job, &mut report),
+                    Err(TryRecvError::Empty) => std::thread::park(),
+                    Err(TryRecvError::Disconnected) => break,
+                }
                 allocator::publish();
             }
         };
-        std::thread::Builder::new()
+        let handle = std::thread::Builder::new()
             .name(name.into())
             .spawn(work)
             .map_err(cannot("start a thread"))?;
-        queues.push((queue, introduction.recv().expect("the thread starts with it")));
+        let escort = introduction.recv().expect("the thread starts with it");
+        queues.push(Queue { jobs: queue, thread: handle.thread().clone(), escort });
     }
     tokio::task::spawn_local(serve(Rc::clone(shell), queues, reports));
     Ok(())
@@ -101,11 +123,7 @@ pub fn start(shell: &Rc<Shell>, workers: Workers) -> Result<(), StartError> {
 
 /// A task that is woken runs after those that were ready before it, so the writes of all ready
 /// connections reach the log together.
-async fn serve(
-    shell: Rc<Shell>,
-    mut queues: Vec<(mpsc::Sender<Job>, Escort)>,
-    reports: mpsc::Receiver<Report>,
-) {
+async fn serve(shell: Rc<Shell>, mut queues: Vec<Queue>, reports: mpsc::Receiver<Report>) {
     let doorbell = shell.doorbell();
     loop {
         let mut gives_way = false;
@@ -114,11 +132,11 @@ async fn serve(
             engine.read_clock(&SystemClock);
             let served = persistence::service(engine, reports.try_iter());
             for job in served.jobs {
-                let (queue, escort) = &mut queues[job.worker()];
+                let queue = &mut queues[job.worker()];
                 if let Job::Log(LogJob::Append { commands, .. }) = &job {
-                    gives_way = escort.prepare(commands.len());
+                    gives_way = queue.escort.prepare(commands.len());
                 }
-                queue.send(job).expect("a worker runs as long as its queue");
+                queue.send(job);
             }
             replication::with(engine, Replication::service);
             bus::serve(&shell, engine);

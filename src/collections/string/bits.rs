@@ -114,8 +114,14 @@ fn split_at_bytes(bits: Range<usize>) -> (Range<usize>, Range<usize>, Range<usiz
     "x86_64+popcnt"
 ))]
 fn count_ones(bytes: &[u8]) -> usize {
-    let (words, rest) = bytes.as_chunks();
-    words.iter().map(|&word| u64::from_ne_bytes(word).count_ones() as usize).sum::<usize>()
+    let ones = |word: &[u8; 8]| u64::from_ne_bytes(*word).count_ones() as usize;
+    // The processor loads two distant stretches faster than one.
+    let (front, back) = bytes.split_at(bytes.len() / 128 * 64);
+    let (back, rest) = back.split_at(front.len());
+    let pairs = front.as_chunks().0.iter().zip(back.as_chunks().0);
+    let (words, rest) = rest.as_chunks();
+    pairs.map(|(one, other)| ones(one) + ones(other)).sum::<usize>()
+        + words.iter().map(ones).sum::<usize>()
         + rest.iter().map(|byte| byte.count_ones() as usize).sum::<usize>()
 }
 

@@ -23,9 +23,11 @@ pub enum Growth {
 #[derive(Clone, Debug, Default)]
 #[repr(C)]
 pub struct Chunks {
-    chunks: Vec<Box<[u8]>>,
-    /// How much of each is used. Lookups do not read this, which keeps what they do read dense.
+    count: u16,
+    /// How much of each is used.
     ends: [u16; MAX_CHUNKS],
+    /// Held here, since a list elsewhere would cost each lookup an address translation.
+    chunks: [Box<[u8]>; MAX_CHUNKS],
 }
 
 /// The chunk that an offset is in.
@@ -49,7 +51,7 @@ impl Chunks {
     /// The used part of a chunk, which is a row of live and dead records.
     #[inline]
     pub fn used(&self, number: usize) -> Option<&[u8]> {
-        self.chunks.get(number).map(|chunk| &chunk[..usize::from(self.ends[number])])
+        (number < self.count.into()).then(|| &self.chunks[number][..usize::from(self.ends[number])])
     }
 
     /// The offsets of that part.
@@ -58,13 +60,16 @@ impl Chunks {
         self.used(number).map(|used| number * CHUNK..number * CHUNK + used.len())
     }
 
+    /// The chunk that records are added to. While there is none, that is the empty first.
+    #[inline(always)]
+    fn last(&self) -> usize {
+        usize::from(self.count.saturating_sub(1)) % MAX_CHUNKS
+    }
+
     /// The offset after the last record.
     #[inline]
     pub fn end(&self) -> usize {
-        self.chunks
-            .len()
-            .checked_sub(1)
-            .map_or(0, |last| last * CHUNK + usize::from(self.ends[last]))
+        self.last() * CHUNK + usize::from(self.ends[self.last()])
     }
 
     #[inline]
@@ -75,12 +80,11 @@ impl Chunks {
         prefetch(start.wrapping_add(63));
     }
 
-    /// Starts loading the place where the next record goes.
-    #[inline]
-    pub fn prefetch_end(&self) {
-        if let Some(last) = self.chunks.last() {
-            prefetch(last.as_ptr().wrapping_add(self.end() % CHUNK));
-        }
+    /// Starts loading the place where the next record goes, if it has up to `size` bytes.
+    #[inline(always)]
+    pub fn prefetch_end(&self, size: usize) {
+        let end = self.chunks[self.last()].as_ptr().wrapping_add(self.ends[self.last()].into());
+        (0..=size.div_ceil(64)).for_each(|line| prefetch(end.wrapping_add(line * 64)));
     }
 
     /// The very last byte is never used, so that any count of bytes fits 16 bits.
@@ -92,15 +96,10 @@ impl Chunks {
     /// Adds `size` bytes at the end, and returns their offset and them.
     #[inline(always)]
     pub fn allocate(&mut self, size: usize, growth: Growth) -> (u16, &mut [u8]) {
-        let last = self.chunks.len().wrapping_sub(1);
-        if self
-            .chunks
-            .get(last)
-            .is_none_or(|chunk| usize::from(self.ends[last]) + size > chunk.len())
-        {
+        if usize::from(self.ends[self.last()]) + size > self.chunks[self.last()].len() {
             self.make_room(size, growth);
         }
-        let last = self.chunks.len() - 1;
+        let last = self.last();
         let start = usize::from(self.ends[last]);
         self.ends[last] += size as u16;
         ((last * CHUNK + start) as u16, &mut self.chunks[last][start..start + size])
@@ -108,21 +107,22 @@ impl Chunks {
 
     #[cold]
     fn make_room(&mut self, size: usize, growth: Growth) {
-        if self.chunks.is_empty() || usize::from(self.ends[self.chunks.len() - 1]) + size > CHUNK {
-            self.chunks.push(Box::default());
+        if self.count == 0 || usize::from(self.ends[self.last()]) + size > CHUNK {
+            assert!(usize::from(self.count) < MAX_CHUNKS, "callers check for room");
+            self.count += 1;
         }
-        let needed = usize::from(self.ends[self.chunks.len() - 1]) + size;
+        let needed = usize::from(self.ends[self.last()]) + size;
         self.resize_last(if growth == Growth::Bulk { CHUNK } else { gradual_size(needed) });
     }
 
     pub fn trim(&mut self) {
-        if let Some(last) = self.chunks.len().checked_sub(1) {
-            self.resize_last(gradual_size(usize::from(self.ends[last])));
+        if self.count > 0 {
+            self.resize_last(gradual_size(usize::from(self.ends[self.last()])));
         }
     }
 
     fn resize_last(&mut self, size: usize) {
-        let last = self.chunks.last_mut().expect("there is one");
+        let last = &mut self.chunks[self.last()];
         let mut bytes = std::mem::take(last).into_vec();
         bytes.reserve_exact(size.saturating_sub(bytes.len()));
         bytes.resize(size, 0);
@@ -132,8 +132,7 @@ impl Chunks {
     /// Takes back the `size` bytes at `offset` if they are the last, and says whether they were.
     #[inline]
     pub fn take_back(&mut self, offset: u16, size: usize) -> bool {
-        let are_last =
-            number_of(offset) + 1 == self.chunks.len() && usize::from(offset) + size == self.end();
+        let are_last = number_of(offset) == self.last() && usize::from(offset) + size == self.end();
         if are_last {
             self.ends[number_of(offset)] -= size as u16;
         }
@@ -141,7 +140,7 @@ impl Chunks {
     }
 
     pub fn heap_size(&self) -> usize {
-        self.chunks.iter().map(|chunk| size_of::<Box<[u8]>>() + chunk.len()).sum()
+        self.chunks.iter().map(|chunk| chunk.len()).sum()
     }
 }
 

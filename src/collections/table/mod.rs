@@ -8,6 +8,7 @@ mod chunks;
 mod deadlines;
 mod epoch;
 mod key;
+mod lookahead;
 mod page;
 mod pagewise;
 mod rebuild;
@@ -22,6 +23,7 @@ use std::num::NonZeroU64;
 
 use self::deadlines::Deadlines;
 pub use self::key::Key;
+pub use self::lookahead::Lookahead;
 use self::page::Page;
 use self::record::Header;
 pub use self::record::{MAX_INLINE_VALUE, Record, Value};
@@ -171,37 +173,6 @@ impl<T, const META: usize> Table<T, META> {
         self.pages[at.page()].record(at.offset())
     }
 
-    /// The first step of loading an entry ahead of its use.
-    #[inline]
-    pub fn prefetch_slot(&self, key: Key<'_>) {
-        let hash = self.salted(key);
-        if let Some((_, page)) = self.page_for(hash) {
-            page.slots.prefetch(page.tag(hash));
-        }
-    }
-
-    /// The second step. Returns the position of an entry that is very likely the key's.
-    #[inline(always)]
-    pub fn prefetch_record(&self, key: Key<'_>) -> Option<Position> {
-        let hash = self.salted(key);
-        let (number, page) = self.page_for(hash)?;
-        let tag = page.tag(hash);
-        let slot = page.slots.seek(tag);
-        let Some((_, offset)) = page.slots.get(slot).filter(|&(found, _)| found == tag) else {
-            page.chunks.prefetch_end();
-            return None;
-        };
-        page.chunks.prefetch(offset);
-        if page.is_churning() {
-            page.chunks.prefetch_end();
-        }
-        let at = Position::new(number as usize, slot, offset);
-        if let Some(hint) = key.hint {
-            hint.set(at.0.get());
-        }
-        Some(at)
-    }
-
     /// An estimate of the memory that the table owns, given that of each object.
     pub fn heap_size(&self, object_size: impl Fn(&T) -> usize) -> usize {
         size_of_val(&self.directory[..]) + self.pages.estimate(|page| page.heap_size(&object_size))
@@ -210,7 +181,7 @@ impl<T, const META: usize> Table<T, META> {
 
 impl<T: Clone, const META: usize> Table<T, META> {
     /// Adds an entry for a key that has none.
-    #[inline]
+    #[inline(always)]
     pub fn insert_new(
         &mut self,
         key: Key<'_>,
@@ -219,8 +190,20 @@ impl<T: Clone, const META: usize> Table<T, META> {
         deadline: Option<i64>,
     ) {
         debug_assert!(self.find(key).is_none());
-        let header = Header::new(key.bytes, &value, deadline.is_some()).with_epoch(self.epoch);
-        let hash = self.salted(key);
+        self.insert_at(self.salted(key), key.bytes, meta, value, deadline);
+    }
+
+    /// Takes the key in parts, which travel in registers.
+    #[inline]
+    fn insert_at(
+        &mut self,
+        hash: u64,
+        key: &[u8],
+        meta: [u8; META],
+        value: Value<'_, T>,
+        deadline: Option<i64>,
+    ) {
+        let header = Header::new(key, &value, deadline.is_some()).with_epoch(self.epoch);
         let number = loop {
             match self.page_for(hash) {
                 Some((number, page)) if page.has_room_for(header.size()) => break number as usize,
@@ -228,7 +211,7 @@ impl<T: Clone, const META: usize> Table<T, META> {
             }
         };
         let page = self.pages.make_mut(number);
-        let offset = page.append(header, key.bytes, meta, value, deadline);
+        let offset = page.append(header, key, meta, value, deadline);
         page.slots.insert(page.tag(hash), offset);
         self.widest_page = self.widest_page.max(page.slots.width());
         self.deadlines.add(deadline, number, page, offset);

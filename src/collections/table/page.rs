@@ -16,7 +16,8 @@ const MIN_GARBAGE: usize = 512;
 /// The earliest deadline where there is none.
 pub const NEVER: i64 = i64::MAX;
 
-/// What a lookup reads comes first, to share a cache line with the page's reference count.
+/// What a lookup reads comes first, to share a cache line with the page's reference count. What
+/// a write reads besides is in the next line.
 #[derive(Clone, Debug)]
 #[repr(C)]
 pub struct Page<T, const META: usize> {
@@ -25,11 +26,11 @@ pub struct Page<T, const META: usize> {
     pub live_bytes: u16,
     pub dead_bytes: u16,
     pub slots: Slots,
-    pub chunks: Chunks,
     /// For each chunk, a time before which none of its records is due.
     pub earliest: Option<Box<[i64; MAX_CHUNKS]>>,
     pub objects: Vec<Option<T>>,
     pub long_keys: Vec<Box<[u8]>>,
+    pub chunks: Chunks,
     /// The lowest hash that belongs here.
     pub first_hash: u64,
 }

@@ -13,6 +13,9 @@ use crate::collections::memory::prefetch_all;
 pub const MAX_INLINE_KEY: usize = 255;
 pub const MAX_INLINE_VALUE: usize = 511;
 
+/// How much of a record is loaded ahead before its size is known.
+pub const SMALL_RECORD: usize = 64;
+
 const FORM: u8 = 0x0f;
 const LONG_KEY: u8 = 0x10;
 const DEADLINE: u8 = 0x20;
@@ -243,10 +246,14 @@ impl<'a, T, const META: usize> Record<'a, T, META> {
         if self.header.is_beside() {
             let place = &self.page.objects[index_in(&self.bytes[self.header.value()])];
             prefetch_all(std::slice::from_ref(place));
-        } else if self.header.size() > 64 {
-            prefetch_all(&self.bytes[64..self.header.size()]);
+        } else if self.header.size() > SMALL_RECORD {
+            prefetch_all(&self.bytes[SMALL_RECORD..self.header.size()]);
+            // A record that grows is copied there.
+            if self.page.is_churning() {
+                self.page.chunks.prefetch_end(self.header.size() + SMALL_RECORD);
+            }
         }
-        self.header.is_beside() | (self.header.size() > 64)
+        self.header.is_beside() | (self.header.size() > SMALL_RECORD)
     }
 
     /// The bytes that the entry takes in its page, with its share of the index.

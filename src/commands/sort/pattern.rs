@@ -73,15 +73,15 @@ pub fn follow<'a, 'p>(
         if batch.is_empty() {
             return Ok(());
         }
-        let (mut keys, mut probes) = (SmallVec::<[_; BATCH]>::new(), SmallVec::<[_; BATCH]>::new());
+        let (mut keys, mut probes) = (SmallVec::<[_; BATCH]>::new(), db.probes());
         for (pattern, _, name) in &batch {
             if let Pattern::Lookup { field, .. } = **pattern {
                 let key = Key::new(&names[name.clone()]);
                 keys.push(key);
-                probes.push(db.probe(key, field));
+                probes.add(key, field);
             }
         }
-        db.prefetch(&mut probes);
+        probes.load();
         let mut keys = keys.into_iter();
         for (pattern, element, _) in batch {
             visit(match *pattern {

@@ -60,9 +60,7 @@ fn load_all(reader: &mut Reader<impl BufRead>, keyspace: &mut Keyspace) -> Resul
 fn store(group: &mut Vec<RawRecord>, buffer: &[u8], keyspace: &mut Keyspace) -> Result<(), Error> {
     let keys: SmallVec<[_; GROUP]> =
         group.iter().map(|record| Key::new(&buffer[record.key.clone()])).collect();
-    let mut probes: SmallVec<[_; GROUP]> =
-        keys.iter().map(|&key| keyspace.probe(key, None)).collect();
-    keyspace.prefetch(&mut probes);
+    keyspace.prefetch_keys(keys.iter().copied());
     for (RawRecord { preamble, value, .. }, &key) in group.drain(..).zip(&keys) {
         let Preamble { deadline, used, .. } = preamble;
         if !keyspace.load(key, Restored { value: value.within(buffer), deadline, used }) {
