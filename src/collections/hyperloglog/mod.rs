@@ -6,6 +6,7 @@ mod estimate;
 mod sparse;
 mod union;
 
+use self::sparse::Mark;
 pub use self::sparse::Run;
 pub use self::union::Union;
 
@@ -122,12 +123,13 @@ impl<'a> SketchMut<'a> {
     /// Takes the registers of a union that includes this one.
     pub fn absorb(&mut self, union: &Union, sparse_limit: usize) {
         if !union.has_dense() {
-            let mut used = union.used();
+            let (mut used, mut mark) = (union.used(), Mark::FIRST);
             // Raising them in turn gives the same runs as in Redis.
             while !self.is_dense()
                 && let Some((index, value)) = used.next()
             {
-                self.raise(index, value, sparse_limit).expect("the union has read every run");
+                self.raise_from(&mut mark, index, value, sparse_limit)
+                    .expect("the union has read every run");
             }
         }
         if union.has_dense() || self.is_dense() {
@@ -159,8 +161,19 @@ impl<'a> SketchMut<'a> {
 
     #[inline]
     fn raise(&mut self, index: usize, value: u8, sparse_limit: usize) -> Result<bool, Corrupt> {
+        self.raise_from(&mut { Mark::FIRST }, index, value, sparse_limit)
+    }
+
+    #[inline]
+    fn raise_from(
+        &mut self,
+        mark: &mut Mark,
+        index: usize,
+        value: u8,
+        sparse_limit: usize,
+    ) -> Result<bool, Corrupt> {
         if !self.is_dense() {
-            match sparse::raise(self.0, index, value, sparse_limit)? {
+            match sparse::raise(self.0, mark, index, value, sparse_limit)? {
                 Some(rose) => return Ok(rose),
                 None => self.make_dense()?,
             }

@@ -133,9 +133,21 @@ struct Place {
     offset: usize,
 }
 
+/// Where a run starts, and its first register.
+#[derive(Clone, Copy)]
+pub struct Mark {
+    at: usize,
+    index: usize,
+}
+
+impl Mark {
+    pub const FIRST: Self = Self { at: HEADER, index: 0 };
+}
+
+/// Looks on from `mark`, which is not past the register.
 #[inline]
-fn locate(bytes: &[u8], mut offset: usize) -> Option<Place> {
-    let (mut at, mut previous) = (HEADER, HEADER);
+fn locate(bytes: &[u8], mark: Mark, index: usize) -> Option<Place> {
+    let (mut at, mut previous, mut offset) = (mark.at, mark.at, index - mark.index);
     loop {
         // A block without wide runs is summed at once.
         while let Some(block) = bytes.get(at..)?.first_chunk::<BLOCK>() {
@@ -162,9 +174,11 @@ fn locate(bytes: &[u8], mut offset: usize) -> Option<Place> {
 }
 
 /// Says whether the register was below `value`, unless only the dense layout can take it.
-/// `bytes` include the header, and do not grow beyond `limit`.
+/// `bytes` include the header, and do not grow beyond `limit`. The search starts at `mark`, which
+/// is left where one for a higher register can start.
 pub fn raise(
     bytes: &mut Vec<u8>,
+    mark: &mut Mark,
     index: usize,
     value: u8,
     limit: usize,
@@ -172,7 +186,15 @@ pub fn raise(
     if value > HIGHEST_VALUE {
         return Ok(None);
     }
-    let Place { run, at, previous, offset } = locate(bytes, index).ok_or(Corrupt)?;
+    let mut place = locate(bytes, *mark, index).ok_or(Corrupt)?;
+    if place.at == mark.at && mark.at > HEADER {
+        // The run before it is needed too.
+        place = locate(bytes, Mark::FIRST, index).ok_or(Corrupt)?;
+    }
+    let Place { run, at, previous, offset } = place;
+    // No edit below moves the start of the run before.
+    let passed = Run::read(&bytes[..at], previous).map_or(0, |run| run.len);
+    *mark = Mark { at: previous, index: index - offset - passed };
     if run.value >= value {
         return Ok(Some(false));
     }

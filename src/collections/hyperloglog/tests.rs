@@ -47,3 +47,24 @@ fn damaged_runs_are_refused_and_left_alone() {
     }
     assert!(refusals > 50);
 }
+
+#[test]
+fn a_merge_leaves_the_bytes_that_separate_raises_would() {
+    let mut rng = SmallRng::seed_from_u64(3);
+    for reach in [12, 60, 400, REGISTERS].repeat(10) {
+        let (mut target, mut source) = (Vec::new(), Vec::new());
+        for bytes in [&mut target, &mut source] {
+            let mut sketch = SketchMut::of(bytes);
+            for _ in 0..rng.random_range(0..reach.min(200)) {
+                sketch.raise(rng.random_range(0..reach), rng.random_range(1..=2), 3000).unwrap();
+            }
+        }
+        let (mut union, mut expected) = (union_of(&source).unwrap(), target.clone());
+        union.include(Sketch(&target)).unwrap();
+        let mut sketch = SketchMut::of(&mut expected);
+        union.used().for_each(|(index, value)| _ = sketch.raise(index, value, 3000).unwrap());
+        sketch.mark_stale();
+        SketchMut::of(&mut target).absorb(&union, 3000);
+        assert_eq!(target, expected);
+    }
+}
