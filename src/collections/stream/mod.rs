@@ -292,6 +292,6 @@ impl View for &Stream {
             0 => prefetch_all(std::slice::from_ref(&*self.0)),
             _ => prefetch(self.entries.end()),
         }
-        step == 0
+        step == 0 || self.groups.prefetch_first(step - 1)
     }
 }

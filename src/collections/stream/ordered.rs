@@ -4,6 +4,8 @@ use std::borrow::Borrow;
 
 use triomphe::Arc;
 
+use crate::collections::memory::{prefetch, prefetch_all};
+
 const FANOUT: usize = 64;
 
 #[derive(Clone, Debug)]
@@ -236,6 +238,19 @@ impl<K: Ord + Clone, V: Clone> OrderedMap<K, V> {
 
     fn run_after(&self, before: impl Fn(&K) -> bool) -> &[(K, V)] {
         self.root.as_ref().map_or(&[], |root| root.run_after(&before))
+    }
+
+    /// Takes step 0 or 1 of loading the first item of a small map. Says whether there is a further.
+    #[inline]
+    pub(super) fn prefetch_first(&self, step: u32) -> bool {
+        match (self.root.as_ref(), step) {
+            (Some(root), 0) => prefetch(root.as_ptr()),
+            (Some(root), _) if let Node::Leaf(items) = &**root => {
+                prefetch_all(items.get(..1).unwrap_or_default());
+            }
+            _ => {}
+        }
+        step == 0 && self.root.is_some()
     }
 
     /// The memory of the items themselves.
