@@ -20,7 +20,7 @@ pub fn copy(to: &mut [u8], from: &[u8]) {
         16.. => copy_ends::<16>(to, from),
         8.. => copy_ends::<8>(to, from),
         4.. => copy_ends::<4>(to, from),
-        len @ 1.. => [0, len / 2, len - 1].into_iter().for_each(|at| to[at] = from[at]),
+        len @ 1.. => (to[0], to[len / 2], to[len - 1]) = (from[0], from[len / 2], from[len - 1]),
         0 => {}
     }
 }

@@ -27,8 +27,7 @@ pub struct Sink<W> {
     /// Bytes that have left the buffer.
     written: u64,
     compresses: bool,
-    /// Made on first use.
-    compressor: Option<Compressor>,
+    compressor: Compressor,
     compressed: Vec<u8>,
     /// Short strings since the last one that compressed.
     fruitless: u32,
@@ -42,7 +41,7 @@ impl<W: Write> Sink<W> {
             digest: checksum(),
             written: 0,
             compresses,
-            compressor: None,
+            compressor: Compressor::default(),
             compressed: Vec::new(),
             fruitless: 0,
         }
@@ -197,7 +196,7 @@ impl<W: Write> Sink<W> {
 
     #[inline]
     fn compress_block(&mut self, block: &[u8]) {
-        self.compressor.get_or_insert_default().compress(block, &mut self.compressed);
+        self.compressor.compress(block, &mut self.compressed);
     }
 
     fn put_compressed(&mut self, len: usize) -> io::Result<()> {
