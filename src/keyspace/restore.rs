@@ -25,7 +25,8 @@ impl Keyspace {
     /// Adds a key from a file, which does not count as a change. Returns false if it exists.
     #[inline]
     pub fn load(&mut self, key: Key<'_>, restored: Restored<'_>) -> bool {
-        let mut entry = self.any_entry(key);
+        // Known to have no hint, the key stays in registers, where copying it does not stall.
+        let mut entry = self.any_entry(Key::with_hash(key.bytes, key.hash()));
         let is_new = !entry.exists();
         if is_new {
             entry.write_restored(restored);

@@ -112,6 +112,8 @@ impl Chunks {
             self.count += 1;
         }
         let needed = usize::from(self.ends[self.last()]) + size;
+        // Beside many full chunks, steps of under a quarter would save too little to pay.
+        let needed = if self.end() > MAX_BYTES / 4 { needed.max(CHUNK / 4) } else { needed };
         self.resize_last(if growth == Growth::Bulk { CHUNK } else { gradual_size(needed) });
     }
 
