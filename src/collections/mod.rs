@@ -3,6 +3,7 @@
 //! A small collection is one byte run. A large one keeps its bytes in reference-counted pages,
 //! so a clone shares them and a later write copies only the page that it touches.
 
+pub mod draft;
 pub mod geo;
 pub mod hash;
 pub mod hyperloglog;

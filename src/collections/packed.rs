@@ -14,13 +14,16 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::memory::{release_slack, reserve_snugly, resize_range};
+use super::memory::{prefetch, release_slack, reserve_snugly, resize_range};
 use crate::text::short;
 
 /// The most items that one run holds.
 pub const MAX_ITEMS: usize = u16::MAX as usize;
 /// A collection takes its large form before its run passes this size, whatever is configured.
 pub const MAX_BYTES: usize = 1 << 20;
+
+/// A loop over short items may move this many bytes for each, whatever its length.
+pub const WIDE: usize = 32;
 
 const HEADER: usize = 2;
 /// The least code of a framed item.
@@ -59,6 +62,19 @@ impl Packed {
     #[inline]
     pub fn from_run(run: Vec<u8>) -> Self {
         Self { run }
+    }
+
+    /// A copy of some runs, one after the other. Together they must keep to [`MAX_ITEMS`].
+    pub fn of_runs(runs: &[Items<'_>]) -> Self {
+        let (count, mut packed) = (runs.iter().map(Items::len).sum(), Self::default());
+        if count > 0 {
+            reserve_snugly(&mut packed.run, run_len(runs.iter().map(Items::size).sum()));
+            packed.run.extend_from_slice(&[0; HEADER]);
+            runs.iter().for_each(|run| packed.run.extend_from_slice(run.data));
+            runs.iter().rev().for_each(|run| packed.run.extend_from_slice(run.codes));
+            packed.set_count(count);
+        }
+        packed
     }
 
     /// The buffer, for taking or resizing it. Its contents must stay a run, or become empty.
@@ -154,6 +170,12 @@ impl Packed {
     }
 }
 
+/// The length of a run whose items and codes take `size` bytes.
+#[inline]
+pub(super) fn run_len(size: usize) -> usize {
+    HEADER + size
+}
+
 #[inline]
 fn fill_codes(codes: &mut [u8], items: &[&[u8]]) {
     codes.iter_mut().rev().zip(items).for_each(|(code, item)| *code = code_of(item));
@@ -195,11 +217,12 @@ pub(super) fn stored_len(item: &[u8]) -> usize {
 }
 
 /// Fills a `place` of [`stored_len`] bytes.
-#[inline]
+#[inline(always)]
 pub(super) fn store(item: &[u8], place: &mut [u8]) {
-    if place.len() == item.len() {
-        return short::copy(place, item);
-    }
+    if place.len() == item.len() { short::copy(place, item) } else { store_framed(item, place) }
+}
+
+fn store_framed(item: &[u8], place: &mut [u8]) {
     let len = u32::try_from(item.len()).expect("items are below 4 GiB").to_le_bytes();
     let frame = &len[..(place.len() - item.len()) / 2];
     place[..frame.len()].copy_from_slice(frame);
@@ -246,6 +269,47 @@ impl<'a> Items<'a> {
     #[inline]
     pub(super) fn parts(&self) -> (&'a [u8], &'a [u8]) {
         (self.data, self.codes)
+    }
+
+    /// The bytes that they take, with their codes.
+    #[inline]
+    pub fn size(&self) -> usize {
+        self.data.len() + self.codes.len()
+    }
+
+    /// Takes the next item if `wanted` says so of the [`WIDE`] bytes that it is the start of.
+    /// Returns those and its length. Gives nothing for a longer item, or near the end.
+    #[inline(always)]
+    pub fn next_short_if(
+        &mut self,
+        wanted: impl Fn(&[u8; WIDE]) -> bool,
+    ) -> Option<(&'a [u8; WIDE], u8)> {
+        let (bytes, &len) = (self.data.first_chunk()?, self.codes.last()?);
+        (usize::from(len) <= WIDE && wanted(bytes)).then(|| {
+            // A large collection is not in the cache, and the hardware stops at each page's end.
+            prefetch(bytes.as_ptr().wrapping_add(1024));
+            self.next();
+            (bytes, len)
+        })
+    }
+
+    /// Takes as many items off the front as fit `room` with `extra` bytes each, up to one that is
+    /// framed.
+    pub fn take_plain(&mut self, room: usize, extra: usize) -> Self {
+        let (mut count, mut len) = (0, 0);
+        for step in [128, 16, 1] {
+            for codes in self.codes[..self.codes.len() - count].rchunks_exact(step) {
+                match plain_len(codes) {
+                    Some(more) if len + more + (count + step) * extra <= room => len += more,
+                    _ => break,
+                }
+                count += step;
+            }
+        }
+        let taken =
+            Self { data: &self.data[..len], codes: &self.codes[self.len() - count..], ..*self };
+        *self = self.clone().resume(taken.end());
+        taken
     }
 
     /// The place before the next item.

@@ -20,7 +20,7 @@ use self::page::{Page, cost};
 use self::paged::Paged;
 pub use self::view::ListView;
 use super::memory::CHEAP_TO_FREE;
-use super::packed::Packed;
+use super::packed::{Items, Packed, run_len};
 use super::table::MAX_INLINE_VALUE;
 use super::value::{Collection, Limits};
 
@@ -68,6 +68,27 @@ impl Bound {
     }
 }
 
+enum Form {
+    Tiny,
+    Small,
+    Large,
+}
+
+impl Form {
+    /// The form of a list that has grown to `len` elements that cost `used`.
+    #[inline(always)]
+    fn fitting(len: usize, used: usize, limits: &Limits) -> Self {
+        // Redis leaves out the last element's own two bytes.
+        if !Bound::growing(limits).allows(len, used.saturating_sub(2)) {
+            Self::Large
+        } else if run_len(used) > MAX_INLINE_VALUE {
+            Self::Small
+        } else {
+            Self::Tiny
+        }
+    }
+}
+
 impl List {
     /// Builds a list from front to back.
     pub fn of<T: AsRef<[u8]>>(elements: impl IntoIterator<Item = T>, limits: &Limits) -> Self {
@@ -76,20 +97,19 @@ impl List {
         list
     }
 
-    /// Like [`Self::of`], but makes a small list in one step.
-    pub fn of_known<'a>(
-        elements: impl ExactSizeIterator<Item = &'a [u8]> + Clone,
-        limits: &Limits,
-    ) -> Self {
-        let used: usize = elements.clone().map(cost).sum();
-        if !Bound::growing(limits).allows(elements.len(), used) {
-            return Self::of(elements, limits);
+    /// Like a push at the back for each of `elements`, but copies them in runs.
+    pub fn append(&mut self, elements: Items<'_>, limits: &Limits) {
+        if let Self::Large(paged) = self {
+            return paged.append(elements);
         }
-        let packed: Packed = elements.collect();
-        if packed.run().len() > MAX_INLINE_VALUE {
-            Self::Small(Page::of_runs(&[packed.items()]))
-        } else {
-            Self::Tiny(packed)
+        let own = self.view().run_at(End::Front);
+        match Form::fitting(own.len() + elements.len(), own.size() + elements.size(), limits) {
+            Form::Tiny => *self = Self::Tiny(Packed::of_runs(&[own, elements])),
+            Form::Small => *self = Self::Small(Page::of_runs(&[own, elements])),
+            Form::Large => {
+                self.become_large();
+                self.append(elements, limits);
+            }
         }
     }
 
@@ -193,22 +213,18 @@ impl List {
         if let Self::Large(_) = self {
             return;
         }
-        let (data, codes) = self.view().run_at(End::Front).parts();
-        let (len, used) = (codes.len() + 1, data.len() + codes.len() + cost(element));
-        // Redis leaves out the new element's own two bytes.
-        if !Bound::growing(limits).allows(len, used.saturating_sub(2)) {
-            self.become_large();
-        } else if let Self::Tiny(packed) = self
-            && used + size_of::<u16>() > MAX_INLINE_VALUE
-        {
-            *self = Self::Small(Page::of_runs(&[packed.items()]));
+        let own = self.view().run_at(End::Front);
+        match (Form::fitting(own.len() + 1, own.size() + cost(element), limits), &*self) {
+            (Form::Large, _) => self.become_large(),
+            (Form::Small, Self::Tiny(_)) => *self = Self::Small(Page::of_runs(&[own])),
+            _ => {}
         }
     }
 
     #[cold]
     fn become_large(&mut self) {
         let mut paged = Box::<Paged>::default();
-        self.view().iter().for_each(|element| paged.push(End::Back, element));
+        paged.append(self.view().run_at(End::Front));
         *self = Self::Large(paged);
     }
 

@@ -58,17 +58,25 @@ impl Page {
 
     /// A copy of some runs, one after the other, in the least allocation that holds them.
     pub fn of_runs(runs: &[Items<'_>]) -> Self {
-        let size = runs.iter().map(Items::parts).map(|(data, codes)| data.len() + codes.len());
-        let mut page = Self::with_capacity(snug(size.sum()));
-        for (data, codes) in runs.iter().map(Items::parts) {
-            let (data_end, codes_start) = (page.data().end, page.codes().start);
-            let bytes = page.bytes_mut();
-            bytes[data_end..][..data.len()].copy_from_slice(data);
-            bytes[codes_start - codes.len()..codes_start].copy_from_slice(codes);
-            page.back_gap -= (data.len() + codes.len()) as u32;
-            page.len += codes.len() as u16;
-        }
+        let mut page = Self::with_capacity(snug(runs.iter().map(Items::size).sum()));
+        runs.iter().for_each(|run| page.append(run));
         page
+    }
+
+    /// How many bytes [`Self::append`] can take.
+    pub fn back_gap(&self) -> usize {
+        self.back_gap as usize
+    }
+
+    pub fn append(&mut self, run: &Items<'_>) {
+        let (data, codes) = run.parts();
+        let (data_end, codes_start) = (self.data().end, self.codes().start);
+        let gap = &mut self.bytes_mut()[data_end..codes_start];
+        let (for_data, for_codes) = gap.split_at_mut(gap.len() - codes.len());
+        for_data[..data.len()].copy_from_slice(data);
+        for_codes.copy_from_slice(codes);
+        self.back_gap -= run.size() as u32;
+        self.len += codes.len() as u16;
     }
 
     #[inline]

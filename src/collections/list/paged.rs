@@ -174,6 +174,20 @@ impl Paged {
         self.used += cost(element);
     }
 
+    /// Pushes at the back. An element that needs room makes it as usual, and those after it fill it.
+    pub fn append(&mut self, mut elements: Items<'_>) {
+        while let Some(element) = elements.next() {
+            self.push(End::Back, element);
+            let group = self.groups.back_mut().expect("it was just pushed to");
+            let page = Arc::make_mut(&mut group.pages).back_mut().expect("no group is empty");
+            let run = elements.take_plain(page.back_gap(), 1);
+            page.append(&run);
+            group.len += run.len();
+            self.len += run.len();
+            self.used += run.size();
+        }
+    }
+
     #[inline(never)]
     fn push_with_room(&mut self, end: End, element: &[u8]) {
         if let Some(group) = end.of_mut(&mut self.groups) {

@@ -208,3 +208,31 @@ fn a_write_copies_one_page_and_no_huge_neighbour() {
         assert!(copied[0].used() < 60_000);
     }
 }
+
+#[test]
+fn appending_runs_ends_as_pushing_does() {
+    let cases: [(i32, usize, &[usize]); 5] = [
+        (-2, 12, &[0, 1, 9]),
+        (-1, 60, &[14]),
+        (-5, 900, &[0, 14, 14, 30]),
+        (5, 2, &[3, 300]),
+        (-2, 12, &[1, 100, 239, 240, 5000, 8184]),
+    ];
+    let mut rng = SmallRng::seed_from_u64(7);
+    for (setting, most, lens) in cases {
+        let (mut appended, mut pushed, mut model) = (List::empty(), List::empty(), Model::new());
+        for _ in 0..40 {
+            let mut draft = crate::collections::draft::Draft::default();
+            for _ in 0..rng.random_range(1..=most) {
+                let element = vec![rng.random(); *lens.choose(&mut rng).unwrap()];
+                draft.push(&element);
+                pushed.push(End::Back, &element, &limits(setting));
+                model.push_back(element);
+            }
+            appended.append(draft.items(), &limits(setting));
+            assert_eq!(std::mem::discriminant(&appended), std::mem::discriminant(&pushed));
+        }
+        assert_same(&appended, &model);
+        assert!(appended.view().heap_size() <= pushed.view().heap_size() * 11 / 10);
+    }
+}

@@ -74,8 +74,9 @@ impl<'a> ListView<'a> {
         self.runs(range).inspect(move |run| load(run.parts().0)).flatten()
     }
 
+    /// The same elements a page at a time.
     #[inline]
-    pub(super) fn runs(self, range: Range<usize>) -> impl DoubleEndedIterator<Item = Items<'a>> {
+    pub fn runs(self, range: Range<usize>) -> impl DoubleEndedIterator<Item = Items<'a>> {
         let (only, many) = match self {
             _ if range.is_empty() => (None, None),
             Self::Large(paged) => (None, Some(paged.runs(range))),

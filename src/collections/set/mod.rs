@@ -18,7 +18,7 @@ use super::value::{Collection, Limits};
 use crate::text::integer;
 
 const INTS_LAYOUT: u8 = 1;
-const NO_VALUE: Value<'static, ()> = Value::Inline(0, &[]);
+pub const NO_VALUE: Value<'static, ()> = Value::Inline(0, &[]);
 
 #[derive(Clone, Debug)]
 pub enum Set {

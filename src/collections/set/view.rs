@@ -21,14 +21,18 @@ pub enum Member<'a> {
     Int(i64),
 }
 
-impl Member<'_> {
+impl<'a> Member<'a> {
     #[inline]
     pub fn with_bytes<R>(self, read: impl FnOnce(&[u8]) -> R) -> R {
-        let mut digits = itoa::Buffer::new();
-        read(match self {
+        read(self.spelled_in(&mut itoa::Buffer::new()))
+    }
+
+    #[inline(always)]
+    pub fn spelled_in(self, digits: &'a mut itoa::Buffer) -> &'a [u8] {
+        match self {
             Self::Text(bytes) => bytes,
             Self::Int(number) => digits.format(number).as_bytes(),
-        })
+        }
     }
 
     #[inline]

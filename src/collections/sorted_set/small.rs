@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::order::{Cut, Scored};
+use crate::collections::draft::Draft;
 use crate::collections::packed::{Items, Packed, Spot};
 
 /// A score in as few bytes as it needs. Eight bytes are a double. Fewer are a signed integer
@@ -117,8 +118,12 @@ impl<'a> DoubleEndedIterator for Pairs<'a> {
 impl ExactSizeIterator for Pairs<'_> {}
 
 pub fn build<'a>(sorted: impl Iterator<Item = Scored<'a>>) -> Packed {
-    let pairs: Vec<_> = sorted.map(|(member, score)| (member, ScoreBytes::new(score))).collect();
-    pairs.iter().flat_map(|(member, score)| [*member, score.get()]).collect()
+    let mut draft = Draft::default();
+    for (member, score) in sorted {
+        draft.push(member);
+        draft.push(ScoreBytes::new(score).get());
+    }
+    Packed::of_runs(&[draft.items()])
 }
 
 /// Adds a member that is not there.

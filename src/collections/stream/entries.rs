@@ -112,9 +112,9 @@ impl Entries {
         sealed.chain((self.tail.len > 0 && self.tail.top >= start).then_some(&self.tail))
     }
 
-    /// The entries, page by page.
-    pub fn pages(&self) -> impl Iterator<Item = impl Iterator<Item = Entry<'_>> + Clone> {
-        self.pages_from(Id::ZERO).map(Page::cursor)
+    /// The entries page by page, each with their number.
+    pub fn pages(&self) -> impl Iterator<Item = (u16, impl Iterator<Item = Entry<'_>> + Clone)> {
+        self.pages_from(Id::ZERO).map(|page| (page.len, page.cursor()))
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Entry<'_>> + Clone {

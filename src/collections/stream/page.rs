@@ -248,6 +248,14 @@ impl<'a> Entry<'a> {
         if self.names.is_empty() { self.pairs().count() } else { self.shared_pairs as usize }
     }
 
+    /// Whether the two have the same names in the same order. Within a page that is quick.
+    #[inline]
+    pub fn has_names_of(self, other: Self) -> bool {
+        let names = |entry: Self| entry.pairs().map(|(name, _)| name);
+        (!self.names.is_empty() && std::ptr::eq(self.names, other.names))
+            || names(self).eq(names(other))
+    }
+
     /// Each field's name and value.
     #[inline]
     pub fn pairs(self) -> impl Iterator<Item = (&'a [u8], &'a [u8])> + Clone {

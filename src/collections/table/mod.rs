@@ -4,6 +4,7 @@
 //! and pages split and merge one at a time, so nothing ever rehashes all at once. Pages hold
 //! their entries inline and are shared between clones.
 
+mod bulk;
 mod chunks;
 mod deadlines;
 mod epoch;
@@ -21,6 +22,7 @@ mod walk;
 
 use std::num::NonZeroU64;
 
+pub use self::bulk::{Loader, Repeat};
 use self::deadlines::Deadlines;
 pub use self::key::Key;
 pub use self::lookahead::Lookahead;

@@ -9,7 +9,7 @@ use crate::collections::memory::prefetch_all;
 use crate::text::short;
 
 /// More would make 16 bits of hash too few to tell records apart.
-const MAX_RECORDS: usize = 4096;
+pub const MAX_RECORDS: usize = 4096;
 /// Garbage below this is not worth a rebuild.
 const MIN_GARBAGE: usize = 512;
 
@@ -117,6 +117,19 @@ impl<T, const META: usize> Page<T, META> {
     ) -> u16 {
         let growth =
             if self.depth > 0 && self.is_churning() { Growth::Bulk } else { Growth::Gradual };
+        self.append_growing(growth, header, key, meta, value, deadline)
+    }
+
+    #[inline(always)]
+    pub fn append_growing(
+        &mut self,
+        growth: Growth,
+        header: Header<META>,
+        key: &[u8],
+        meta: [u8; META],
+        value: Value<'_, T>,
+        deadline: Option<i64>,
+    ) -> u16 {
         let (offset, record) = self.chunks.allocate(header.size(), growth);
         self.live_bytes += header.size() as u16;
         if header.has_long_key() {

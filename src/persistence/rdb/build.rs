@@ -1,23 +1,30 @@
 //! Making a collection from a stream of elements, in the form that the limits call for.
 
-use smallvec::SmallVec;
+use bytes::Bytes;
 
 use super::error::{Cause, ensure};
-use crate::collections::hash::Hash;
-use crate::collections::list::{self, End, List};
+use super::listpack;
+use crate::collections::draft::Draft;
+use crate::collections::hash::{self, Hash};
+use crate::collections::list::{self, List};
 use crate::collections::members::{Hashed, index_for};
-use crate::collections::set::{Member, Set};
+use crate::collections::packed::{Items, MAX_BYTES};
+use crate::collections::set::{Member, NO_VALUE, Set};
 use crate::collections::sorted_set::{SortedSet, compare};
-use crate::collections::table::Key;
+use crate::collections::table::{Key, Loader, Repeat};
 use crate::collections::value::{Collection, Limits};
-use crate::keyspace::{Object, Type};
+use crate::keyspace::Object;
 use crate::text::float;
 
-/// Elements wait until there are this many of them or of their bytes, so that a small collection
-/// is made in one step, and a large one is not held twice.
-const BATCH: usize = 4096;
-const BATCH_BYTES: usize = 1 << 20;
-const REPEAT: &str = "a collection has the same member twice";
+/// Elements wait until they take this many bytes, which stay in the cache. So a large collection
+/// is not held twice.
+const BATCH: usize = 16 << 10;
+
+impl From<Repeat> for Cause {
+    fn from(_: Repeat) -> Self {
+        Self::Damaged("a collection has the same member twice")
+    }
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Shape {
@@ -29,69 +36,76 @@ pub enum Shape {
     SortedSet,
 }
 
+impl Shape {
+    fn first_batch(self) -> usize {
+        match self {
+            Self::List => BATCH,
+            // More than the small form holds, so that the first batch settles the form.
+            Self::Set | Self::Hash => 2 * MAX_BYTES,
+            // It is built at once from all of its members.
+            Self::SortedSet => usize::MAX,
+        }
+    }
+}
+
+/// What the batches so far have made.
+#[derive(Default)]
+enum Made {
+    #[default]
+    Nothing,
+    List(List),
+    LargeSet(Loader<()>),
+    LargeHash(Loader<Bytes>),
+    Whole(Object),
+}
+
 pub struct Builder {
     limits: Limits,
     shape: Shape,
-    /// The waiting elements, and where each ends.
-    text: Vec<u8>,
-    ends: Vec<usize>,
+    batch_size: usize,
+    /// How many members the input says are coming, or zero.
+    declared: usize,
+    waiting: Draft,
     scores: Vec<f64>,
-    /// What earlier batches have made.
-    made: Option<Object>,
+    made: Made,
 }
 
 impl Builder {
     pub fn new(limits: Limits) -> Self {
-        let (text, ends, scores) = Default::default();
-        Self { limits, shape: Shape::List, text, ends, scores, made: None }
+        let (batch_size, declared, waiting, scores, made) = Default::default();
+        Self { limits, shape: Shape::List, batch_size, declared, waiting, scores, made }
     }
 
     pub fn limits(&self) -> &Limits {
         &self.limits
     }
 
-    pub fn start(&mut self, shape: Shape) {
+    pub fn start(&mut self, shape: Shape, declared: usize) {
         self.clear_batch();
-        (self.shape, self.made) = (shape, None);
-        // For a small collection, growing step by step would cost more than filling.
-        self.text.reserve(1024);
-        self.ends.reserve(64);
+        (self.shape, self.batch_size) = (shape, shape.first_batch());
+        (self.declared, self.made) = (declared, Made::Nothing);
         self.scores.reserve(if shape == Shape::SortedSet { 64 } else { 0 });
     }
 
-    /// Adds the element that `read` appends.
-    #[inline]
-    pub fn add_with(
-        &mut self,
-        read: impl FnOnce(&mut Vec<u8>) -> Result<(), Cause>,
-    ) -> Result<(), Cause> {
-        let start = self.text.len();
-        read(&mut self.text)?;
-        if self.text.len() - start > list::MAX_ELEMENT {
-            return Err(Cause::TooLong((self.text.len() - start) as u64));
+    #[inline(always)]
+    pub fn add_element(&mut self, element: &[u8]) -> Result<(), Cause> {
+        if element.len() > list::MAX_ELEMENT {
+            return Err(Cause::TooLong(element.len() as u64));
         }
-        self.ends.push(self.text.len());
-        let is_full = self.ends.len() >= BATCH || self.text.len() >= BATCH_BYTES;
-        // A sorted set is built at once from all of its members.
-        if is_full && self.shape != Shape::SortedSet && self.is_paired() {
-            self.take_batch()?;
-        }
-        Ok(())
+        self.waiting.push(element);
+        self.take_batch_if_full()
     }
 
     /// Adds an element or a score, whichever is due.
     #[inline(always)]
     pub fn add(&mut self, item: Member<'_>) -> Result<(), Cause> {
-        if self.shape == Shape::SortedSet && !self.is_paired() {
-            return self.add_score(match item {
-                Member::Int(number) => number as f64,
-                Member::Text(text) => float::parse(text).unwrap_or(f64::NAN),
-            });
+        match item {
+            _ if self.shape != Shape::SortedSet || self.is_paired() => {
+                let mut digits = itoa::Buffer::new();
+                self.add_element(item.spelled_in(&mut digits))
+            }
+            score => self.add_score(score_of(score)),
         }
-        self.add_with(|text| {
-            item.with_bytes(|bytes| text.extend_from_slice(bytes));
-            Ok(())
-        })
     }
 
     #[inline]
@@ -100,85 +114,158 @@ impl Builder {
         ensure(!score.is_nan(), "a score is not a number")
     }
 
+    pub fn add_listpack(&mut self, bytes: &[u8]) -> Result<(), Cause> {
+        if self.shape == Shape::SortedSet {
+            return self.add_scored(bytes);
+        }
+        // A listpack cannot hold an element that is too long, and is in memory whole already.
+        let mut items = listpack::Items::of(bytes)?;
+        while let Some(item) = {
+            items.move_short_texts(&mut self.waiting);
+            items.next()?
+        } {
+            self.waiting.push(item.spelled_in(&mut itoa::Buffer::new()));
+        }
+        self.take_batch_if_full()
+    }
+
+    fn add_scored(&mut self, listpack: &[u8]) -> Result<(), Cause> {
+        let mut items = listpack::Items::of(listpack)?;
+        while let Some(member) = items.next()? {
+            self.waiting.push(member.spelled_in(&mut itoa::Buffer::new()));
+            let Some(score) = items.next()? else { break };
+            self.add_score(score_of(score))?;
+        }
+        Ok(())
+    }
+
     /// Gives nothing for an empty collection.
     pub fn finish(&mut self) -> Result<Option<Object>, Cause> {
         ensure(self.is_paired(), "a field or member lacks its value or score")?;
-        if !self.ends.is_empty() {
+        if !self.waiting.is_empty() {
             self.take_batch()?;
         }
-        Ok(self.made.take())
+        Ok(Some(match std::mem::take(&mut self.made) {
+            Made::Nothing => return Ok(None),
+            Made::List(list) => Object::List(list),
+            Made::LargeSet(loader) => Object::Set(Set::Large(loader.finish()?)),
+            Made::LargeHash(loader) => Object::Hash(Hash::Large(loader.finish()?)),
+            Made::Whole(object) => object,
+        }))
     }
 
     #[inline]
     fn is_paired(&self) -> bool {
         match self.shape {
             Shape::List | Shape::Set => true,
-            Shape::Hash => self.ends.len().is_multiple_of(2),
-            Shape::SortedSet => self.ends.len() == self.scores.len(),
+            Shape::Hash => self.waiting.len().is_multiple_of(2),
+            Shape::SortedSet => self.waiting.len() == self.scores.len(),
         }
     }
 
+    #[inline(always)]
+    fn take_batch_if_full(&mut self) -> Result<(), Cause> {
+        let is_full = self.waiting.size() >= self.batch_size && self.is_paired();
+        if is_full { self.take_batch() } else { Ok(()) }
+    }
+
+    #[inline(never)]
     fn take_batch(&mut self) -> Result<(), Cause> {
-        let Self { limits, shape, text, ends, scores, made } = self;
-        let element = |at: usize| &text[at.checked_sub(1).map_or(0, |last| ends[last])..ends[at]];
-        let elements = (0..ends.len()).map(element);
-        match shape {
-            Shape::List if made.is_none() => {
-                *made = Some(List::of_known(elements, limits).into_object());
+        if let Made::Nothing = self.made {
+            (self.made, self.batch_size) = (self.begin()?, BATCH);
+        }
+        let mut items = self.waiting.items();
+        match &mut self.made {
+            Made::List(list) => list.append(items, &self.limits),
+            Made::LargeSet(loader) => {
+                for member in items {
+                    loader.add(member, NO_VALUE)?;
+                }
             }
-            Shape::List => {
-                let list = so_far::<List>(made);
-                elements.for_each(|element| list.push(End::Back, element, limits));
+            Made::LargeHash(loader) => {
+                while let (Some(field), Some(value)) = (items.next(), items.next()) {
+                    loader.add(field, hash::stored(value))?;
+                }
             }
-            Shape::Hash => {
-                let pair = |at| (Key::new(element(2 * at)), element(2 * at + 1));
-                let pairs = (0..ends.len() / 2).map(pair);
-                let added = so_far::<Hash>(made).insert_all(pairs, limits.hash);
-                ensure(added == ends.len() / 2, REPEAT)?;
-            }
-            Shape::Set if made.is_some() => {
-                let added = so_far::<Set>(made).insert_all(elements.map(Key::new), limits);
-                ensure(added == ends.len(), REPEAT)?;
-            }
-            Shape::Set => {
-                ensure(are_distinct(elements.clone()), REPEAT)?;
-                let members: SmallVec<[_; 32]> = elements.map(Member::Text).collect();
-                *made = Some(Set::from_distinct(&members, limits).into_object());
-            }
-            Shape::SortedSet => {
-                ensure(are_distinct(elements.clone()), REPEAT)?;
-                let mut entries: SmallVec<[_; 32]> = elements.zip(scores.iter().copied()).collect();
-                // Files have them ascending or descending, and either takes linear time.
-                entries.sort_unstable_by(compare);
-                let set = SortedSet::from_sorted(entries.iter().copied(), limits.sorted_set);
-                *made = Some(set.into_object());
-            }
+            Made::Nothing | Made::Whole(_) => {}
         }
         self.clear_batch();
         Ok(())
     }
 
+    /// Makes the whole collection from the first batch, or something empty for batches to fill.
+    fn begin(&self) -> Result<Made, Repeat> {
+        let (items, limits) = (self.waiting.items(), &self.limits);
+        Ok(match self.shape {
+            Shape::List => Made::List(List::empty()),
+            Shape::Set => match Set::small_of(items.clone(), limits) {
+                Some(set) => check_distinct::<1>(items).map(|()| Made::Whole(Object::Set(set)))?,
+                None => Made::LargeSet(Loader::new(self.declared)),
+            },
+            Shape::Hash => match Hash::small_of(items.clone(), limits.hash) {
+                Some(hash) => {
+                    check_distinct::<2>(items).map(|()| Made::Whole(Object::Hash(hash)))?
+                }
+                None => Made::LargeHash(Loader::new(self.declared)),
+            },
+            Shape::SortedSet => Made::Whole(self.sorted_set()?),
+        })
+    }
+
+    fn sorted_set(&self) -> Result<Object, Repeat> {
+        let (items, mut entries) = (self.waiting.items(), Vec::with_capacity(self.scores.len()));
+        check_distinct::<1>(items.clone())?;
+        for member in items {
+            entries.push((member, self.scores[entries.len()]));
+        }
+        // Files have them ascending or descending, and either takes linear time.
+        entries.sort_unstable_by(compare);
+        Ok(Object::SortedSet(SortedSet::from_sorted(
+            entries.iter().copied(),
+            self.limits.sorted_set,
+        )))
+    }
+
     fn clear_batch(&mut self) {
-        self.text.clear();
-        self.ends.clear();
+        self.waiting.clear();
         self.scores.clear();
-        self.text.shrink_to(4 * BATCH_BYTES);
-        self.ends.shrink_to(2 * BATCH);
-        self.scores.shrink_to(2 * BATCH);
+        self.scores.shrink_to(8192);
     }
 }
 
-fn so_far<T: Type>(made: &mut Option<Object>) -> &mut T {
-    let object = made.get_or_insert_with(|| <T as Collection>::empty().into_object());
-    T::of_mut(object).expect("the shape stays the same")
+#[inline(always)]
+fn score_of(item: Member<'_>) -> f64 {
+    match item {
+        Member::Int(number) => number as f64,
+        Member::Text(text) => float::parse(text).unwrap_or(f64::NAN),
+    }
 }
 
-/// Sorting hashes misses the cache far less than a table would, and nearly always settles it.
-fn are_distinct<'a>(mut members: impl ExactSizeIterator<Item = &'a [u8]> + Clone) -> bool {
-    let mut hashes: SmallVec<[_; 32]> = members.clone().map(|m| Key::new(m).hash()).collect();
+/// Looks for a repeat among every `STRIDE`th item.
+fn check_distinct<const STRIDE: usize>(items: Items<'_>) -> Result<(), Repeat> {
+    const WORDS: usize = 64;
+    let (members, count) = (|| items.clone().step_by(STRIDE), items.len() / STRIDE);
+    if count <= 8 * WORDS {
+        // A bit for each hash shows nearly every member to be new, without a search.
+        let (mut seen, mut rest) = ([0u64; WORDS], items.clone());
+        while let (here, Some(member)) = (rest.spot(), rest.next()) {
+            let hash = Key::new(member).hash() as usize;
+            let (word, bit) = (&mut seen[hash / 64 % WORDS], 1 << (hash % 64));
+            if std::mem::replace(word, *word | bit) & bit != 0
+                && items.clone().seek::<STRIDE>(member).is_some_and(|first| first.spot() != here)
+            {
+                return Err(Repeat);
+            }
+            (1..STRIDE).for_each(|_| _ = rest.next());
+        }
+        return Ok(());
+    }
+    // Sorting hashes misses the cache far less than a table would, and nearly always settles it.
+    let mut hashes: Vec<_> = members().map(|member| Key::new(member).hash()).collect();
     hashes.sort_unstable();
-    hashes.windows(2).all(|pair| pair[0] != pair[1]) || {
-        let mut seen = index_for(members.len());
-        members.all(|member| seen.insert(Hashed(Key::new(member)), ()).is_none())
-    }
+    let are_distinct = hashes.windows(2).all(|pair| pair[0] != pair[1]) || {
+        let mut seen = index_for(count);
+        members().all(|member| seen.insert(Hashed(Key::new(member)), ()).is_none())
+    };
+    if are_distinct { Ok(()) } else { Err(Repeat) }
 }

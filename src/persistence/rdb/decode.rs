@@ -9,7 +9,7 @@ use super::build::{Builder, Shape};
 use super::error::{Cause, Unsupported};
 use super::format::{VALKEY_VERSION, kind, node};
 use super::source::{Source, Text};
-use super::{compact, listpack, stream, timed_hash};
+use super::{compact, stream, timed_hash};
 use crate::collections::set::{Member, Set};
 use crate::collections::string::{Str, StrView};
 use crate::collections::value::{Limits, View};
@@ -45,13 +45,13 @@ pub struct Decoder<R> {
     pub source: Source<R>,
     pub version: u16,
     builder: Builder,
-    /// The string that holds a listpack or the like.
-    packed: Vec<u8>,
+    /// For a string that cannot be read where it lies.
+    spare: Vec<u8>,
 }
 
 impl<R: BufRead> Decoder<R> {
     pub fn new(source: Source<R>, version: u16, limits: &Limits) -> Self {
-        Self { source, version, builder: Builder::new(*limits), packed: Vec::new() }
+        Self { source, version, builder: Builder::new(*limits), spare: Vec::new() }
     }
 
     /// Gives nothing for an empty collection. A string that is not large is appended to `buffer`.
@@ -150,7 +150,7 @@ impl<R: BufRead> Decoder<R> {
                     1 | 2 => _ = self.source.length()?,
                     3 => _ = self.source.array::<4>()?,
                     4 => _ = self.source.array::<8>()?,
-                    5 => self.read_packed()?,
+                    5 => _ = self.source.borrowed_string(&mut self.spare)?,
                     _ => return Err(Cause::Damaged("a key's metadata has an unknown form")),
                 }
             }
@@ -164,7 +164,10 @@ impl<R: BufRead> Decoder<R> {
         shape: Shape,
         part: impl Fn(&mut Self) -> Result<(), Cause>,
     ) -> Result<Option<Object>, Cause> {
-        self.single(shape, |this| (0..this.source.length()?).try_for_each(|_| part(this)))
+        let count = self.source.length()?;
+        self.builder.start(shape, count as usize);
+        (0..count).try_for_each(|_| part(self))?;
+        self.builder.finish()
     }
 
     fn single(
@@ -172,14 +175,14 @@ impl<R: BufRead> Decoder<R> {
         shape: Shape,
         read: impl FnOnce(&mut Self) -> Result<(), Cause>,
     ) -> Result<Option<Object>, Cause> {
-        self.builder.start(shape);
+        self.builder.start(shape, 0);
         read(self)?;
         self.builder.finish()
     }
 
-    #[inline]
+    #[inline(always)]
     fn element(&mut self) -> Result<(), Cause> {
-        self.builder.add_with(|text| self.source.string(text))
+        self.builder.add_element(self.source.borrowed_string(&mut self.spare)?)
     }
 
     fn text_score(&mut self) -> Result<(), Cause> {
@@ -188,31 +191,25 @@ impl<R: BufRead> Decoder<R> {
             254 => self.builder.add_score(f64::INFINITY),
             255 => self.builder.add_score(f64::NEG_INFINITY),
             len => {
-                self.packed.clear();
-                self.source.append(len.into(), &mut self.packed)?;
-                self.builder.add(Member::Text(&self.packed))
+                self.spare.clear();
+                self.source.append(len.into(), &mut self.spare)?;
+                self.builder.add(Member::Text(&self.spare))
             }
         }
     }
 
-    fn read_packed(&mut self) -> Result<(), Cause> {
-        self.packed.clear();
-        self.source.string(&mut self.packed)
-    }
-
     fn listpack(&mut self) -> Result<(), Cause> {
-        self.read_packed()?;
-        listpack::read(&self.packed, |item| self.builder.add(item))
+        self.builder.add_listpack(self.source.borrowed_string(&mut self.spare)?)
     }
 
     fn ziplist(&mut self) -> Result<(), Cause> {
-        self.read_packed()?;
-        compact::read_ziplist(&self.packed, |item| self.builder.add(item))
+        let bytes = self.source.borrowed_string(&mut self.spare)?;
+        compact::read_ziplist(bytes, |item| self.builder.add(item))
     }
 
     fn zipmap(&mut self) -> Result<(), Cause> {
-        self.read_packed()?;
-        compact::read_zipmap(&self.packed, |item| self.builder.add(item))
+        let bytes = self.source.borrowed_string(&mut self.spare)?;
+        compact::read_zipmap(bytes, |item| self.builder.add(item))
     }
 
     fn stream(&mut self, kind: u8) -> Result<Option<Object>, Cause> {
@@ -220,8 +217,7 @@ impl<R: BufRead> Decoder<R> {
     }
 
     fn intset(&mut self) -> Result<Option<Object>, Cause> {
-        self.read_packed()?;
-        let members = compact::read_intset(&self.packed)?;
+        let members = compact::read_intset(self.source.borrowed_string(&mut self.spare)?)?;
         let set = || Object::Set(Set::from_distinct(&members, self.builder.limits()));
         Ok((!members.is_empty()).then(set))
     }

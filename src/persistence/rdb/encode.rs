@@ -21,8 +21,9 @@ use crate::collections::string::{Digits, StrView};
 use crate::keyspace::AnyView;
 use crate::text::float;
 
-/// The most bytes of entries in a list's node, which keeps it within Redis's default of 8 KiB.
-const NODE_BYTES: usize = 8192 - 7;
+/// About the most bytes of entries in a list's node. Elements of 64 to 239 bytes may be counted
+/// up to a sixtieth too short, and the node still stays within Redis's default of 8 KiB.
+const NODE_BYTES: usize = 8048;
 
 pub struct Encoder<W> {
     pub sink: Sink<W>,
@@ -62,24 +63,32 @@ impl<W: Write> Encoder<W> {
         }
     }
 
-    fn listpack<'a>(&mut self, items: impl Iterator<Item = &'a [u8]>) -> io::Result<()> {
+    fn listpack(&mut self, items: Items<'_>) -> io::Result<()> {
         self.packer.start();
-        items.for_each(|item| self.packer.push(item));
+        self.packer.push_all(items);
         self.sink.string(self.packer.finish())
     }
 
     fn list(&mut self, list: ListView<'_>) -> io::Result<()> {
         let lengths = node_lengths(list);
         self.sink.length(lengths.len() as u64);
-        let mut elements = list.iter().peekable();
-        for len in lengths {
-            if let Some(long) = elements.next_if(|element| element.len() > LONGEST_ITEM) {
-                self.sink.length(node::ELEMENT);
-                self.sink.string(long)?;
-            } else {
-                self.sink.length(node::LISTPACK);
-                self.listpack(elements.by_ref().take(len))?;
+        let (mut runs, mut run) = (list.runs(0..list.len()), Items::default());
+        for mut left in lengths {
+            self.packer.start();
+            let mut long = None;
+            while left > 0 {
+                if run.len() == 0 {
+                    run = runs.next().expect("the elements were counted");
+                }
+                let part = run.clone().slice(0..left.min(run.len()));
+                (run, left) = (run.resume(part.end()), left - part.len());
+                long = part.clone().next().filter(|element| element.len() > LONGEST_ITEM);
+                if long.is_none() {
+                    self.packer.push_all(part);
+                }
             }
+            self.sink.length(if long.is_some() { node::ELEMENT } else { node::LISTPACK });
+            self.sink.string(long.unwrap_or_else(|| self.packer.finish()))?;
         }
         Ok(())
     }
@@ -166,14 +175,22 @@ fn kind_for(value: AnyView<'_>) -> u8 {
 /// How many elements go in each node. One that is too long for a listpack is alone in its own.
 fn node_lengths(list: ListView<'_>) -> SmallVec<[usize; 4]> {
     let mut lengths = SmallVec::new();
-    let (last, _) = list.iter().fold((0, NODE_BYTES), |(len, room), item| {
-        let cost = if item.len() > LONGEST_ITEM { NODE_BYTES } else { Packer::cost(item) };
-        if cost <= room {
-            return (len + 1, room - cost);
+    let (mut last, mut room) = (0, NODE_BYTES);
+    for mut run in list.runs(0..list.len()) {
+        loop {
+            let plain = run.take_plain(room, Packer::SHORT_EXTRA);
+            // Its size has a byte for each element already.
+            room -= plain.size() + plain.len() * (Packer::SHORT_EXTRA - 1);
+            last += plain.len();
+            let Some(item) = run.next() else { break };
+            let cost = if item.len() > LONGEST_ITEM { NODE_BYTES } else { Packer::cost(item) };
+            if cost > room {
+                lengths.push(last);
+                (last, room) = (0, NODE_BYTES);
+            }
+            (last, room) = (last + 1, room - cost);
         }
-        lengths.push(len);
-        (1, NODE_BYTES - cost)
-    });
+    }
     lengths.extend((last > 0).then_some(last));
     lengths
 }

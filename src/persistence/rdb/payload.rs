@@ -4,6 +4,10 @@
 //! kind | value | RDB version (u16) | checksum (u64)
 //! ```
 
+use std::io::{self, Write};
+
+use smallvec::SmallVec;
+
 use super::decode::Decoder;
 use super::encode::Encoder;
 use super::error::{Cause, Unsupported};
@@ -27,13 +31,31 @@ impl From<Cause> for PayloadError {
     }
 }
 
+/// What has been written. Joining it once touches less fresh memory than doubling one buffer would.
+#[derive(Default)]
+struct Blocks(SmallVec<[Vec<u8>; 1]>);
+
+impl Write for Blocks {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.push(bytes.to_vec());
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
 pub fn dump(value: AnyView<'_>, compress: bool) -> Vec<u8> {
-    let mut encoder = Encoder::new(Vec::new(), compress);
+    let mut encoder = Encoder::new(Blocks::default(), compress);
     let written = encoder.value(None, value).and_then(|()| {
         encoder.sink.put(&encoder.version.to_le_bytes());
         encoder.sink.finish()
     });
-    written.expect("writing to memory cannot fail")
+    match written.expect("writing to memory cannot fail").0.into_inner() {
+        Ok([only]) => only,
+        Err(many) => many.concat(),
+    }
 }
 
 /// Refuses a string that would expand beyond `longest_string`. A short value is left in `buffer`.

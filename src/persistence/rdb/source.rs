@@ -167,6 +167,25 @@ impl<R: BufRead> Source<R> {
         self.text(header, out)
     }
 
+    /// A string where it lies in the input, or failing that in `spare`.
+    #[inline(always)]
+    pub fn borrowed_string<'a>(&'a mut self, spare: &'a mut Vec<u8>) -> Result<&'a [u8], Cause> {
+        match self.text_header()? {
+            Text::Plain { len } if self.has_buffered(len) => self.some(len),
+            header => {
+                spare.clear();
+                self.text(header, spare)?;
+                Ok(spare)
+            }
+        }
+    }
+
+    /// Whether [`Self::some`] would give exactly that many.
+    #[inline(always)]
+    fn has_buffered(&self, len: usize) -> bool {
+        (1..=self.buffered - self.used).contains(&len)
+    }
+
     pub fn owned_string(&mut self) -> Result<Vec<u8>, Cause> {
         let mut string = Vec::new();
         self.string(&mut string)?;
@@ -174,7 +193,7 @@ impl<R: BufRead> Source<R> {
     }
 
     fn decompress(&mut self, stored: usize, len: usize, out: &mut Vec<u8>) -> Result<(), Cause> {
-        if (1..=self.buffered - self.used).contains(&stored) {
+        if self.has_buffered(stored) {
             return lzf::decompress(self.some(stored)?, len, out);
         }
         let mut spill = std::mem::take(&mut self.spill);

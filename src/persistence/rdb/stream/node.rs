@@ -5,12 +5,11 @@
 //! entry: flags | ms - key's | sequence - key's | values, or a count and pairs | items so far
 //! ```
 
-use std::ops::Range;
-
 use super::super::error::{Cause, ensure};
 use super::super::listpack::{self, Packer};
 use crate::collections::set::Member;
 use crate::collections::stream::{Entries, Entry, Id, PageLimit};
+use crate::text::integer;
 
 const DELETED: i64 = 1;
 /// The entry has the node's names, and so only values.
@@ -21,18 +20,21 @@ const HEAD_ITEMS: usize = 3;
 const MOST_EXPANSION: usize = 4096;
 const MALFORMED: &str = "a stream's node is malformed";
 
-/// Packs entries, of which there is at least one, and returns the node's key.
-pub fn pack<'a>(packer: &mut Packer, entries: impl Iterator<Item = Entry<'a>> + Clone) -> Id {
-    let names = |entry: Entry<'a>| entry.pairs().map(|(name, _)| name);
+/// Packs `count` entries, of which there is at least one, and returns the node's key.
+pub fn pack<'a>(
+    packer: &mut Packer,
+    count: u16,
+    entries: impl Iterator<Item = Entry<'a>> + Clone,
+) -> Id {
     let first = entries.clone().next().expect("no page is empty");
     packer.start();
-    for count in [entries.clone().count(), 0, first.pair_count()] {
+    for count in [count.into(), 0, first.pair_count()] {
         packer.push_int(count as i64);
     }
-    names(first).for_each(|name| packer.push(name));
+    first.pairs().for_each(|(name, _)| packer.push(name));
     packer.push_int(0);
     for entry in entries {
-        let (shares_names, count) = (names(entry).eq(names(first)), entry.pair_count());
+        let (shares_names, count) = (entry.has_names_of(first), entry.pair_count());
         packer.push_int(if shares_names { SHARES_NAMES } else { 0 });
         packer.push_int(entry.id.ms.wrapping_sub(first.id.ms) as i64);
         packer.push_int(entry.id.seq.wrapping_sub(first.id.seq) as i64);
@@ -56,89 +58,93 @@ pub struct Unpacker {
     pub entries: Entries,
     /// The id of the last of them.
     pub top: Id,
-    /// The node's names and then one entry's strings, with numbers spelled out.
-    text: Vec<u8>,
-    spans: Vec<Range<usize>>,
 }
 
-struct Items<'a>(&'a [Member<'a>]);
+/// A name or a value, with a number spelled out.
+enum Spelled<'a> {
+    Text(&'a [u8]),
+    Digits([u8; integer::MAX_LEN], u8),
+}
 
-impl<'a> Items<'a> {
-    fn number(&mut self) -> Result<i64, Cause> {
-        match self.0.split_off_first() {
-            Some(&Member::Int(number)) => Ok(number),
-            _ => Err(Cause::Damaged(MALFORMED)),
+impl Spelled<'_> {
+    #[inline(always)]
+    fn bytes(&self) -> &[u8] {
+        match self {
+            Self::Text(text) => text,
+            Self::Digits(digits, len) => &digits[..usize::from(*len)],
         }
     }
+}
 
-    fn take(&mut self, count: usize) -> Result<&'a [Member<'a>], Cause> {
-        self.0.split_off(..count).ok_or(Cause::Damaged(MALFORMED))
+#[inline(always)]
+fn number(items: &mut listpack::Items<'_>) -> Result<i64, Cause> {
+    match items.next()? {
+        Some(Member::Int(number)) => Ok(number),
+        _ => Err(Cause::Damaged(MALFORMED)),
     }
+}
 
-    /// A count, and `width` items for each.
-    fn counted(&mut self, width: usize) -> Result<&'a [Member<'a>], Cause> {
-        let count = self.number()? as usize;
-        self.take(count.saturating_mul(width))
+/// Puts the next `count` items in place of those in `out`.
+#[inline(always)]
+fn spell<'a>(
+    items: &mut listpack::Items<'a>,
+    count: usize,
+    out: &mut Vec<Spelled<'a>>,
+) -> Result<(), Cause> {
+    out.clear();
+    for _ in 0..count {
+        match items.next()? {
+            Some(Member::Text(text)) => out.push(Spelled::Text(text)),
+            Some(number) => number.with_bytes(|text| {
+                let mut digits = [0; _];
+                digits[..text.len()].copy_from_slice(text);
+                out.push(Spelled::Digits(digits, text.len() as u8));
+            }),
+            None => return Err(Cause::Damaged(MALFORMED)),
+        }
     }
+    Ok(())
 }
 
 impl Unpacker {
     pub fn unpack(&mut self, key: Id, packed: &[u8]) -> Result<(), Cause> {
-        let mut items = Vec::with_capacity((packed.len() / 2).min(1024));
-        listpack::read(packed, |item| {
-            items.push(item);
-            Ok(())
-        })?;
-        let mut items = Items(&items);
-        let (declared, mut found) = ([items.number()?, items.number()?], [0, 0]);
-        let names = items.counted(1)?;
-        ensure(items.number()? == 0, MALFORMED)?;
-        self.spell(0, names);
+        let (Self { entries, top }, names, strings) = (self, &mut Vec::new(), &mut Vec::new());
+        let items = &mut listpack::Items::of(packed)?;
+        let (declared, mut found) = ([number(items)?, number(items)?], [0, 0]);
+        let name_count = number(items)? as usize;
+        spell(items, name_count, names)?;
+        ensure(number(items)? == 0, MALFORMED)?;
         let mut allowance = packed.len().saturating_mul(MOST_EXPANSION);
-        self.entries.end_page();
-        while !items.0.is_empty() {
-            let before = items.0.len();
-            let flags = items.number()?;
-            let ms = key.ms.wrapping_add_signed(items.number()?);
-            let id = Id { ms, seq: key.seq.wrapping_add_signed(items.number()?) };
-            let shares_names = flags & SHARES_NAMES != 0;
-            let strings = if shares_names { items.take(names.len()) } else { items.counted(2) }?;
-            let len = (before - items.0.len()) as i64;
-            ensure(items.number()? == len && !strings.is_empty(), MALFORMED)?;
-            found[usize::from(flags & DELETED != 0)] += 1;
-            if flags & DELETED == 0 {
-                ensure(id > self.top, "a stream's ids are out of order")?;
-                self.spell(names.len(), strings);
-                if shares_names {
-                    allowance = allowance.saturating_sub(self.text.len());
-                    ensure(allowance > 0, "a stream's node repeats long names too often")?;
-                }
-                self.push(id, names.len(), shares_names);
-            }
-        }
-        ensure(found == declared, "a stream's node has the wrong count")
-    }
-
-    /// Puts strings after the first `kept`.
-    fn spell(&mut self, kept: usize, strings: &[Member<'_>]) {
-        self.spans.truncate(kept);
-        self.text.truncate(self.spans.last().map_or(0, |span| span.end));
-        for string in strings {
-            let start = self.text.len();
-            string.with_bytes(|bytes| self.text.extend_from_slice(bytes));
-            self.spans.push(start..self.text.len());
-        }
-    }
-
-    fn push(&mut self, id: Id, name_count: usize, shares_names: bool) {
-        let (names, own) = self.spans.split_at(name_count);
-        let (names, values, step) =
-            if shares_names { (names, own, 1) } else { (own, &own[1..], 2) };
-        let text = |span: &Range<usize>| &self.text[span.clone()];
-        let pairs = names.iter().zip(values).step_by(step);
         // The roomiest limit, so that a page is a node and approximate trimming stays as it was.
         let limit = PageLimit::new(0, 0);
-        self.entries.push(id, pairs.map(|(name, value)| (text(name), text(value))), limit);
-        self.top = id;
+        entries.end_page();
+        while let Some(flags) = items.next()? {
+            let Member::Int(flags) = flags else { return Err(Cause::Damaged(MALFORMED)) };
+            let ms = key.ms.wrapping_add_signed(number(items)?);
+            let id = Id { ms, seq: key.seq.wrapping_add_signed(number(items)?) };
+            let shares_names = flags & SHARES_NAMES != 0;
+            let count =
+                if shares_names { name_count } else { (number(items)? as usize).saturating_mul(2) };
+            spell(items, count, strings)?;
+            let len = HEAD_ITEMS + usize::from(!shares_names) + count;
+            ensure(number(items)? == len as i64 && count > 0, MALFORMED)?;
+            found[usize::from(flags & DELETED != 0)] += 1;
+            if flags & DELETED != 0 {
+                continue;
+            }
+            ensure(id > *top, "a stream's ids are out of order")?;
+            if shares_names {
+                let size = names.iter().chain(&*strings).map(|it| it.bytes().len()).sum();
+                allowance = allowance.saturating_sub(size);
+                ensure(allowance > 0, "a stream's node repeats long names too often")?;
+                let pairs = names.iter().zip(&*strings);
+                entries.push(id, pairs.map(|(name, value)| (name.bytes(), value.bytes())), limit);
+            } else {
+                let pairs = strings.as_chunks().0.iter();
+                entries.push(id, pairs.map(|[name, value]| (name.bytes(), value.bytes())), limit);
+            }
+            *top = id;
+        }
+        ensure(found == declared, "a stream's node has the wrong count")
     }
 }

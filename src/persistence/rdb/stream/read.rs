@@ -18,11 +18,9 @@ const MAX_SIZES: RangeInclusive<u64> = 1..=10_000;
 pub fn read(source: &mut Source<impl BufRead>, kind: u8) -> Result<Stream, Cause> {
     let (mut unpacker, mut packed) = (Unpacker::default(), Vec::new());
     for _ in 0..source.length()? {
-        let key = source.owned_string()?.try_into();
+        let key = source.borrowed_string(&mut packed)?.try_into();
         let key = key.map_err(|_| Cause::Damaged("a stream's node has a malformed key"))?;
-        packed.clear();
-        source.string(&mut packed)?;
-        unpacker.unpack(from_raw(key), &packed)?;
+        unpacker.unpack(from_raw(key), source.borrowed_string(&mut packed)?)?;
     }
     let mut stream = Stream::default();
     stream.entries = unpacker.entries;

@@ -32,8 +32,8 @@ pub fn write(
     kind: u8,
 ) -> io::Result<()> {
     sink.length(stream.entries.page_count() as u64);
-    for entries in stream.entries.pages() {
-        sink.string(&raw(node::pack(packer, entries)))?;
+    for (count, entries) in stream.entries.pages() {
+        sink.string(&raw(node::pack(packer, count, entries)))?;
         sink.string(packer.finish())?;
     }
     sink.length(stream.entries.len() as u64);
