@@ -1,5 +1,6 @@
 //! What can grow besides a value and the number of keys, in the notation of the sweep.
 
+use super::CACHE_ALLOWANCE;
 use super::bounds::Bound::{self, Constant, Linear, LinearInPractice, Linearithmic, Logarithmic};
 use crate::load::Replies::{Null, Pages, Zero};
 use crate::sweep::families::{Case, K, Shape, cheap, range, small};
@@ -8,6 +9,8 @@ pub struct Dimension {
     pub shape: Shape,
     /// A template, of which each of 50 or 5,000 other connections has sent one step.
     pub crowd: Option<&'static str>,
+    /// How many times the documented growth passes.
+    pub allowance: f64,
     pub cases: &'static [(Bound, Case)],
 }
 
@@ -16,7 +19,12 @@ const fn data(
     fillings: &'static [(&'static str, u64)],
     cases: &'static [(Bound, Case)],
 ) -> Dimension {
-    Dimension { shape: small(name, "EXISTS key", fillings, &[]).large(), crowd: None, cases }
+    Dimension {
+        shape: small(name, "EXISTS key", fillings, &[]).large(),
+        crowd: None,
+        allowance: CACHE_ALLOWANCE,
+        cases,
+    }
 }
 
 const fn crowd(
@@ -77,10 +85,11 @@ pub const DIMENSIONS: &[Dimension] = &[
         (Constant, cheap("HGETALL hash")),
         (Constant, cheap("ZSCAN zset 0").replies(Pages)),
     ]),
+    // Each writes to one place, and so copies as many pages at either size.
     data("shared-size", &[("SADD set m:{seq}; HSET hash f:{seq} v; ZADD zset {seq} m:{seq}; RPUSH list e:{seq}", N)], &[
-        (Constant, cheap("SADD set n:{seq}").before("COPY set copy").after("SREM set n:{seq}; DEL copy").non_zero()),
-        (Constant, cheap("HSET hash f:{rand:1k} w").before("COPY hash copy").after("DEL copy").replies(Zero)),
-        (Logarithmic, cheap("ZINCRBY zset 1 m:{rand:1k}").before("COPY zset copy").after("DEL copy")),
+        (Constant, cheap("SADD set new; SREM set new").before("COPY set copy").after("DEL copy").non_zero()),
+        (Constant, cheap("HSET hash f:{seq%1} w").before("COPY hash copy").after("DEL copy").replies(Zero)),
+        (Logarithmic, cheap("ZINCRBY zset 0.001 m:{seq%1}").before("COPY zset copy").after("DEL copy")),
         (Constant, cheap("RPUSH list e").before("COPY list copy").after("RPOP list; DEL copy")),
     ]),
     // As on a replica, or between two turns of the cron.
@@ -91,10 +100,11 @@ pub const DIMENSIONS: &[Dimension] = &[
         (Constant, cheap("HSET key f:{rand:1k} v").replies(Zero)),
         (Constant, range("HSCAN key 0").replies(Pages)),
     ]),
-    data("packed-size", &[("CONFIG SET zset-max-listpack-entries 100000", 1), ("GEOADD key 1.{rand:1000000M} 1.{rand:1000000M} {seq}", 20 * K)], &[
+    // A packed set stays in the cache, and is too short for quadratic work to pass the usual bar.
+    Dimension { allowance: 2.0, ..data("packed-size", &[("CONFIG SET zset-max-listpack-entries 100000", 1), ("GEOADD key 1.{rand:1000000M} 1.{rand:1000000M} {seq}", 20 * K)], &[
         linear("ZRANDMEMBER key <2000|20>"),
         linear("GEOSEARCH key FROMLONLAT 1.5 1.5 BYRADIUS 100 km COUNT 1"),
-    ]),
+    ]) },
     data("unread-entries", &[ENTRIES, GROUP], &[
         (Constant, cheap("XTRIM key MAXLEN 10 ACKED").replies(Zero)),
     ]),

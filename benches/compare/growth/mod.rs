@@ -31,13 +31,14 @@ pub struct Row {
     /// At the full size.
     measured: sweep::Row,
     bound: Bound,
+    allowance: f64,
     crowd: Option<&'static str>,
 }
 
 pub fn rows(sweep: &[sweep::Row]) -> Vec<Row> {
-    let row = |row: sweep::Row, bound, crowd| {
+    let row = |row: sweep::Row, bound, allowance, crowd| {
         let name = format!("growth/{}/{}", row.case.name(), row.shape.name).leak();
-        Row { measured: sweep::Row { name, ..row }, bound, crowd }
+        Row { measured: sweep::Row { name, ..row }, bound, allowance, crowd }
     };
     // Commands on small collections find their keys as those on strings do.
     let is_telling = |row: &&sweep::Row| {
@@ -48,12 +49,17 @@ pub fn rows(sweep: &[sweep::Row]) -> Vec<Row> {
     let swept = sweep
         .iter()
         .filter(is_telling)
-        .map(|&swept| row(swept, bounds::of(swept.case, &swept.shape), None));
+        .map(|&swept| row(swept, bounds::of(swept.case, &swept.shape), CACHE_ALLOWANCE, None));
     let others = DIMENSIONS.iter().flat_map(|dimension| {
         dimension.cases.iter().map(move |(bound, case)| {
             let shape = dimension.shape;
             let depth = case.depth(&shape).expect("each case of a dimension has a row");
-            row(sweep::Row { name: "", case, shape, depth }, *bound, dimension.crowd)
+            row(
+                sweep::Row { name: "", case, shape, depth },
+                *bound,
+                dimension.allowance,
+                dimension.crowd,
+            )
         })
     });
     swept.chain(others).collect()
@@ -67,7 +73,7 @@ pub fn print_header(lineup: &Lineup) {
     let legend = format!(
         "The CPU time of a command on {}, at one size and at {REDUCTION} times that. The size is \
          the value's for a large shape, the number of keys for a small one, and otherwise what the \
-         row's name says. Allowed is the growth that Redis documents for it, times \
+         row's name says. Allowed is the growth that Redis documents for it, times up to \
          {CACHE_ALLOWANCE} for cache misses. A star allows linear growth, which Redis has \
          there too.",
         lineup.names().next().expect("a server takes part"),
@@ -104,7 +110,7 @@ impl<'a> Runner<'a> {
             })
         });
         if sweep::knows(&stages[0].loaded.servers[0], row.measured.case) {
-            let allowed = row.bound.growth() * CACHE_ALLOWANCE;
+            let allowed = row.bound.growth() * row.allowance;
             let mut measure = || stages.each_mut().map(|stage| stage.cost(row));
             let [mut small, mut large] = measure();
             // Work that an earlier row left to the cron does not come back; growth does.
