@@ -15,6 +15,7 @@ use std::ops::Range;
 use smallvec::SmallVec;
 
 use super::memory::{prefetch, release_slack, reserve_snugly, resize_range};
+use super::value::SmallLimit;
 use crate::text::short;
 
 /// The most items that one run holds.
@@ -75,6 +76,21 @@ impl Packed {
             packed.set_count(count);
         }
         packed
+    }
+
+    /// A copy of `items`, unless they are past the limit. An entry is `width` of them.
+    #[inline]
+    pub fn within(items: Items<'_>, width: usize, limit: SmallLimit) -> Option<Self> {
+        // The code of an item that is not framed is its length.
+        let are_short = || match items.codes.iter().fold(0, |longest, &code| code.max(longest)) {
+            longest @ ..FRAMED => usize::from(longest) <= limit.item_len,
+            _ => items.clone().all(|item| item.len() <= limit.item_len),
+        };
+        let fits = items.len() / width <= limit.entries
+            && items.len() <= MAX_ITEMS
+            && items.data.len() <= MAX_BYTES
+            && are_short();
+        fits.then(|| Self::of_runs(&[items]))
     }
 
     /// The buffer, for taking or resizing it. Its contents must stay a run, or become empty.

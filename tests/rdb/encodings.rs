@@ -150,3 +150,14 @@ fn declared_sizes_reserve_nothing() {
         }
     }
 }
+
+#[test]
+fn a_sorted_set_is_ranked_whatever_order_it_comes_in() {
+    let ranked = [("b", -1.5), ("a", 0.0), ("c", 0.0), ("ca", 0.0), ("d", 2.0)];
+    let scored = |at: usize| (Vec::from(ranked[at].0), ranked[at].1);
+    for order in [[0, 1, 2, 3, 4], [0, 1, 3, 2, 4], [4, 3, 2, 1, 0], [0, 1, 2, 4, 3]] {
+        let payload = Contents::SortedSet(order.map(scored).into()).plain_payload();
+        let expected = Contents::SortedSet((0..5).map(scored).collect());
+        assert_eq!(Contents::of_payload(&payload), Ok(expected));
+    }
+}

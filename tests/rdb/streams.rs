@@ -110,3 +110,16 @@ fn a_mutated_stream_is_refused_or_sound() {
     }
     assert!(accepted > 1000 && refused > 1000, "{accepted} and {refused}");
 }
+
+/// Redis writes such a node once the entry that gave it its names has been deleted.
+#[test]
+fn a_node_may_start_with_an_entry_that_has_other_names() {
+    let items = b"\x03\0\x01f\0\0\0\x01\x01gx\x06\x02\0\x02y\x04\x02\0\x03z\x04";
+    let entry = |&item: &u8| if item < b'a' { vec![item, 1] } else { vec![0x81, item, 2] };
+    let entries: Vec<u8> = items.iter().flat_map(entry).collect();
+    let size = entries.len() as u8 + 7;
+    let node = [&[size, size, 0, 0, 0, items.len() as u8, 0][..], &entries, &[0xff]].concat();
+    let stream = restore(&[&[15, 1, 16][..], &[0; 16], &node, &[3, 0, 3, 0]].concat()).unwrap();
+    let pairs = stream.entries.iter().flat_map(|entry| entry.pairs());
+    assert!(pairs.map(|(name, value)| [name, value].concat()).eq([b"gx", b"fy", b"fz"]));
+}

@@ -13,7 +13,7 @@ use bytes::Bytes;
 pub use self::deadlines::{LATEST_DEADLINE, LiveHash};
 pub use self::view::{Field, FieldValue, HashView};
 use super::members::{Ahead, FEW, Hashed, index_for};
-use super::packed::{Items, MAX_BYTES, MAX_ITEMS, Packed};
+use super::packed::{MAX_BYTES, MAX_ITEMS, Packed};
 use super::table::{Key, MAX_INLINE_VALUE, Table, Value};
 use super::value::{Collection, SmallLimit};
 
@@ -37,13 +37,6 @@ pub fn stored(value: &[u8]) -> Value<'_, Bytes> {
 }
 
 impl Hash {
-    /// The hash of distinct fields and their values in turn, unless it would be large.
-    pub fn small_of(items: Items<'_>, limit: SmallLimit) -> Option<Self> {
-        let fits =
-            are_few(items.clone(), limit) && items.clone().all(|item| item.len() <= limit.item_len);
-        fits.then(|| Self::Small(Packed::of_runs(&[items])))
-    }
-
     /// Sets a field without a deadline, and says whether it is new.
     #[inline]
     pub fn insert(&mut self, field: Key<'_>, value: &[u8], limit: SmallLimit) -> bool {
@@ -243,14 +236,9 @@ fn merged<'a>(
             }
         }
     }
-    are_few(items.iter().copied(), limit).then(|| items.into_iter().collect())
-}
-
-/// Whether a small hash can have that many fields and values, and bytes of them.
-fn are_few<'a>(items: impl ExactSizeIterator<Item = &'a [u8]>, limit: SmallLimit) -> bool {
-    items.len() / 2 <= limit.entries
-        && items.len() <= MAX_ITEMS
-        && items.map(<[u8]>::len).sum::<usize>() <= MAX_BYTES
+    let bytes: usize = items.iter().map(|item| item.len()).sum();
+    let fits = items.len() / 2 <= limit.entries && items.len() <= MAX_ITEMS && bytes <= MAX_BYTES;
+    fits.then(|| items.into_iter().collect())
 }
 
 impl Collection for Hash {

@@ -1,7 +1,5 @@
 //! Making a set from many members, in about linear time.
 
-use std::borrow::Borrow;
-
 use super::view::pack;
 use super::{Ints, Member, NO_VALUE, Set, most_ints};
 use crate::collections::members::{GROUP, Hashed, index_for};
@@ -17,19 +15,10 @@ pub(super) enum Form {
     Large,
 }
 
-/// Members that can be gone through more than once.
-pub(super) trait Listed<'a>: ExactSizeIterator<Item: Borrow<Member<'a>>> + Clone {}
-
-impl<'a, I: ExactSizeIterator<Item: Borrow<Member<'a>>> + Clone> Listed<'a> for I {}
-
 impl Form {
     /// The most compact form for `members`.
-    pub(super) fn fitting<'a>(
-        members: impl IntoIterator<IntoIter: Listed<'a>>,
-        limits: &Limits,
-    ) -> Self {
-        let members = members.into_iter();
-        let are_ints = || members.clone().all(|member| member.borrow().as_int().is_some());
+    pub(super) fn fitting(members: &[Member<'_>], limits: &Limits) -> Self {
+        let are_ints = || members.iter().all(|member| member.as_int().is_some());
         if members.len() <= most_ints(limits) && are_ints() {
             Self::Ints
         } else {
@@ -46,12 +35,8 @@ impl Form {
         }
     }
 
-    pub(super) fn fitting_as_text<'a>(
-        members: impl IntoIterator<IntoIter: Listed<'a>>,
-        limits: &Limits,
-    ) -> Self {
-        let members = members.into_iter();
-        let mut lens = members.clone().map(|member| member.borrow().with_bytes(<[u8]>::len));
+    pub(super) fn fitting_as_text(members: &[Member<'_>], limits: &Limits) -> Self {
+        let mut lens = members.iter().map(|member| member.with_bytes(<[u8]>::len));
         let fits = members.len() <= limits.set.entries.min(MAX_ITEMS)
             && lens.clone().sum::<usize>() <= MAX_BYTES
             && lens.all(|len| len <= limits.set.item_len);
@@ -108,12 +93,12 @@ impl Set {
 
     /// Like [`Self::from_distinct`], unless the set would be large.
     pub fn small_of(texts: Items<'_>, limits: &Limits) -> Option<Self> {
-        let members = texts.clone().map(Member::Text);
-        match Form::fitting(members.clone(), limits) {
-            Form::Small => Some(Self::Small(Packed::of_runs(&[texts]))),
-            Form::Ints => Some(Form::Ints.build(&Vec::from_iter(members))),
-            Form::Large => None,
+        if texts.len() <= most_ints(limits)
+            && let Some(ints) = texts.clone().map(integer::parse).collect::<Option<Vec<_>>>()
+        {
+            return Some(Form::Ints.build(&Vec::from_iter(ints.into_iter().map(Member::Int))));
         }
+        Packed::within(texts, 1, limits.set).map(Self::Small)
     }
 
     /// Takes members until the set is large, and ends as adding them one by one would.

@@ -12,6 +12,7 @@ mod view;
 use std::ops::Range;
 
 pub use self::order::{Cut, NameCut, Scored, compare};
+pub use self::small::Gathering;
 use self::small::Pairs;
 use self::tree::Tree;
 pub use self::view::{Entries, SortedSetView};

@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 
-use super::order::{Cut, Scored};
+use super::SortedSet;
+use super::order::{Cut, Scored, compare};
 use crate::collections::draft::Draft;
 use crate::collections::packed::{Items, Packed, Spot};
+use crate::collections::value::SmallLimit;
 
 /// A score in as few bytes as it needs. Eight bytes are a double. Fewer are a signed integer
 /// whose lowest bit says whether the rest counts thousandths or ones. Negative zero becomes zero.
@@ -124,6 +126,47 @@ pub fn build<'a>(sorted: impl Iterator<Item = Scored<'a>>) -> Packed {
         draft.push(ScoreBytes::new(score).get());
     }
     Packed::of_runs(&[draft.items()])
+}
+
+/// Follows the members of a set as they are gathered in a draft, each before its score.
+#[derive(Debug, Default)]
+pub struct Gathering {
+    last_score: Option<f64>,
+    /// Whether the draft differs from the small form's run, by its order or by a negative zero.
+    needs_sorting: bool,
+}
+
+impl Gathering {
+    /// Adds the score of the draft's last item. It must not be NaN.
+    #[inline(always)]
+    pub fn push_score(&mut self, draft: &mut Draft, score: f64) {
+        if self.last_score.replace(score).is_some_and(|last| last >= score) && !self.needs_sorting {
+            let mut items = draft.items();
+            let member = items.next_back().expect("it comes before its score");
+            let last = Pairs(items).next_back().expect("there was a score before");
+            self.needs_sorting = compare(&last, &(member, score)).is_gt();
+        }
+        if score.to_bits() == (-0.0f64).to_bits() {
+            // The large form keeps the sign.
+            self.needs_sorting = true;
+            draft.push(&score.to_le_bytes());
+        } else {
+            draft.push(ScoreBytes::new(score).get());
+        }
+    }
+
+    /// The members must be distinct.
+    pub fn finish(&self, items: Items<'_>, limit: SmallLimit) -> SortedSet {
+        if !self.needs_sorting
+            && let Some(packed) = Packed::within(items.clone(), 2, limit)
+        {
+            return SortedSet::Small(packed);
+        }
+        let mut entries = Vec::from_iter(Pairs(items));
+        // Files have them ascending or descending, and either takes linear time.
+        entries.sort_unstable_by(compare);
+        SortedSet::from_sorted(entries.iter().copied(), limit)
+    }
 }
 
 /// Adds a member that is not there.

@@ -85,6 +85,24 @@ impl Entries {
         }
     }
 
+    /// Like [`Self::push`] for an entry with the names of the last page's first one, and `size`
+    /// bytes of names and values. Adds nothing and returns false if that page would end.
+    #[inline(always)]
+    pub fn push_values<'a>(
+        &mut self,
+        id: Id,
+        values: impl Iterator<Item = &'a [u8]> + Clone,
+        size: usize,
+        limit: PageLimit,
+    ) -> bool {
+        let fits = self.tail.len > 0 && !self.tail.is_full(size, limit) && id > self.tail.top;
+        if fits {
+            self.tail.push_values(id, values);
+            self.len += 1;
+        }
+        fits
+    }
+
     /// Makes the next entry start a page.
     pub fn end_page(&mut self) {
         if self.tail.len > 0 {

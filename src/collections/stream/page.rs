@@ -125,6 +125,31 @@ impl Page {
             self.weight += pairs.clone().map(|(name, _)| weight(name)).sum::<usize>();
             self.weight += number_weight(count);
         }
+        self.start_entry(id, len, has_names);
+        for (name, value) in pairs {
+            if has_names {
+                put_string(&mut self.bytes, name);
+            }
+            put_string(&mut self.bytes, value);
+        }
+    }
+
+    /// Adds an entry with the page's names, which it must have.
+    #[inline(always)]
+    pub fn push_values<'a>(&mut self, id: Id, values: impl Iterator<Item = &'a [u8]> + Clone) {
+        let mut len = 0;
+        for value in values.clone() {
+            (len, self.weight) = (len + stored_len(value), self.weight + weight(value));
+        }
+        self.start_entry(id, len, false);
+        for value in values {
+            put_string(&mut self.bytes, value);
+        }
+    }
+
+    /// Writes all but the body, of `len` bytes.
+    #[inline(always)]
+    fn start_entry(&mut self, id: Id, len: usize, has_names: bool) {
         let (ms, seq) = (id.ms - self.base.ms, id.seq.wrapping_sub(self.base.seq));
         self.weight += 4 + number_weight(ms as i64) + number_weight(seq as i64);
 
@@ -132,12 +157,6 @@ impl Page {
         put_number(&mut self.bytes, (len as u64) << 1 | u64::from(has_names));
         put_number(&mut self.bytes, ms);
         put_number(&mut self.bytes, if ms == 0 { seq } else { id.seq });
-        for (name, value) in pairs {
-            if has_names {
-                put_string(&mut self.bytes, name);
-            }
-            put_string(&mut self.bytes, value);
-        }
         (self.top, self.len, self.added) = (id, self.len + 1, self.added + 1);
     }
 

@@ -93,7 +93,8 @@ fn restore(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> {
     }
     let is_relative = deadline.is_some() && !options.is_absolute;
     // A peer would pass over the other's payload, and lose the key.
-    let stored = cx.db.peek(key).filter(|_| cx.replay.is_wanted() && !rdb::is_portable(&args[3]));
+    let is_rewritten = cx.replay.is_wanted() && !rdb::is_portable(&args[3]);
+    let stored = is_rewritten.then(|| cx.db.peek(key)).flatten();
     let payload = match stored.map(|item| item.value()) {
         Some(AnyView::Hash(hash)) if hash.earliest_deadline().is_some() => {
             return Ok(replay_timed_hash(cx.replay, key.bytes, hash, deadline));

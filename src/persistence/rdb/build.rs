@@ -8,9 +8,9 @@ use crate::collections::draft::Draft;
 use crate::collections::hash::{self, Hash};
 use crate::collections::list::{self, List};
 use crate::collections::members::{Hashed, index_for};
-use crate::collections::packed::{Items, MAX_BYTES};
+use crate::collections::packed::{Items, MAX_BYTES, Packed};
 use crate::collections::set::{Member, NO_VALUE, Set};
-use crate::collections::sorted_set::{SortedSet, compare};
+use crate::collections::sorted_set::Gathering;
 use crate::collections::table::{Key, Loader, Repeat};
 use crate::collections::value::{Collection, Limits};
 use crate::keyspace::Object;
@@ -66,7 +66,7 @@ pub struct Builder {
     /// How many members the input says are coming, or zero.
     declared: usize,
     waiting: Draft,
-    scores: Vec<f64>,
+    scores: Gathering,
     made: Made,
 }
 
@@ -81,10 +81,10 @@ impl Builder {
     }
 
     pub fn start(&mut self, shape: Shape, declared: usize) {
-        self.clear_batch();
+        self.waiting.clear();
         (self.shape, self.batch_size) = (shape, shape.first_batch());
         (self.declared, self.made) = (declared, Made::Nothing);
-        self.scores.reserve(if shape == Shape::SortedSet { 64 } else { 0 });
+        self.scores = Gathering::default();
     }
 
     #[inline(always)]
@@ -108,10 +108,11 @@ impl Builder {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn add_score(&mut self, score: f64) -> Result<(), Cause> {
-        self.scores.push(score);
-        ensure(!score.is_nan(), "a score is not a number")
+        ensure(!score.is_nan(), "a score is not a number")?;
+        self.scores.push_score(&mut self.waiting, score);
+        Ok(())
     }
 
     pub fn add_listpack(&mut self, bytes: &[u8]) -> Result<(), Cause> {
@@ -158,8 +159,7 @@ impl Builder {
     fn is_paired(&self) -> bool {
         match self.shape {
             Shape::List | Shape::Set => true,
-            Shape::Hash => self.waiting.len().is_multiple_of(2),
-            Shape::SortedSet => self.waiting.len() == self.scores.len(),
+            Shape::Hash | Shape::SortedSet => self.waiting.len().is_multiple_of(2),
         }
     }
 
@@ -189,7 +189,7 @@ impl Builder {
             }
             Made::Nothing | Made::Whole(_) => {}
         }
-        self.clear_batch();
+        self.waiting.clear();
         Ok(())
     }
 
@@ -202,34 +202,17 @@ impl Builder {
                 Some(set) => check_distinct::<1>(items).map(|()| Made::Whole(Object::Set(set)))?,
                 None => Made::LargeSet(Loader::new(self.declared)),
             },
-            Shape::Hash => match Hash::small_of(items.clone(), limits.hash) {
+            Shape::Hash => match Packed::within(items.clone(), 2, limits.hash).map(Hash::Small) {
                 Some(hash) => {
                     check_distinct::<2>(items).map(|()| Made::Whole(Object::Hash(hash)))?
                 }
                 None => Made::LargeHash(Loader::new(self.declared)),
             },
-            Shape::SortedSet => Made::Whole(self.sorted_set()?),
+            Shape::SortedSet => {
+                check_distinct::<2>(items.clone())?;
+                Made::Whole(Object::SortedSet(self.scores.finish(items, limits.sorted_set)))
+            }
         })
-    }
-
-    fn sorted_set(&self) -> Result<Object, Repeat> {
-        let (items, mut entries) = (self.waiting.items(), Vec::with_capacity(self.scores.len()));
-        check_distinct::<1>(items.clone())?;
-        for member in items {
-            entries.push((member, self.scores[entries.len()]));
-        }
-        // Files have them ascending or descending, and either takes linear time.
-        entries.sort_unstable_by(compare);
-        Ok(Object::SortedSet(SortedSet::from_sorted(
-            entries.iter().copied(),
-            self.limits.sorted_set,
-        )))
-    }
-
-    fn clear_batch(&mut self) {
-        self.waiting.clear();
-        self.scores.clear();
-        self.scores.shrink_to(8192);
     }
 }
 
@@ -244,7 +227,7 @@ fn score_of(item: Member<'_>) -> f64 {
 /// Looks for a repeat among every `STRIDE`th item.
 fn check_distinct<const STRIDE: usize>(items: Items<'_>) -> Result<(), Repeat> {
     const WORDS: usize = 64;
-    let (members, count) = (|| items.clone().step_by(STRIDE), items.len() / STRIDE);
+    let count = items.len() / STRIDE;
     if count <= 8 * WORDS {
         // A bit for each hash shows nearly every member to be new, without a search.
         let (mut seen, mut rest) = ([0u64; WORDS], items.clone());
@@ -256,12 +239,17 @@ fn check_distinct<const STRIDE: usize>(items: Items<'_>) -> Result<(), Repeat> {
             {
                 return Err(Repeat);
             }
-            (1..STRIDE).for_each(|_| _ = rest.next());
+            for _ in 1..STRIDE {
+                rest.next();
+            }
         }
         return Ok(());
     }
+    let members =
+        || items.clone().enumerate().filter_map(|(at, it)| (at % STRIDE == 0).then_some(it));
     // Sorting hashes misses the cache far less than a table would, and nearly always settles it.
-    let mut hashes: Vec<_> = members().map(|member| Key::new(member).hash()).collect();
+    let mut hashes = Vec::with_capacity(count);
+    members().for_each(|member| hashes.push(Key::new(member).hash()));
     hashes.sort_unstable();
     let are_distinct = hashes.windows(2).all(|pair| pair[0] != pair[1]) || {
         let mut seen = index_for(count);

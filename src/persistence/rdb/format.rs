@@ -15,11 +15,15 @@ pub fn checksum() -> Digest {
     Digest::new(CrcAlgorithm::Crc64Redis)
 }
 
+pub fn checksum_of(bytes: &[u8]) -> u64 {
+    crc_fast::checksum(CrcAlgorithm::Crc64Redis, bytes)
+}
+
 /// What to XOR into a checksum if `old`, which `following` bytes follow, becomes `new`. The CRC
 /// starts from zero and ends without an inversion, so it is linear.
 pub fn checksum_change(old: &[u8], new: &[u8], following: u64) -> u64 {
     let difference: Vec<u8> = old.iter().zip(new).map(|(old, new)| old ^ new).collect();
-    let change = crc_fast::checksum(CrcAlgorithm::Crc64Redis, &difference);
+    let change = checksum_of(&difference);
     crc_fast::checksum_combine(CrcAlgorithm::Crc64Redis, change, 0, following)
 }
 

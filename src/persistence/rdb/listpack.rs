@@ -92,7 +92,7 @@ fn split_short_text(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
     let (&tag, rest) = bytes.split_first()?;
     let len = usize::from(tag).wrapping_sub(TEXT_6.into());
     let is_sound = len < 64 && usize::from(*rest.get(len)?) == len + 1;
-    is_sound.then(|| (&rest[..len], &rest[len + 1..]))
+    if is_sound { Some((&rest[..len], &rest[len + 1..])) } else { None }
 }
 
 /// The first entry, and what follows it.

@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 use super::decode::Decoder;
 use super::encode::Encoder;
 use super::error::{Cause, Unsupported};
-use super::format::{REDIS_VERSIONS, VALKEY_VERSION, WRITTEN_VERSION, checksum, opcode};
+use super::format::{REDIS_VERSIONS, VALKEY_VERSION, WRITTEN_VERSION, checksum_of, opcode};
 use super::source::Source;
 use crate::collections::value::Limits;
 use crate::keyspace::{AnyView, RestoredValue};
@@ -87,9 +87,7 @@ pub fn is_portable(payload: &[u8]) -> bool {
 /// A valid payload of function libraries, whose body is alike in every version, for any server.
 pub fn with_portable_footer(payload: &[u8]) -> Vec<u8> {
     let mut portable = [&payload[..payload.len() - 10], &WRITTEN_VERSION.to_le_bytes()].concat();
-    let mut digest = checksum();
-    digest.update(&portable);
-    portable.extend(digest.finalize().to_le_bytes());
+    portable.extend(checksum_of(&portable).to_le_bytes());
     portable
 }
 
@@ -97,8 +95,6 @@ pub(super) fn verify(payload: &[u8]) -> Option<(&[u8], u16)> {
     let (summed, &stored) = payload.split_last_chunk()?;
     let (body, &version) = summed.split_last_chunk()?;
     let (stored, version) = (u64::from_le_bytes(stored), u16::from_le_bytes(version));
-    let mut digest = checksum();
-    digest.update(summed);
     let is_known = version <= *REDIS_VERSIONS.end() || version == VALKEY_VERSION;
-    (is_known && (stored == 0 || stored == digest.finalize())).then_some((body, version))
+    (is_known && (stored == 0 || stored == checksum_of(summed))).then_some((body, version))
 }

@@ -16,7 +16,8 @@ pub struct Source<R> {
     used: usize,
     buffered: usize,
     consumed: u64,
-    digest: Digest,
+    /// Made on first use, which a payload never comes to.
+    digest: Option<Box<Digest>>,
     longest_string: usize,
     /// A compressed string that is not all in one buffer.
     spill: Vec<u8>,
@@ -32,7 +33,7 @@ pub enum Text {
 
 impl<R: BufRead> Source<R> {
     pub fn new(input: R, longest_string: usize) -> Self {
-        let (digest, spill) = (checksum(), Vec::new());
+        let (digest, spill) = (None, Vec::new());
         Self { input, used: 0, buffered: 0, consumed: 0, digest, longest_string, spill }
     }
 
@@ -43,18 +44,21 @@ impl<R: BufRead> Source<R> {
 
     /// Consumes what has been read, and returns the checksum of all of it.
     pub fn settle(&mut self) -> Result<u64, Cause> {
+        let digest = self.digest.get_or_insert_with(|| Box::new(checksum()));
         if self.used > 0 {
-            self.digest.update(&self.input.fill_buf()?[..self.used]);
+            digest.update(&self.input.fill_buf()?[..self.used]);
             self.input.consume(self.used);
             self.consumed += self.used as u64;
         }
         (self.used, self.buffered) = (0, 0);
-        Ok(self.digest.finalize())
+        Ok(digest.finalize())
     }
 
     #[cold]
     fn refill(&mut self) -> Result<(), Cause> {
-        self.settle()?;
+        if self.used > 0 {
+            self.settle()?;
+        }
         while self.buffered == 0 {
             match self.input.fill_buf() {
                 Ok([]) => return Err(Cause::Truncated),

@@ -77,6 +77,11 @@ impl Spelled<'_> {
 }
 
 #[inline(always)]
+fn size_of_all(strings: &[Spelled<'_>]) -> usize {
+    strings.iter().map(|string| string.bytes().len()).sum()
+}
+
+#[inline(always)]
 fn number(items: &mut listpack::Items<'_>) -> Result<i64, Cause> {
     match items.next()? {
         Some(Member::Int(number)) => Ok(number),
@@ -118,6 +123,9 @@ impl Unpacker {
         // The roomiest limit, so that a page is a node and approximate trimming stays as it was.
         let limit = PageLimit::new(0, 0);
         entries.end_page();
+        let (names_size, earlier_pages) = (size_of_all(names), entries.page_count());
+        // Whether the page that is being filled is known to have the node's names, once there is one.
+        let mut has_names = None;
         while let Some(flags) = items.next()? {
             let Member::Int(flags) = flags else { return Err(Cause::Damaged(MALFORMED)) };
             let ms = key.ms.wrapping_add_signed(number(items)?);
@@ -133,17 +141,22 @@ impl Unpacker {
                 continue;
             }
             ensure(id > *top, "a stream's ids are out of order")?;
+            *top = id;
             if shares_names {
-                let size = names.iter().chain(&*strings).map(|it| it.bytes().len()).sum();
+                let size = names_size + size_of_all(strings);
                 allowance = allowance.saturating_sub(size);
                 ensure(allowance > 0, "a stream's node repeats long names too often")?;
-                let pairs = names.iter().zip(&*strings);
-                entries.push(id, pairs.map(|(name, value)| (name.bytes(), value.bytes())), limit);
+                let values = strings.iter().map(Spelled::bytes);
+                if has_names == Some(true) && entries.push_values(id, values.clone(), size, limit) {
+                    continue;
+                }
+                entries.push(id, names.iter().map(Spelled::bytes).zip(values), limit);
             } else {
                 let pairs = strings.as_chunks().0.iter();
                 entries.push(id, pairs.map(|[name, value]| (name.bytes(), value.bytes())), limit);
             }
-            *top = id;
+            let is_first_page = entries.page_count() == earlier_pages + 1;
+            has_names = Some(has_names.unwrap_or(shares_names) && is_first_page);
         }
         ensure(found == declared, "a stream's node has the wrong count")
     }
