@@ -137,7 +137,7 @@ impl Member {
         link: LinkId,
         message: Message,
     ) {
-        if engine.is_paused() && message.body == Body::ManualFailoverStart {
+        if engine.is_busy() && message.body == Body::ManualFailoverStart {
             self.failover_request = Some((link, message));
         } else {
             self.cluster.receive(link, message, facts(engine));
@@ -214,7 +214,7 @@ impl Member {
         let next_role = self.next_role.take();
         for output in next_role.into_iter().chain(self.cluster.drain()) {
             match output {
-                Output::Follow(_) | Output::BecomeMaster if engine.is_paused() => {
+                Output::Follow(_) | Output::BecomeMaster if engine.is_busy() => {
                     self.next_role = Some(output);
                 }
                 Output::Follow(upstream) => {

@@ -29,7 +29,7 @@ impl<S> Engine<S> {
     /// Expires, evicts and tidies the tracking table for one turn. Says if there is more to do.
     pub fn expire_slice(&mut self, clock: &impl Clock) -> bool {
         self.read_clock(clock);
-        if self.is_paused() {
+        if self.is_busy() {
             return false;
         }
         let stopwatch = self.stopwatch();

@@ -186,7 +186,7 @@ impl<S> Engine<S> {
                         || client.fate != Fate::Alive
                         || client.suspension.is_some()
                         || self.news.shut_down
-                        || self.is_paused()
+                        || self.is_busy()
                     {
                         break;
                     }

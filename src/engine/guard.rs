@@ -36,7 +36,7 @@ impl<S> Engine<S> {
             || self.standing.is_stale
             || self.monitoring.is_exact
             || self.are_writes_paused()
-            || self.is_paused()
+            || self.is_busy()
             || self.needs_auth(slot)
     }
 
@@ -84,7 +84,7 @@ impl<S> Engine<S> {
                 command.may_write
             }
             && !self.needs_auth(slot)
-            && !self.is_paused()
+            && !self.is_busy()
     }
 
     /// Why a well-formed command may not run, or be queued, now.
@@ -100,7 +100,7 @@ impl<S> Engine<S> {
                 CmdError::NotInTransaction
             }
             _ if needs_memory
-                && !self.is_paused()
+                && !self.is_busy()
                 && let Err(error) = self.check_memory() =>
             {
                 error
@@ -121,7 +121,7 @@ impl<S> Engine<S> {
             {
                 CmdError::Loading
             }
-            _ if self.is_paused() && !flags.contains(Flags::ALLOW_BUSY) => self.busy_error.clone(),
+            _ if self.is_busy() && !flags.contains(Flags::ALLOW_BUSY) => self.busy_error.clone(),
             _ if self.clients[slot].is_monitor && touches_data(command) => CmdError::Monitoring,
             _ => return None,
         })
@@ -135,7 +135,7 @@ impl<S> Engine<S> {
         args: &Args<'_>,
         reply: &mut Output,
     ) {
-        let (start, was_paused) = (reply.mark(), self.is_paused());
+        let (start, was_paused) = (reply.mark(), self.is_busy());
         match command {
             None if is_http(args) => {
                 let client = &self.clients[slot].peer.address;
@@ -187,13 +187,13 @@ impl<S> Engine<S> {
         if self.clients[slot].is_asking
             && !self.clients[slot].transaction.is_open()
             && command.is_none_or(|it| !it.row.keeps_asking)
-            && !self.is_paused()
+            && !self.is_busy()
         {
             self.clients[slot].is_asking = false;
         }
         if was_paused {
             self.clients[slot].apply_reply_mode(start, reply);
-        } else if self.is_paused() {
+        } else if self.is_busy() {
             self.unit.paused = Some((slot, start));
         } else {
             self.conclude(slot, start, reply);

@@ -94,7 +94,7 @@ impl<S> Engine<S> {
     /// its command must be tried again, so writers cannot outrun eviction.
     #[inline]
     pub(super) fn make_room(&mut self, slot: ClientSlot, clock: &impl Clock, until: i64) -> bool {
-        if self.is_paused() {
+        if self.is_busy() {
             return true;
         }
         self.memory.is_exhausted = false;

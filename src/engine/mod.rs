@@ -261,7 +261,7 @@ impl<S> Engine<S> {
     #[inline]
     fn set_time(&mut self, now_us: i64) {
         self.now_us = now_us;
-        if !self.is_paused() {
+        if !self.is_busy() {
             self.keyspace.set_now(self.now_us / 1000);
         }
     }

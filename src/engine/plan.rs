@@ -13,12 +13,16 @@ const MORE_MEMBERS: usize = 3;
 pub(super) type Resolved<S> = Option<&'static Registered<S>>;
 
 impl<S> Engine<S> {
+    #[inline(always)]
+    fn resolve(&self, args: &Args<'_>) -> Resolved<S> {
+        self.commands.resolve(args).filter(|command| command.row.arity.allows(args.len()))
+    }
+
     #[inline]
     pub(super) fn prepare(&self, batch: Batch<'_>, commands: &mut [Resolved<S>; BATCH]) {
         if batch.len() == 1 {
             let args = Args(batch.request(0));
-            commands[0] =
-                self.commands.resolve(&args).filter(|found| found.row.arity.allows(args.len()));
+            commands[0] = self.resolve(&args);
             // A lone key has nothing to overlap with.
             if commands[0].is_none_or(|command| command.only_key.is_some()) {
                 return;
@@ -43,9 +47,7 @@ impl<S> Engine<S> {
             let batch = input.parsed();
             if batch.len() == 1 && self.clients[slot].db == self.keyspace.selected() {
                 let args = Args(batch.request(0));
-                let command =
-                    self.commands.resolve(&args).filter(|it| it.row.arity.allows(args.len()));
-                if let Some(command) = command
+                if let Some(command) = self.resolve(&args)
                     && let Some(key) = command.only_key
                 {
                     probe_only_key(command, &args, key, &mut probes);

@@ -144,7 +144,7 @@ impl<S> ServerCx<'_, S> {
                 Ok(()) => self.engine.call_nested(self.slot, command, &args, self.reply),
                 Err(error) => self.engine.reject(Some(command), &error, self.reply),
             }
-            if self.engine.is_paused() {
+            if self.engine.is_busy() {
                 self.pause(move |cx| cx.run_queued(transaction, index + 1));
                 return Ok(());
             }

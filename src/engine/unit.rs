@@ -60,8 +60,9 @@ impl<S> Engine<S> {
         self.unit.is_atomic
     }
 
+    /// Whether a unit has paused, and is yet to end.
     #[inline]
-    pub fn is_paused(&self) -> bool {
+    pub fn is_busy(&self) -> bool {
         !self.unit.continuations.is_empty()
     }
 
@@ -245,7 +246,7 @@ impl<S> Engine<S> {
     /// Goes on with a paused unit, and says whether it has ended.
     pub(super) fn resume(&mut self, slot: ClientSlot, reply: &mut Output) -> bool {
         let mut outer = std::mem::take(&mut self.unit.continuations).into_iter();
-        while !self.is_paused()
+        while !self.is_busy()
             && let Some(rest) = outer.next()
         {
             if let Err(error) = rest(&mut ServerCx { engine: self, slot, reply }) {
@@ -254,7 +255,7 @@ impl<S> Engine<S> {
             self.keyspace.select(self.clients[slot].db);
         }
         self.unit.continuations.extend(outer);
-        !self.is_paused()
+        !self.is_busy()
     }
 
     /// `start` is where the unit's reply begins.
@@ -276,7 +277,7 @@ impl<S> Engine<S> {
     /// Makes the reply since `start` wait for the log, if it answers a write.
     #[inline]
     pub(super) fn acknowledge(&mut self, slot: ClientSlot, start: Mark, reply: &Output) {
-        if !self.is_paused() && std::mem::take(&mut self.unit.has_written) {
+        if !self.is_busy() && std::mem::take(&mut self.unit.has_written) {
             let client = &mut self.clients[slot];
             client.replicated_offset = self.propagation.replicas.offset();
             if self.propagation.wanted.contains(Targets::LOG) {

@@ -6,6 +6,9 @@ use crate::collections::value::View;
 
 /// A value with more allocations than this is freed off the executor.
 const CHEAP_ALLOCATIONS: usize = 64;
+/// One allocation of up to this size is only marked as free. It is then ready for the next value,
+/// which saves that one its page faults.
+const CHEAP_BLOCK: usize = 4 << 20;
 
 /// Things whose drop would keep clients waiting.
 #[derive(Default)]
@@ -49,7 +52,12 @@ impl Garbage {
     #[inline(never)]
     pub(super) fn dispose(&mut self, object: Object, shared: usize) {
         let view = object.view();
-        if view.allocations() > CHEAP_ALLOCATIONS || view.heap_size() > CHEAP_TO_FREE {
+        let is_slow = match view.allocations() {
+            0..=1 => view.heap_size() > CHEAP_BLOCK,
+            2..=CHEAP_ALLOCATIONS => view.heap_size() > CHEAP_TO_FREE,
+            _ => true,
+        };
+        if is_slow {
             self.push(object, |object| object.view().heap_size().saturating_sub(shared));
         }
     }

@@ -45,6 +45,10 @@ const UNAUTHENTICATED_BULK_LEN: usize = 16 * 1024;
 
 /// A read into a large word may go this far past it, which saves one more read for its CRLF.
 const OVERRUN: usize = 64;
+/// A word this long takes many reads anyway, and that room could cost it a larger size class.
+const LONGEST_OVERRUN_WORD: usize = 128 * 1024;
+/// By how much a large word's buffer grows at a time.
+const GROWTH: usize = 8;
 
 /// A large word on its way into a buffer of its own.
 #[derive(Debug)]
@@ -62,8 +66,13 @@ impl LargeWord {
 
     /// Grows in proportion to the bytes that have come, never to the declared length alone.
     pub fn reserve(&mut self, arriving: usize) {
-        if self.bytes.capacity() < self.bytes.len() + arriving {
-            let capacity = ((self.bytes.len() + arriving) * 8).min(self.len + OVERRUN);
+        let needed = self.bytes.len() + arriving;
+        if self.bytes.capacity() < needed {
+            // Counting down from the whole makes the last step a full one, so little is copied.
+            let mut capacity = self.len + if self.len > LONGEST_OVERRUN_WORD { 0 } else { OVERRUN };
+            while capacity / GROWTH >= needed {
+                capacity /= GROWTH;
+            }
             self.bytes.reserve_exact(capacity - self.bytes.len());
         }
     }

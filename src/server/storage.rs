@@ -57,7 +57,8 @@ pub async fn load(shell: &Shell) -> Result<Workers, StartError> {
     };
     let keys: usize = (0..keyspace.databases()).map(|db| keyspace.size(db).keys).sum();
     tracing::info!(
-        "starting with {keys} keys, after {} ms of loading",
+        "starting with {keys} {}, after {} ms of loading",
+        if keys == 1 { "key" } else { "keys" },
         began.elapsed().as_millis()
     );
     let engine = &mut *shell.engine();
@@ -125,12 +126,16 @@ pub fn start(shell: &Rc<Shell>, workers: Workers) -> Result<(), StartError> {
 /// connections reach the log together.
 async fn serve(shell: Rc<Shell>, mut queues: Vec<Queue>, reports: mpsc::Receiver<Report>) {
     let doorbell = shell.doorbell();
+    let mut early_report = None;
     loop {
         let mut gives_way = false;
         let (has_more, timeout) = {
             let engine = &mut *shell.engine();
             engine.read_clock(&SystemClock);
-            let served = persistence::service(engine, reports.try_iter());
+            let served = persistence::service(
+                engine,
+                early_report.take().into_iter().chain(reports.try_iter()),
+            );
             for job in served.jobs {
                 let queue = &mut queues[job.worker()];
                 if let Job::Log(LogJob::Append { commands, .. }) = &job {
@@ -146,7 +151,8 @@ async fn serve(shell: Rc<Shell>, mut queues: Vec<Queue>, reports: mpsc::Receiver
             (served.has_more | engine.take_explicit_request(), engine.next_timeout())
         };
         if gives_way {
-            std::thread::yield_now();
+            // Often the log's thread has run already, when it was woken.
+            early_report = reports.try_recv().inspect_err(|_| std::thread::yield_now()).ok();
         }
         if has_more {
             tokio::task::yield_now().await;

@@ -51,7 +51,7 @@ fn a_value_of_one_huge_element_is_handed_over() {
         [&["RPUSH", "k"][..], &["HSET", "k", "f"], &["SADD", "k"], &["XADD", "k", "1", "f"]]
     {
         let h = &mut Harness::new();
-        assert!(!render(&h.request(&[words, &[&"x".repeat(2 << 20)]].concat())).starts_with('-'));
+        assert!(!render(&h.request(&[words, &[&"x".repeat(5 << 20)]].concat())).starts_with('-'));
         assert_hands_over(h, "DEL k", ":1");
     }
 }

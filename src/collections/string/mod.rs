@@ -233,8 +233,6 @@ impl View for StrView<'_> {
     fn allocations(self) -> usize {
         match self {
             Self::Paged(paged) => paged.stored_pages(),
-            // Giving memory back to the system takes time too.
-            Self::Shared(bytes) => bytes.len() / PAGE,
             _ => 1,
         }
     }

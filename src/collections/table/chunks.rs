@@ -54,6 +54,13 @@ impl Chunks {
         (number < self.count.into()).then(|| &self.chunks[number][..usize::from(self.ends[number])])
     }
 
+    /// From `offset` to the end of that part.
+    #[inline]
+    pub fn used_from_mut(&mut self, offset: u16) -> &mut [u8] {
+        let number = number_of(offset);
+        &mut self.chunks[number][usize::from(offset) % CHUNK..usize::from(self.ends[number])]
+    }
+
     /// The offsets of that part.
     #[inline]
     pub fn offsets(&self, number: usize) -> Option<Range<usize>> {

@@ -236,7 +236,7 @@ impl<T: Clone, const META: usize> Table<T, META> {
         let (old_deadline, old) = (old.deadline(), old.header());
         let is_resized = old.size() != header.size();
         if old.is_beside() != header.is_beside()
-            || (is_resized && !page.shorten(at.offset(), old.size(), header.size()))
+            || (is_resized && !page.refit(at.offset(), old.size(), header.size()))
         {
             return self.relocate(at, header, key, meta, value, deadline);
         }

@@ -172,16 +172,21 @@ impl<T, const META: usize> Page<T, META> {
         }
     }
 
-    /// Turns the end of a record into garbage, if that is long enough to have a header, and says
-    /// whether it was. [`Self::overwrite`] must follow.
+    /// Makes a record's room fit a new size, by leaving garbage after it or taking from what is
+    /// there, and says whether that was possible. [`Self::overwrite`] must follow.
     #[inline]
-    pub fn shorten(&mut self, offset: u16, old_size: usize, new_size: usize) -> bool {
-        let Some(filler) = old_size.checked_sub(new_size).and_then(Header::<META>::filler) else {
-            return false;
-        };
-        filler.write(&mut self.chunks.at_mut(offset)[new_size..]);
-        self.live_bytes -= filler.size() as u16;
-        self.dead_bytes += filler.size() as u16;
+    pub fn refit(&mut self, offset: u16, old_size: usize, new_size: usize) -> bool {
+        let rest = self.chunks.used_from_mut(offset);
+        let next = rest.get(old_size..).filter(|next| !next.is_empty()).map(Header::<META>::read);
+        let room = old_size + next.filter(|next| next.is_dead()).map_or(0, Header::size);
+        let filler_in = |room: usize| room.checked_sub(new_size).and_then(Header::<META>::filler);
+        match filler_in(room).or_else(|| filler_in(old_size)) {
+            Some(filler) => filler.write(&mut rest[new_size..]),
+            None if room == new_size => {}
+            None => return false,
+        }
+        self.live_bytes = self.live_bytes - old_size as u16 + new_size as u16;
+        self.dead_bytes = self.dead_bytes + old_size as u16 - new_size as u16;
         true
     }
 

@@ -116,8 +116,11 @@ impl<const META: usize> Header<META> {
     /// The header of garbage that is `size` bytes long, if there can be such.
     #[inline]
     pub fn filler(size: usize) -> Option<Self> {
-        let key_len = u8::try_from(size.checked_sub(LENGTHS + META)?).ok()?;
-        Some(Self::of([DEAD, key_len, 0]))
+        let rest = size.checked_sub(LENGTHS + META)?;
+        let value_len = rest.min(MAX_INLINE_VALUE);
+        let key_len = u8::try_from(rest - value_len).ok()?;
+        let wide = if value_len > 255 { WIDE_VALUE } else { 0 };
+        Some(Self::of([DEAD | wide, key_len, value_len as u8]))
     }
 
     pub fn dead(self) -> Self {

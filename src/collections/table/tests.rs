@@ -75,6 +75,25 @@ fn assert_same(table: &Tested, model: &Model) {
     let deepest = table.pages.iter().filter(|page| page.depth == table.depth).count();
     assert_eq!(table.deepest_pages as usize, deepest);
     assert!(table.pages.iter().all(|page| page.slots.width() <= table.widest_page));
+    for page in table.pages.iter() {
+        let offsets = (0..page.slots.width()).filter_map(|slot| page.slots.get(slot));
+        let live: usize = offsets.map(|(_, offset)| page.record(offset).header().size()).sum();
+        let used: usize = (0..).map_while(|chunk| page.chunks.used(chunk)).map(<[u8]>::len).sum();
+        assert_eq!([page.live_bytes, page.dead_bytes].map(usize::from), [live, used - live]);
+    }
+}
+
+#[test]
+fn a_record_grows_into_the_garbage_after_it() {
+    let mut table = filled(3..10, 300);
+    let place = |table: &Tested| table.find(Key::new(b"4")).unwrap().0;
+    let start = place(&table);
+    for len in [20, 200, 300, 100, 101] {
+        put(&mut table, b"4", &sized(len));
+        assert_eq!(place(&table), start, "{len}");
+    }
+    put(&mut table, b"4", &sized(301));
+    assert_ne!(place(&table), start);
 }
 
 #[test]

@@ -102,7 +102,7 @@ fn shutdown(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
         return Err(CmdError::Syntax);
     }
     // What a script has half done must not be saved.
-    if cx.engine.is_paused() && !options.nosave && !abort {
+    if cx.engine.is_busy() && !options.nosave && !abort {
         return Err(cx.engine.busy_error.clone());
     }
     if !abort {

@@ -97,7 +97,7 @@ impl<S> Engine<S> {
         args: &Args<'_>,
     ) -> bool {
         // These are refused at once, or are needed to stop a script.
-        if self.is_paused() || (self.needs_auth(slot) && !command.flags.contains(Flags::NO_AUTH)) {
+        if self.is_busy() || (self.needs_auth(slot) && !command.flags.contains(Flags::NO_AUTH)) {
             return false;
         } else if self.pauses.scope == Some(PauseScope::All) {
             return true;

@@ -80,7 +80,7 @@ impl<S> ServerCx<'_, S> {
         deadline: Option<i64>,
         mut check: impl FnMut(&Engine<S>, &mut Output, bool) -> Option<CmdResult> + 'static,
     ) {
-        if self.engine.is_atomic() && !self.engine.is_paused() {
+        if self.engine.is_atomic() && !self.engine.is_busy() {
             // Nothing can happen inside a transaction or script, so the time is up at once.
             if let Some(Err(error)) = check(self.engine, self.reply, true) {
                 self.engine.reply_error(self.reply, &error);

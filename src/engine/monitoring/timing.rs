@@ -154,9 +154,9 @@ impl<S> Engine<S> {
         if self.has_monitors() && command.flags.contains(Flags::SKIP_MONITOR) {
             self.feed_monitors(slot, command, args, origin);
         }
-        let (start, was_paused) = (self.monitoring.lap, self.is_paused());
+        let (start, was_paused) = (self.monitoring.lap, self.is_busy());
         self.perform(slot, command, args, reply);
-        if self.is_paused() && !was_paused {
+        if self.is_busy() && !was_paused {
             return self.end_command_later(slot, command, args, reply, start);
         }
         // A transaction ends with its last command, which has just been timed.

@@ -321,7 +321,7 @@ impl<S> Engine<S> {
         const POSTPONEMENT_MS: i64 = 100;
         self.set_retry(slot, Some(self.now_us / 1000 + POSTPONEMENT_MS));
         if !self.is_atomic()
-            && !self.is_paused()
+            && !self.is_busy()
             && self.gate == Gate::Open
             && !self.are_writes_paused()
         {
