@@ -20,6 +20,10 @@ use families::{Case, FAMILIES, LIBRARY, SCRIPT, Shape};
 
 const CONNECTIONS: usize = 50;
 const MAX_ROUNDS: usize = 3;
+/// Few short rounds cannot tell which side of 1 a row is on. Below this ratio it is measured
+/// afresh with five times as many, and only those count.
+const CLEAR_LEAD: f64 = 1.25;
+const REPEAT_FACTOR: usize = 5;
 /// A round of the sweep is this much shorter than `--seconds`.
 const SHORTER: u32 = 20;
 /// A single command that takes this many rounds' time is measured once.
@@ -119,12 +123,15 @@ impl<'a> Runner<'a> {
         // Growing probes warm the servers up, and find how many steps the slowest does in a round.
         let least = if row.depth == 1 { 1 } else { row.depth as u64 * MIN_PIPELINES };
         let (mut steps, mut was_telling) = (1, false);
-        let steps = loop {
+        let connections = if row.depth == 1 { 1 } else { CONNECTIONS };
+        let mut rounds = self.options.rounds.get().min(MAX_ROUNDS);
+        let (steps, samples) = loop {
             let samples = requests.run(steps, 1, 1);
             let slowest = samples.iter().flatten().map(|sample| sample.cost).max();
             let Some(slowest) = slowest else { return (0, samples) };
             if row.depth == 1 && steps == 1 && slowest > length * TOO_SLOW_TO_REPEAT {
-                return (steps, samples);
+                rounds = 1;
+                break (steps, samples);
             }
             let fitting =
                 ((steps as f64 * length.div_duration_f64(slowest)) as u64).clamp(1, limit);
@@ -137,15 +144,19 @@ impl<'a> Runner<'a> {
             };
             let is_telling = slowest > telling;
             if steps == limit || is_telling && (was_telling || row.depth == 1) {
-                break fitting.max(steps.min(least));
+                let steps = fitting.max(steps.min(least));
+                break (steps, requests.run(steps, rounds, connections));
             }
             if !is_telling {
                 steps = limit.min(steps * PROBE_GROWTH);
             }
             was_telling = is_telling;
         };
-        let connections = if row.depth == 1 { 1 } else { CONNECTIONS };
-        (steps, requests.run(steps, self.options.rounds.get().min(MAX_ROUNDS), connections))
+        let rates = samples.iter().map(|it| report::median(it.iter().map(|it| it.rate).collect()));
+        match self.lineup.times_higher(rates) {
+            Some(..CLEAR_LEAD) => (steps, requests.run(steps, rounds * REPEAT_FACTOR, connections)),
+            _ => (steps, samples),
+        }
     }
 }
 
