@@ -4,7 +4,7 @@ use std::convert::Infallible;
 
 use smallvec::SmallVec;
 
-use crate::collections::table::{Key, Record, Table, Value};
+use crate::collections::table::{Key, Loader, Record, Table, Value};
 
 /// Four bytes of a member's hash. Several members may share them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,6 +41,27 @@ fn numbers(record: Record<'_, Infallible>) -> &[[u8; 4]] {
 }
 
 impl Index {
+    /// Indexes all members of a new tree, given each one's fingerprint and leaf.
+    pub fn of(members: &[(Fingerprint, u32)]) -> Self {
+        const DISTINCT: &str = "no two of them have the same bit";
+        // A loader takes no repeats, so the few that may be one are added afterwards.
+        let mut seen = vec![0u32; members.len().next_power_of_two()];
+        let (mut loader, mut doubtful) = (Loader::new(members.len()), Vec::new());
+        for &(print, leaf) in members {
+            let number = u32::from_le_bytes(print.0) as usize;
+            let (word, bit) = ((number >> 5) & (seen.len() - 1), 1 << (number & 31));
+            if seen[word] & bit == 0 {
+                seen[word] |= bit;
+                loader.add(&print.0, Value::Inline(0, &leaf.to_le_bytes())).expect(DISTINCT);
+            } else {
+                doubtful.push((print, leaf));
+            }
+        }
+        let mut index = Self(*loader.finish().expect(DISTINCT));
+        doubtful.into_iter().for_each(|(print, leaf)| index.repoint(print, None, Some(leaf)));
+        index
+    }
+
     #[inline]
     pub fn leaves(&self, print: Fingerprint) -> impl Iterator<Item = u32> {
         self.0.get(print.key()).map_or(&[][..], numbers).iter().map(|&n| u32::from_le_bytes(n))

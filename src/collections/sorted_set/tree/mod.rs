@@ -21,6 +21,7 @@ use super::order::{Cut, NameCut, Scored, partition_point};
 use crate::collections::memory::prefetch_all;
 use crate::collections::pages::Pages;
 use crate::collections::table::Key;
+use crate::text::short;
 
 /// A node splits when it reaches this many entries or children.
 const WIDTH: usize = 64;
@@ -85,7 +86,7 @@ impl Tree {
             let leaf = self.leaf(number);
             for slot in leaf.candidates(print) {
                 let (name, score) = leaf.get(slot);
-                if name == member.bytes {
+                if short::equal(name, member.bytes) {
                     return Some(Found { leaf: number, slot, score });
                 }
             }

@@ -27,14 +27,14 @@ impl Tree {
             spare_leaf: None,
         };
         // Filling one buffer and copying it out gives each leaf a single, snug allocation.
-        let (mut entries, mut draft, mut prints) =
-            (entries.peekable(), Leaf::default(), Vec::new());
+        let mut members = Vec::with_capacity(entries.size_hint().0);
+        let (mut entries, mut draft) = (entries.peekable(), Leaf::default());
         while tree.leaves.is_empty() || entries.peek().is_some() {
-            prints.clear();
             draft.clear();
             for (slot, entry) in entries.by_ref().take(WIDTH - 1).enumerate() {
-                prints.push(Fingerprint::of(Key::new(entry.0)));
-                draft.insert(slot, entry, prints[slot]);
+                let print = Fingerprint::of(Key::new(entry.0));
+                draft.insert(slot, entry, print);
+                members.push((print, tree.leaves.len() as u32));
             }
             let mut leaf = Leaf::default();
             leaf.extend_from(&draft, 0..draft.len());
@@ -42,9 +42,9 @@ impl Tree {
             if let Some(left) = number.checked_sub(1) {
                 tree.attach(0, left, tree.fence_between(left, number), number, 0);
             }
-            tree.recount(number, prints.len() as isize);
-            tree.index.repoint_all(&prints, None, Some(number));
+            tree.recount(number, draft.len() as isize);
         }
+        tree.index = Index::of(&members);
         tree
     }
 
