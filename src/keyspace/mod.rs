@@ -37,7 +37,7 @@ pub use self::object::{AnyView, Object, Type};
 pub use self::prefetch::Probes;
 pub use self::read::{DbSize, Item};
 pub use self::repacking::{HoleFinder, Repacking};
-pub use self::restore::{Restored, RestoredValue};
+pub use self::restore::{Arrivals, Restored, RestoredValue};
 use self::rota::Rota;
 use self::slot_index::SlotIndex;
 use self::snapshot::Snapshot;

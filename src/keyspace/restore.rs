@@ -2,7 +2,7 @@
 
 use super::{Change, Entry, Event, Keyspace, Object, Type, Use};
 use crate::collections::string::{Str, StrView};
-use crate::collections::table::Key;
+use crate::collections::table::{Foresight, Key};
 use crate::collections::value::{Collection, View};
 
 #[derive(Debug)]
@@ -21,7 +21,27 @@ pub struct Restored<'a> {
     pub used: Option<Use>,
 }
 
+/// How the keys of one database are coming in from a file.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Arrivals {
+    /// How many the file says there are.
+    pub declared: usize,
+    /// How many were left out, since they had expired.
+    pub dropped: usize,
+    foresight: Foresight,
+}
+
 impl Keyspace {
+    /// Gets the selected database ready for the keys that are still to come.
+    #[inline]
+    pub fn expect(&mut self, Arrivals { declared, dropped, foresight }: &mut Arrivals) {
+        let db = &mut self.dbs[self.selected];
+        if foresight.is_due(db.len()) {
+            let kept = declared.saturating_mul(db.len()) / (db.len() + *dropped);
+            db.split_ahead(foresight, kept);
+        }
+    }
+
     /// Adds a key from a file, which does not count as a change. Returns false if it exists.
     #[inline]
     pub fn load(&mut self, key: Key<'_>, restored: Restored<'_>) -> bool {

@@ -254,8 +254,17 @@ impl Persistence {
         let (time, compress) = (core.keyspace.now(), core.config.rdbcompression);
         let libraries = core.keyspace.libraries().clone();
         let bookmark = core.propagation.bookmark();
-        let begin =
-            SnapshotJob::Begin { purpose, layout, point, bookmark, time, compress, libraries };
+        let sizes = (0..core.keyspace.databases()).map(|db| core.keyspace.size(db)).collect();
+        let begin = SnapshotJob::Begin {
+            purpose,
+            layout,
+            point,
+            bookmark,
+            time,
+            compress,
+            libraries,
+            sizes,
+        };
         self.jobs.push(Job::Snapshot(begin));
         *running = Some(Running {
             // The data may have been flushed since the demand, and must not replace what is kept.

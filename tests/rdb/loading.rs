@@ -1,7 +1,8 @@
 //! Opcodes, deadlines, databases, and data that Ruddle cannot hold.
 
+use ruddle::collections::string::StrView;
 use ruddle::collections::table::Key;
-use ruddle::keyspace::{ExpiryMode, Use};
+use ruddle::keyspace::{AnyView, DbSize, ExpiryMode, FrozenEntry, Use};
 use ruddle::persistence::rdb;
 
 use crate::support::contents::LIMITS;
@@ -102,5 +103,27 @@ fn refusals_say_what_and_where() {
     for (signature, body, expected) in cases {
         let error = refusal(&file(signature, body));
         assert!(error.to_string().contains(expected) && !error.is_truncated(), "{error}");
+    }
+}
+
+#[test]
+fn a_declared_size_changes_nothing_that_is_loaded() {
+    const KEYS: usize = 6000;
+    for declared in [0, 300, KEYS, 100 * KEYS, usize::MAX] {
+        let size = DbSize { keys: declared, ..keyspace().size(0) };
+        let mut writer = rdb::Writer::new(Vec::new(), &[], false).unwrap();
+        writer.declare(vec![size; 2]);
+        for number in 0..KEYS {
+            let (key, deadline) = (number.to_string(), (number % 3 == 0).then_some(NOW - 1));
+            let value = AnyView::Str(StrView::Whole(&[b'v'; 100]));
+            writer
+                .entry(FrozenEntry::new(number / 50 % 2, key.as_bytes(), deadline, value))
+                .unwrap();
+        }
+        let mut loaded = load(&writer.finish().unwrap()).unwrap();
+        for number in 0..KEYS {
+            loaded.select(number / 50 % 2);
+            assert_eq!(loaded.holds(Key::new(number.to_string().as_bytes())), number % 3 != 0);
+        }
     }
 }

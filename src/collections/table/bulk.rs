@@ -1,19 +1,14 @@
 //! Filling a new table with many entries.
 //!
-//! Pages are split while they are still nearly empty, and each is indexed only when it has all of
-//! its records. So hardly a record moves, and adding one touches only the end of its page.
+//! Pages are split ahead of need, and each is indexed only when it has all of its records. So
+//! adding one touches only the end of its page.
 
-use super::chunks::{Growth, MAX_BYTES};
+use super::chunks::Growth;
 use super::page::MAX_RECORDS;
 use super::record::Header;
 use super::slots::{self, Slots};
-use super::{Key, Table, Value};
+use super::{Foresight, Key, Table, Value};
 use crate::collections::memory::prefetch;
-
-/// A declared number of entries is believed up to this many times those that have arrived.
-const MOST_FORESIGHT: usize = 16;
-/// How many entries show the size of a typical one.
-const SAMPLE: usize = 256;
 
 /// Two entries have the same key. That may come to light well after the second was added.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,19 +21,23 @@ pub struct Loader<T> {
     /// For each page, the cells that its slots do not have yet.
     unindexed: Vec<Vec<u32>>,
     declared: usize,
-    /// The length at which pages are next split ahead of need.
-    next_review: usize,
+    foresight: Foresight,
 }
 
 impl<T: Clone> Loader<T> {
     /// `declared` is how many entries are said to be coming, which need not be true.
     pub fn new(declared: usize) -> Self {
-        Self { table: Box::default(), unindexed: Vec::new(), declared, next_review: SAMPLE }
+        Self {
+            table: Box::default(),
+            unindexed: Vec::new(),
+            declared,
+            foresight: Foresight::default(),
+        }
     }
 
     #[inline(always)]
     pub fn add(&mut self, key: &[u8], value: Value<'_, T>) -> Result<(), Repeat> {
-        if self.table.len == self.next_review {
+        if self.foresight.is_due(self.table.len) {
             self.review()?;
         }
         let header = Header::new(key, &value, false).with_epoch(self.table.epoch);
@@ -81,23 +80,11 @@ impl<T: Clone> Loader<T> {
         Ok(())
     }
 
-    /// Splits pages as far as they would go with all the entries that can be expected by now.
     #[cold]
     fn review(&mut self) -> Result<(), Repeat> {
-        let len = self.table.len;
-        // Each split moves what is there, so the last review comes as early as it may.
-        self.next_review = self.declared.div_ceil(MOST_FORESIGHT).min(len * MOST_FORESIGHT);
-        let expected = self.declared.min(len * MOST_FORESIGHT);
-        let bytes: usize = self.table.pages.iter().map(|page| usize::from(page.live_bytes)).sum();
-        let per_page = (MAX_BYTES * len / bytes).min(MAX_RECORDS);
-        let depth = expected.div_ceil(per_page).next_power_of_two().ilog2();
-        let mut number = 0;
-        while let Some(page) = self.table.pages.get(number) {
-            if page.depth < depth {
-                self.make_room(page.first_hash)?;
-            } else {
-                number += 1;
-            }
+        let (depth, mut number) = (self.foresight.review(&self.table, self.declared), 0);
+        while let Some(hash) = self.table.next_shallower(depth, &mut number) {
+            self.make_room(hash)?;
         }
         Ok(())
     }

@@ -8,6 +8,7 @@ mod bulk;
 mod chunks;
 mod deadlines;
 mod epoch;
+mod foresight;
 mod key;
 mod lookahead;
 mod page;
@@ -24,6 +25,7 @@ use std::num::NonZeroU64;
 
 pub use self::bulk::{Loader, Repeat};
 use self::deadlines::Deadlines;
+pub use self::foresight::Foresight;
 pub use self::key::Key;
 pub use self::lookahead::Lookahead;
 use self::page::Page;

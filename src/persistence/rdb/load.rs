@@ -8,7 +8,7 @@ use super::error::{Cause, Error};
 use super::reader::{Head, Preamble, RawRecord, Reader};
 use crate::collections::table::Key;
 use crate::collections::value::Limits;
-use crate::keyspace::{Keyspace, Restored};
+use crate::keyspace::{Arrivals, Keyspace, Restored};
 
 /// How many keys overlap their cache misses.
 const GROUP: usize = 32;
@@ -33,6 +33,7 @@ pub fn load(
 
 fn load_all(reader: &mut Reader<impl BufRead>, keyspace: &mut Keyspace) -> Result<(), Error> {
     let (mut buffer, mut group) = (Vec::new(), Vec::with_capacity(GROUP));
+    let mut arrivals = vec![Arrivals::default(); keyspace.databases()];
     while let Some(record) = reader.next_raw(&mut buffer)? {
         let Preamble { db, deadline, .. } = record.preamble;
         if db != keyspace.selected() {
@@ -46,12 +47,15 @@ fn load_all(reader: &mut Reader<impl BufRead>, keyspace: &mut Keyspace) -> Resul
         }
         if deadline.is_some_and(|deadline| keyspace.is_due_on_arrival(deadline)) {
             buffer.truncate(record.key.start);
+            arrivals[db].dropped += 1;
         } else {
             group.push(record);
         }
         if group.len() == GROUP || buffer.len() > 1 << 20 {
             store(&mut group, &buffer, keyspace)?;
             buffer.clear();
+            arrivals[db].declared = reader.declared_keys().unwrap_or(arrivals[db].declared);
+            keyspace.expect(&mut arrivals[db]);
         }
     }
     store(&mut group, &buffer, keyspace)

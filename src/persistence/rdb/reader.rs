@@ -69,6 +69,8 @@ pub fn read_head(input: impl BufRead) -> Result<Head, Error> {
 struct Outline {
     head: Head,
     db: usize,
+    /// A database, and how many keys it is said to have.
+    declared: Option<(usize, usize)>,
 }
 
 impl Outline {
@@ -92,7 +94,7 @@ impl Outline {
             return Err(Cause::Version(version));
         }
         let format = String::from_utf8_lossy(&signature).into();
-        Ok((Self { head: Head { format, ..Head::default() }, db: 0 }, version))
+        Ok((Self { head: Head { format, ..Head::default() }, db: 0, declared: None }, version))
     }
 
     /// Goes on to the next byte that starts data, and returns it. Gives nothing at the end mark.
@@ -126,13 +128,16 @@ impl Outline {
         }
     }
 
-    /// Reads an opcode that belongs to no key. Tables grow page by page, so sizes are of no use.
+    /// Reads an opcode that belongs to no key.
     #[inline(never)]
     fn note(&mut self, code: u8, source: &mut Source<impl BufRead>) -> Result<(), Cause> {
         match code {
             opcode::SELECT_DB => self.db = usize::try_from(source.length()?).unwrap_or(usize::MAX),
             opcode::AUX => self.head.aux.push((source.owned_string()?, source.owned_string()?)),
-            opcode::RESIZE_DB => _ = [source.length()?, source.length()?],
+            opcode::RESIZE_DB => {
+                let [keys, _with_deadline] = [source.length()?, source.length()?];
+                self.declared = usize::try_from(keys).ok().map(|keys| (self.db, keys));
+            }
             _ => _ = [source.length()?, source.length()?, source.length()?],
         }
         Ok(())
@@ -167,6 +172,12 @@ impl<R: BufRead> Reader<R> {
 
     pub fn into_head(self) -> Head {
         self.outline.head
+    }
+
+    /// How many keys the file has last said that the present database has.
+    #[inline]
+    pub(super) fn declared_keys(&self) -> Option<usize> {
+        self.outline.declared.filter(|&(db, _)| db == self.outline.db).map(|(_, keys)| keys)
     }
 
     /// How many bytes have been read.

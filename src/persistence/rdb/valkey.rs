@@ -17,7 +17,7 @@ pub fn convert_for_valkey(input: impl BufRead, out: impl Write, limits: &Limits)
     let mut encoder = Encoder::new(out, true);
     encoder.version = VALKEY_VERSION;
     encoder.sink.put(format!("VALKEY{VALKEY_VERSION:03}").as_bytes());
-    let mut writer = Writer { encoder, db: None };
+    let mut writer = Writer { encoder, db: None, sizes: Vec::new() };
     for record in reader.by_ref() {
         let mut record = record.map_err(io::Error::other)?;
         // Settings and counts mean nothing without a producer.

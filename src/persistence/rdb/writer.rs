@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use super::encode::Encoder;
 use super::format::{WRITTEN_VERSION, opcode};
 use super::libraries;
-use crate::keyspace::{FrozenEntry, Libraries, Use};
+use crate::keyspace::{DbSize, FrozenEntry, Libraries, Use};
 
 /// Where a file goes. Its version comes first, but is known only once every value has been seen.
 pub trait Output: Write {
@@ -28,6 +28,8 @@ fn signature(version: u16) -> Vec<u8> {
 pub struct Writer<W> {
     pub(super) encoder: Encoder<W>,
     pub(super) db: Option<usize>,
+    /// By database, until its first key is written.
+    pub(super) sizes: Vec<Option<DbSize>>,
 }
 
 impl<W: Write> Writer<W> {
@@ -39,11 +41,16 @@ impl<W: Write> Writer<W> {
             encoder.sink.string(name.as_bytes())?;
             encoder.sink.string(value.as_bytes())?;
         }
-        Ok(Self { encoder, db: None })
+        Ok(Self { encoder, db: None, sizes: Vec::new() })
     }
 
     pub fn libraries(&mut self, libraries: &Libraries) -> io::Result<()> {
         libraries::write(&mut self.encoder.sink, libraries)
+    }
+
+    /// Tells readers, by database, how many keys are coming, which lets them load faster.
+    pub fn declare(&mut self, sizes: Vec<DbSize>) {
+        self.sizes = sizes.into_iter().map(Some).collect();
     }
 
     /// Databases may come in any order, and more than once.
@@ -54,6 +61,11 @@ impl<W: Write> Writer<W> {
         if self.db.replace(db) != Some(db) {
             sink.byte(opcode::SELECT_DB);
             sink.length(db as u64);
+            if let Some(size) = self.sizes.get_mut(db).and_then(Option::take) {
+                sink.byte(opcode::RESIZE_DB);
+                sink.length(size.keys as u64);
+                sink.length(size.with_deadline as u64);
+            }
         }
         if let Some(deadline) = deadline {
             sink.byte(opcode::DEADLINE_MS);

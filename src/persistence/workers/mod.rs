@@ -16,7 +16,7 @@ use super::disk::Sink;
 use super::history::Point;
 use super::layout::Layout;
 use crate::engine::Bookmark;
-use crate::keyspace::{Frozen, Libraries};
+use crate::keyspace::{DbSize, Frozen, Libraries};
 use crate::resp::Output;
 
 pub enum Job {
@@ -59,6 +59,7 @@ pub enum SnapshotJob {
         time: i64,
         compress: bool,
         libraries: Libraries,
+        sizes: Vec<DbSize>,
     },
     Write(Frozen),
     /// Puts in force the files that `purpose` still names, and removes any other.

@@ -160,13 +160,23 @@ impl Worker for SnapshotWriter {
     fn run(&mut self, job: Job, report: &mut dyn FnMut(Report)) {
         let Job::Snapshot(job) = job else { unreachable!("another worker's job") };
         match job {
-            SnapshotJob::Begin { purpose, layout, point, bookmark, time, compress, libraries } => {
+            SnapshotJob::Begin {
+                purpose,
+                layout,
+                point,
+                bookmark,
+                time,
+                compress,
+                libraries,
+                sizes,
+            } => {
                 self.layout = layout.clone();
                 locked(&self.catalog).move_to(layout);
                 let begun = self.begin(purpose, point, bookmark, time, compress);
-                self.writer = Some(
-                    begun.and_then(|mut writer| writer.libraries(&libraries).map(|()| writer)),
-                );
+                self.writer = Some(begun.and_then(|mut writer| {
+                    writer.declare(sizes);
+                    writer.libraries(&libraries).map(|()| writer)
+                }));
             }
             SnapshotJob::Write(frozen) => {
                 self.write(&frozen);
