@@ -141,6 +141,20 @@ fn a_repeat_is_found_far_into_a_large_collection() {
     }
 }
 
+/// Were all of it gathered first, the missing end would be what is found.
+#[test]
+fn a_long_listpack_is_converted_while_it_is_read() {
+    let text = [&b"\xa0"[..], &[b'x'; 32], b"\x21"].concat();
+    let number = [&b"\xf4"[..], &i64::MIN.to_le_bytes(), b"\x09"].concat();
+    for entries in [text.repeat(2), number.repeat(2), [number, text].concat()] {
+        let value = listpack(0xffff, &[&entries.repeat(100_000)[..], b"\xf0"].concat());
+        for kind in [16, 20] {
+            let error = refusal(&key_of(kind, &value));
+            assert!(matches!(error.cause, Cause::Damaged(why) if why.contains("twice")), "{error}");
+        }
+    }
+}
+
 /// Memory of the declared size could not be had, so taking it would end the test.
 #[test]
 fn declared_sizes_reserve_nothing() {

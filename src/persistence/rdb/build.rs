@@ -119,15 +119,15 @@ impl Builder {
         if self.shape == Shape::SortedSet {
             return self.add_scored(bytes);
         }
-        // A listpack cannot hold an element that is too long, and is in memory whole already.
         let mut items = listpack::Items::of(bytes)?;
-        while let Some(item) = {
-            items.move_short_texts(&mut self.waiting);
-            items.next()?
-        } {
-            self.waiting.push(item.spelled_in(&mut itoa::Buffer::new()));
+        loop {
+            // A full batch that lacks a value takes only that.
+            if self.waiting.size() < self.batch_size {
+                items.move_short_texts(&mut self.waiting);
+            }
+            let Some(item) = items.next()? else { return self.take_batch_if_full() };
+            self.add_element(item.spelled_in(&mut itoa::Buffer::new()))?;
         }
-        self.take_batch_if_full()
     }
 
     fn add_scored(&mut self, listpack: &[u8]) -> Result<(), Cause> {
