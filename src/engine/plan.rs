@@ -31,6 +31,11 @@ impl<S> Engine<S> {
         self.prepare_many(batch, commands);
     }
 
+    /// For requests that are about to come in other batches.
+    pub fn load_keys_of(&self, batch: Batch<'_>) {
+        self.prepare_many(batch, &mut [None; BATCH]);
+    }
+
     /// Loads the keys of clients that have one request each, which have nothing to overlap with
     /// but each other.
     pub fn prepare_together<'a>(

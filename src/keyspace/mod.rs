@@ -93,6 +93,8 @@ pub struct Keyspace {
     expiry_mode: ExpiryMode,
     is_expiry_held: bool,
     unsettled: RefCell<Vec<Unsettled>>,
+    /// The latest of those that is a use, which for most commands is all there is.
+    last_use: Cell<Option<(Position, Stamp)>>,
     /// Where a value that lies in its entry is edited.
     scratch: Vec<u8>,
     /// Where background work goes on.
@@ -121,6 +123,7 @@ impl Keyspace {
             expiry_mode: ExpiryMode::Delete,
             is_expiry_held: false,
             unsettled: RefCell::default(),
+            last_use: Cell::new(None),
             scratch: Vec::new(),
             expiry_turn: Rota::default(),
             field_expiry_turn: Rota::default(),
@@ -195,8 +198,18 @@ impl Keyspace {
     /// Carries out what reads have put off.
     #[inline(always)]
     pub fn settle(&mut self) {
+        if self.last_use.get().is_some() {
+            self.settle_last_use();
+        }
         if !self.unsettled.get_mut().is_empty() {
             self.settle_reads();
+        }
+    }
+
+    #[inline(never)]
+    fn settle_last_use(&mut self) {
+        if let Some((at, stamp)) = self.last_use.take() {
+            self.dbs[self.selected].set_meta(at, stamp);
         }
     }
 

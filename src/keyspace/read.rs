@@ -3,7 +3,7 @@
 use rand::Rng;
 
 use super::{AnyView, Keyspace, Object, Stamp, Type, Unsettled, Use, WrongType};
-use crate::collections::table::{Key, Record, Value};
+use crate::collections::table::{Key, Position, Record, Value};
 use crate::collections::value::View;
 
 /// A key that exists, with what it holds.
@@ -118,6 +118,11 @@ impl Keyspace {
         self.unsettled.borrow_mut().push(Unsettled::Missed(key.into()));
     }
 
+    #[inline(never)]
+    fn note_use(&self, at: Position, stamp: Stamp) {
+        self.unsettled.borrow_mut().push(Unsettled::Used(at, stamp));
+    }
+
     #[inline(always)]
     fn find(&self, key: Key<'_>, restamp: impl FnOnce(Stamp) -> Stamp) -> Option<Item<'_>> {
         let (at, record) = self.db().find(key)?;
@@ -126,10 +131,18 @@ impl Keyspace {
             return None;
         }
         let stamp = restamp(record.meta());
-        if stamp != record.meta() {
-            self.unsettled.borrow_mut().push(Unsettled::Used(at, stamp));
+        if stamp != record.meta()
+            && let Some((at, stamp)) = self.last_use.replace(Some((at, stamp)))
+        {
+            self.note_use(at, stamp);
         }
         Some(Item(record))
+    }
+
+    /// How many keys the selected database has.
+    #[inline]
+    pub fn key_count(&self) -> usize {
+        self.db().len()
     }
 
     pub fn size(&self, db: usize) -> DbSize {

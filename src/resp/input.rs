@@ -73,6 +73,15 @@ impl Input {
         self.buffer.extend_from_slice(bytes);
     }
 
+    /// Takes back all bytes of an input that has parsed none, and leaves it idle.
+    #[inline]
+    pub fn take_unparsed(&mut self) -> Box<[u8]> {
+        debug_assert!(self.parser.position == 0 && self.parser.missing_words == 0);
+        let bytes = self.buffer[..].into();
+        self.buffer.clear();
+        bytes
+    }
+
     /// Whether every byte has been executed, so that another connection could use this.
     #[inline]
     pub fn is_idle(&self) -> bool {

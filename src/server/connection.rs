@@ -20,6 +20,8 @@ struct Connection<T> {
     transport: T,
     slot: ClientSlot,
     input: HeldInput,
+    /// What it has read, while it lets the other ready connections read too.
+    gathered: Option<Box<[u8]>>,
     /// How the last turn ended.
     turn: Turn,
     /// The client has closed its side. It still gets the replies to what it sent.
@@ -41,6 +43,7 @@ pub async fn serve(shell: Rc<Shell>, slot: ClientSlot, transport: impl Transport
         transport,
         slot,
         input: None,
+        gathered: None,
         turn: Turn::NeedsInput,
         at_end_of_input: false,
         unflushed: false,
@@ -142,7 +145,12 @@ impl<T: Transport> Connection<T> {
         // for the server is left to TCP to slow down.
         let held_back = is_blocked || (self.turn == Turn::OutputFull && !client.output.is_empty());
         let mut received = false;
-        if (self.turn == Turn::NeedsInput || held_back) && !self.at_end_of_input {
+        if let Some(bytes) = self.gathered.take() {
+            shell.gathering.borrow_mut().break_up(engine);
+            self.input.insert(shell.take_input()).receive(&bytes);
+            received = true;
+        } else if (self.turn == Turn::NeedsInput || held_back) && !self.at_end_of_input {
+            let is_between_requests = self.turn == Turn::NeedsInput && self.input.is_none();
             let can_spare_input = self.turn == Turn::NeedsInput || self.input.is_none();
             let may_lend = can_spare_input && engine.request_limits(self.slot).authenticated;
             if let Poll::Ready(count) =
@@ -150,6 +158,9 @@ impl<T: Transport> Connection<T> {
             {
                 engine.note_received(self.slot, count);
                 (received, self.at_end_of_input) = (count > 0, count == 0);
+                if T::READS_HERE && is_between_requests && may_lend {
+                    received &= !self.gather(count, cx, shell, engine);
+                }
             }
         }
         let may_go_on = self.turn != Turn::NeedsInput && !held_back;
@@ -162,6 +173,19 @@ impl<T: Transport> Connection<T> {
             self.transport.recycle(shell, input);
         }
         Ok(received || may_go_on)
+    }
+
+    /// Says whether the `count` bytes that were just read have been put off.
+    #[inline]
+    fn gather(&mut self, count: usize, cx: &Context<'_>, shell: &Shell, engine: &Engine) -> bool {
+        let gathering = &mut *shell.gathering.borrow_mut();
+        let Some(input) = self.input.as_mut().filter(|_| gathering.admits(count, engine)) else {
+            return false;
+        };
+        gathering.join(self.gathered.insert(input.take_unparsed()), engine);
+        // A task that wakes itself runs after those that are ready now.
+        cx.waker().wake_by_ref();
+        true
     }
 
     async fn replicate(mut self, shell: &Shell) -> io::Result<()> {

@@ -11,6 +11,7 @@ mod connection;
 mod counter;
 mod cron;
 mod escort;
+mod gathering;
 mod host;
 mod io_threads;
 mod listener;

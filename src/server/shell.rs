@@ -9,6 +9,7 @@ use std::time::Duration;
 use tokio::sync::Notify;
 
 use super::bus::Bus;
+use super::gathering::Gathering;
 use super::io_threads::IoThreads;
 use super::logging::LogControl;
 use super::network::Network;
@@ -28,6 +29,7 @@ pub struct Shell {
     /// Connections hold an input only while it has bytes, so idle ones cost no buffer.
     #[allow(clippy::vec_box, reason = "they move to and from connections as boxes")]
     spare_inputs: RefCell<Vec<Box<Input>>>,
+    pub gathering: RefCell<Gathering>,
     shutdown: Notify,
     /// Rung when persistence has something to do.
     doorbell: Arc<Notify>,
@@ -48,6 +50,7 @@ impl Shell {
             engine: RefCell::new(engine),
             wakers: RefCell::default(),
             spare_inputs: RefCell::default(),
+            gathering: RefCell::default(),
             shutdown: Notify::new(),
             doorbell: Arc::default(),
             serviced: Notify::new(),

@@ -16,6 +16,9 @@ use crate::resp::{Input, Output};
 pub type HeldInput = Option<Box<Input>>;
 
 pub trait Transport {
+    /// Whether this thread does the reading, so that what it brings is not parsed yet.
+    const READS_HERE: bool;
+
     /// Adds bytes to `input`, and gives their number, which is 0 at the end. With `may_lend`,
     /// no request of `input` can run before more bytes come, and they may be parsed elsewhere.
     fn poll_receive(
@@ -66,6 +69,8 @@ pub fn poll_write(
 pub struct Direct<T>(pub T);
 
 impl<T: Duplex + 'static> Transport for Direct<T> {
+    const READS_HERE: bool = true;
+
     #[inline]
     fn poll_receive(
         &mut self,

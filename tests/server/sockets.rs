@@ -135,3 +135,42 @@ fn maxclients_cannot_be_set_past_the_limit_on_open_files() {
     assert!(refusal.unwrap_err().to_string().contains("number of clients, try with"));
     assert_eq!(info::<u64>(db, "maxclients"), 50);
 }
+
+/// Among many keys, the short reads of ready clients are gathered before any of them runs.
+#[test]
+fn many_short_requests_at_once_each_get_their_own_reply() {
+    let server = start(&["--enable-debug-command", "yes"]);
+    let mut admin = server.connect();
+    assert_eq!(admin.say("DEBUG POPULATE 30000"), Reply::ok());
+    let streams: Vec<_> = (0..200).map(|_| raw(&server)).collect();
+    wait_until("all are in", || admin.info("clients")["connected_clients"] == "201");
+    let exchange = |number: usize| {
+        let value = format!("value:{number}");
+        let found = format!("${}\r\n{value}\r\n", value.len());
+        match number % 5 {
+            0 => ([format!("GET key:{number}\r\n"), String::new()], found),
+            1 => (["*2\r\n$3\r\nGE".into(), format!("T\r\n$9\r\nkey:{}\r\n", 10_000 + number)], {
+                format!("$11\r\nvalue:{}\r\n", 10_000 + number)
+            }),
+            2 => ([format!("INCR n:{number}\r\n"), format!("GET key:{number}\r\n")], {
+                format!(":1\r\n{found}")
+            }),
+            3 => (["*1\r\n$999999\r\n".into(), String::new()], String::new()),
+            _ => (["*x\r\n".into(), String::new()], {
+                "-ERR Protocol error: invalid multibulk length\r\n".into()
+            }),
+        }
+    };
+    for part in 0..2 {
+        admin.queue(&["DEBUG", "SLEEP", "0.05"]);
+        admin.flush().unwrap();
+        for (number, mut stream) in streams.iter().enumerate() {
+            stream.write_all(exchange(number).0[part].as_bytes()).unwrap();
+        }
+        assert_eq!(admin.receive().unwrap(), Reply::ok());
+    }
+    for (number, stream) in streams.into_iter().enumerate() {
+        stream.shutdown(Shutdown::Write).unwrap();
+        assert_eq!(read_all(stream), exchange(number).1, "client {number}");
+    }
+}

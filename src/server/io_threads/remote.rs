@@ -81,6 +81,8 @@ impl Remote {
 }
 
 impl Transport for Remote {
+    const READS_HERE: bool = false;
+
     #[inline]
     fn poll_receive(
         &mut self,
