@@ -41,12 +41,18 @@ impl Reaper {
         Ok(reaper)
     }
 
+    /// Counts it as being freed at once, but wakes the thread only after the running task has sent
+    /// its replies.
     pub fn free(&self, all: Vec<Discarded>) {
-        for garbage in all {
-            self.counters.pending.fetch_add(1, Relaxed);
-            BEING_FREED.fetch_add(garbage.size, Relaxed);
-            self.send(Job::Free(garbage));
+        if all.is_empty() {
+            return;
         }
+        self.counters.pending.fetch_add(all.len() as u64, Relaxed);
+        BEING_FREED.fetch_add(all.iter().map(|garbage| garbage.size).sum(), Relaxed);
+        let reaper = self.clone();
+        tokio::task::spawn_local(async move {
+            all.into_iter().for_each(|garbage| reaper.send(Job::Free(garbage)));
+        });
     }
 
     pub fn purge(&self) {
