@@ -72,6 +72,11 @@ impl<T> Pages<T> {
         }
     }
 
+    /// Drops a group of pages at each step.
+    pub fn dismantle(self) -> impl Iterator<Item = ()> {
+        self.groups.into_iter().map(drop)
+    }
+
     /// Estimates the sum of `measure` over all pages from a few evenly spread ones.
     pub fn estimate(&self, measure: impl Fn(&T) -> usize) -> usize {
         const SAMPLES: usize = 12;
@@ -123,6 +128,14 @@ mod tests {
         assert!(frozen.iter().copied().eq(0..1000));
         let copied: Vec<_> = (0..1000).filter(|&n| !std::ptr::eq(&pages[n], &frozen[n])).collect();
         assert_eq!(copied, [300]);
+    }
+
+    #[test]
+    fn dismantling_goes_a_group_at_a_time() {
+        let (mut pages, alive) = (Pages::default(), Arc::new(()));
+        (0..600).for_each(|_| _ = pages.push(alive.clone()));
+        let left = pages.dismantle().map(|()| Arc::count(&alive) - 1);
+        assert_eq!(Vec::from_iter(left), [344, 88, 0]);
     }
 
     #[test]

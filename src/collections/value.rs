@@ -2,6 +2,13 @@
 
 use super::table::Key;
 
+/// Running it to its end drops a value. It yields between the parts of a large one.
+pub type Dismantling = Box<dyn Iterator<Item = ()> + Send>;
+
+pub fn in_one_piece(whole: impl Send + 'static) -> Dismantling {
+    Box::new(std::iter::once(whole).filter_map(|_| None))
+}
+
 /// A value that can be edited. Its clone shares any pages.
 ///
 /// While it is small it is one run of bytes, which the keyspace stores inside the key's entry.
@@ -33,6 +40,10 @@ pub trait Collection: Clone + Send + 'static {
     #[inline(always)]
     fn may_have_deadlines(&self) -> bool {
         false
+    }
+
+    fn dismantle(self) -> Dismantling {
+        in_one_piece(self)
     }
 
     fn empty() -> Self {

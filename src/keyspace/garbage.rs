@@ -2,7 +2,7 @@
 
 use super::{Changes, Database, Keyspace, Object, Type};
 use crate::collections::memory::CHEAP_TO_FREE;
-use crate::collections::value::View;
+use crate::collections::value::{Dismantling, View, in_one_piece};
 
 /// A value with more allocations than this is freed off the executor.
 const CHEAP_ALLOCATIONS: usize = 64;
@@ -22,14 +22,23 @@ pub struct Garbage {
 pub struct Discarded {
     /// An estimate of what dropping it frees.
     pub size: usize,
-    _contents: Box<dyn Send>,
+    pub steps: Dismantling,
 }
 
 impl Garbage {
     pub fn push<T: Send + 'static>(&mut self, contents: T, size: impl FnOnce(&T) -> usize) {
+        self.push_steps(contents, size, in_one_piece);
+    }
+
+    fn push_steps<T>(
+        &mut self,
+        contents: T,
+        size: impl FnOnce(&T) -> usize,
+        steps: impl FnOnce(T) -> Dismantling,
+    ) {
         let size = if self.is_weighed { size(&contents) } else { 0 };
         self.size += size;
-        self.items.push(Discarded { size, _contents: Box::new(contents) });
+        self.items.push(Discarded { size, steps: steps(contents) });
     }
 
     #[inline]
@@ -44,7 +53,7 @@ impl Garbage {
 
     pub(super) fn push_table(&mut self, table: Database) {
         if !table.is_empty() {
-            self.push(table, size_of_table);
+            self.push_steps(table, size_of_table, |table| Box::new(table.dismantle()));
         }
     }
 
@@ -58,7 +67,8 @@ impl Garbage {
             _ => true,
         };
         if is_slow {
-            self.push(object, |object| object.view().heap_size().saturating_sub(shared));
+            let size = |object: &Object| object.view().heap_size().saturating_sub(shared);
+            self.push_steps(object, size, Object::dismantle);
         }
     }
 }

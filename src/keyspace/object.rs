@@ -7,7 +7,7 @@ use crate::collections::sorted_set::SortedSet;
 use crate::collections::stream::Stream;
 use crate::collections::string::Str;
 use crate::collections::table::{Key, MAX_INLINE_VALUE, Value};
-use crate::collections::value::{Collection, View};
+use crate::collections::value::{Collection, Dismantling, View};
 
 /// A type that a key can hold.
 pub trait Type: Collection {
@@ -79,6 +79,12 @@ macro_rules! types {
             pub fn view(&self) -> AnyView<'_> {
                 match self {
                     $(Self::$type(value) => AnyView::$type(value.view()),)+
+                }
+            }
+
+            pub(super) fn dismantle(self) -> Dismantling {
+                match self {
+                    $(Self::$type(value) => value.dismantle(),)+
                 }
             }
 

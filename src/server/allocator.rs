@@ -63,6 +63,12 @@ pub fn publish() {
     });
 }
 
+/// How many bytes this thread has freed so far.
+pub fn freed_here() -> u64 {
+    // SAFETY: as in `Counts::unpublished`.
+    COUNTS.with(|counts| unsafe { counts.freed.get() })
+}
+
 pub fn totals() -> MemoryUse {
     // It works out its figures only when asked to.
     epoch::advance().expect(ENABLED);

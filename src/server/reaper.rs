@@ -8,6 +8,10 @@ use std::sync::mpsc::{Sender, channel};
 use super::allocator::{self, BEING_FREED};
 use crate::keyspace::Discarded;
 
+/// The pages of a database or huge value are given back after each so many bytes. Left until all
+/// are free, jemalloc would join them in one go, under a lock that the executor needs.
+const PURGE_STEP: u64 = 32 << 20;
+
 #[derive(Debug, Default)]
 pub struct Counters {
     pub pending: AtomicU64,
@@ -77,9 +81,14 @@ fn give_way() {
 
 fn run(job: Job, counters: &Counters) {
     match job {
-        Job::Free(garbage) => {
-            let size = garbage.size;
-            drop(garbage);
+        Job::Free(Discarded { size, steps }) => {
+            let mut purged_at = allocator::freed_here();
+            for () in steps {
+                if allocator::freed_here() - purged_at > PURGE_STEP {
+                    allocator::purge();
+                    purged_at = allocator::freed_here();
+                }
+            }
             allocator::publish();
             BEING_FREED.fetch_sub(size, Relaxed);
             counters.pending.fetch_sub(1, Relaxed);

@@ -78,3 +78,15 @@ fn a_group_with_many_pending_entries_is_handed_over() {
     h.call("XREADGROUP GROUP g c STREAMS k >");
     assert_hands_over(h, "XGROUP DESTROY k g", ":1");
 }
+
+#[test]
+fn databases_and_large_collections_are_dropped_in_steps() {
+    for template in ["RPUSH k @", "SADD k #@", "HSET k # @", "ZADD k 1 #@"] {
+        for line in ["DEL k", "FLUSHDB"] {
+            let h = &mut filled(template);
+            h.call(line);
+            let garbage = h.engine.keyspace.journal.garbage.take();
+            assert!(garbage.into_iter().flat_map(|it| it.steps).count() > 0, "{template}, {line}");
+        }
+    }
+}

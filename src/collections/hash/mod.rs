@@ -15,7 +15,7 @@ pub use self::view::{Field, FieldValue, HashView};
 use super::members::{Ahead, FEW, Hashed, index_for};
 use super::packed::{MAX_BYTES, MAX_ITEMS, Packed};
 use super::table::{Key, MAX_INLINE_VALUE, Table, Value};
-use super::value::{Collection, SmallLimit};
+use super::value::{Collection, Dismantling, SmallLimit, in_one_piece};
 
 #[derive(Clone, Debug)]
 pub enum Hash {
@@ -287,6 +287,10 @@ impl Collection for Hash {
     #[inline]
     fn may_have_deadlines(&self) -> bool {
         self.view().may_have_due(i64::MAX)
+    }
+
+    fn dismantle(self) -> Dismantling {
+        if let Self::Large(large) = self { Box::new(large.dismantle()) } else { in_one_piece(self) }
     }
 
     #[inline]

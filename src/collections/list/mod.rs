@@ -22,7 +22,7 @@ pub use self::view::ListView;
 use super::memory::CHEAP_TO_FREE;
 use super::packed::{Items, Packed, run_len};
 use super::table::MAX_INLINE_VALUE;
-use super::value::{Collection, Limits};
+use super::value::{Collection, Dismantling, Limits, in_one_piece};
 
 #[derive(Clone, Debug)]
 pub enum List {
@@ -283,6 +283,10 @@ impl Collection for List {
     #[inline]
     fn run_buffer(&mut self) -> Option<&mut Vec<u8>> {
         if let Self::Tiny(packed) = self { Some(packed.buffer()) } else { None }
+    }
+
+    fn dismantle(self) -> Dismantling {
+        if let Self::Large(large) = self { Box::new(large.dismantle()) } else { in_one_piece(self) }
     }
 
     #[inline]

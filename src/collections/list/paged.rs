@@ -76,6 +76,11 @@ fn seek<T>(
 
 /// Reading.
 impl Paged {
+    /// Drops a group of pages at each step.
+    pub fn dismantle(self) -> impl Iterator<Item = ()> {
+        self.groups.into_iter().map(drop)
+    }
+
     #[inline]
     pub fn len(&self) -> usize {
         self.len

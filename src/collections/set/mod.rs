@@ -14,7 +14,7 @@ pub use self::view::{Member, SetView, Texts};
 use super::members::{Ahead, FEW};
 use super::packed::{MAX_ITEMS, Packed};
 use super::table::{Key, Table, Value};
-use super::value::{Collection, Limits};
+use super::value::{Collection, Dismantling, Limits, in_one_piece};
 use crate::text::integer;
 
 const INTS_LAYOUT: u8 = 1;
@@ -212,6 +212,10 @@ impl Collection for Set {
             Self::Ints(ints) => Some(&mut ints.0),
             Self::Large(_) => None,
         }
+    }
+
+    fn dismantle(self) -> Dismantling {
+        if let Self::Large(large) = self { Box::new(large.dismantle()) } else { in_one_piece(self) }
     }
 
     #[inline]

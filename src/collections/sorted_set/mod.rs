@@ -18,7 +18,7 @@ use self::tree::Tree;
 pub use self::view::{Entries, SortedSetView};
 use super::packed::{MAX_BYTES, MAX_ITEMS, Packed};
 use super::table::Key;
-use super::value::{Collection, SmallLimit};
+use super::value::{Collection, Dismantling, SmallLimit, in_one_piece};
 
 #[derive(Clone, Debug)]
 pub enum SortedSet {
@@ -156,6 +156,10 @@ impl Collection for SortedSet {
     #[inline]
     fn run_buffer(&mut self) -> Option<&mut Vec<u8>> {
         if let Self::Small(packed) = self { Some(packed.buffer()) } else { None }
+    }
+
+    fn dismantle(self) -> Dismantling {
+        if let Self::Large(large) = self { Box::new(large.dismantle()) } else { in_one_piece(self) }
     }
 
     #[inline]

@@ -177,6 +177,11 @@ impl<T, const META: usize> Table<T, META> {
         self.pages[at.page()].record(at.offset())
     }
 
+    /// Drops some of its pages at each step.
+    pub fn dismantle(self) -> impl Iterator<Item = ()> {
+        self.pages.dismantle()
+    }
+
     /// An estimate of the memory that the table owns, given that of each object.
     pub fn heap_size(&self, object_size: impl Fn(&T) -> usize) -> usize {
         size_of_val(&self.directory[..]) + self.pages.estimate(|page| page.heap_size(&object_size))

@@ -122,6 +122,10 @@ impl Index {
         self.0.prefetch_record(print.key());
     }
 
+    pub fn dismantle(self) -> impl Iterator<Item = ()> {
+        self.0.dismantle()
+    }
+
     pub fn heap_size(&self) -> usize {
         self.0.heap_size(|_| 0)
     }

@@ -279,6 +279,11 @@ impl Tree {
         member.is_some()
     }
 
+    /// Drops some of its pages at each step.
+    pub fn dismantle(self) -> impl Iterator<Item = ()> {
+        self.leaves.dismantle().chain(self.index.dismantle()).chain(self.branches.dismantle())
+    }
+
     pub fn heap_size(&self) -> usize {
         size_of::<Self>()
             + self.index.heap_size()
