@@ -59,10 +59,11 @@ fn every_policy_keeps_to_the_limit_and_fills_it() {
 #[test]
 fn each_policy_evicts_what_its_name_says() {
     // The survivors of 1,000 keys that were read, that were rewritten, and that were left alone.
+    // Keys are ranked a page at a time, and by chance a page can run out of cold ones.
     for (policy, least, most) in [
-        ("allkeys-lru", [1000, 1000, 0], [1000, 1000, 600]),
-        ("allkeys-lfu", [1000, 1000, 0], [1000, 1000, 600]),
-        ("allkeys-lrm", [0, 1000, 0], [700, 1000, 1000]),
+        ("allkeys-lru", [960, 960, 0], [1000, 1000, 600]),
+        ("allkeys-lfu", [960, 960, 0], [1000, 1000, 600]),
+        ("allkeys-lrm", [0, 960, 0], [700, 1000, 1000]),
         ("allkeys-random", [700; 3], [900; 3]),
     ] {
         let mut it = measured(policy);
