@@ -82,6 +82,14 @@ impl Chain {
         self.proxies[link].plan(cut);
         while !self.proxies[link].has_cut() {
             self.write();
+            // Otherwise timing would decide how much is written, and so all later commands.
+            (1..=link).for_each(|at| catch_up(&self.servers[at], &self.servers[at - 1]));
+            let offset = |at: usize| {
+                self.servers[at].connect().info("replication")["master_repl_offset"].clone()
+            };
+            wait_until("the writes have passed the proxy, or been cut off", || {
+                self.proxies[link].has_cut() || offset(link + 1) == offset(link)
+            });
         }
     }
 
