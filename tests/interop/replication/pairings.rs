@@ -122,7 +122,15 @@ impl Chain {
         let master = self.kinds[0];
         let expected = propagated(master, contents(master, &self.servers[0]));
         for (kind, replica) in self.kinds.iter().zip(&self.servers).skip(1) {
-            let found = propagated(master, data_of(replica));
+            let mut found = propagated(master, data_of(replica));
+            // A peer's offset may be ahead of its data for a moment. A real difference lasts.
+            for _ in 0..if *kind == RUDDLE { 0 } else { 20 } {
+                if found == expected {
+                    break;
+                }
+                std::thread::sleep(std::time::Duration::from_millis(100));
+                found = propagated(master, data_of(replica));
+            }
             assert_same(&found, &expected, &format!("{kind:?}, {context}"));
         }
         for server in &self.servers {
