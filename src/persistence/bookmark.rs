@@ -17,8 +17,7 @@ pub fn to_aux(
 }
 
 pub fn of(head: &rdb::Head) -> Option<Bookmark> {
-    let field = |wanted: &str| head.aux.iter().find(|(name, _)| name == wanted.as_bytes());
-    let [id, offset, db] = AUX_NAMES.map(|name| field(name).map(|(_, value)| &value[..]));
+    let [id, offset, db] = AUX_NAMES.map(|name| head.aux(name));
     parse(id?, offset?, db?)
 }
 

@@ -25,8 +25,7 @@ impl Point {
 
     /// `None` for a file that Ruddle did not write.
     pub fn of(head: &rdb::Head) -> Option<Self> {
-        let (_, value) = head.aux.iter().find(|(name, _)| name == AUX_NAME.as_bytes())?;
-        let (lineage, sequence) = str::from_utf8(value).ok()?.split_once(' ')?;
+        let (lineage, sequence) = str::from_utf8(head.aux(AUX_NAME)?).ok()?.split_once(' ')?;
         // Half the range leaves the sequence room to grow.
         let sequence = u64::try_from(sequence.parse::<i64>().ok()?).ok()?;
         Some(Self { lineage: u64::from_str_radix(lineage, 16).ok()?, sequence })
@@ -63,5 +62,5 @@ pub fn replacement_aux(log_fingerprint: u64) -> (&'static str, String) {
 
 pub fn replaces(dump: &rdb::Head, log_fingerprint: u64) -> bool {
     let (name, value) = replacement_aux(log_fingerprint);
-    dump.aux.contains(&(name.into(), value.into()))
+    dump.aux(name) == Some(value.as_bytes())
 }

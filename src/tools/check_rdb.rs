@@ -1,7 +1,7 @@
 //! `ruddle check-rdb`. It holds one value at a time.
 
 use std::collections::BTreeMap;
-use std::io::{self, BufRead, Read, Seek, Write};
+use std::io::{self, BufRead, Seek, Write};
 use std::path::Path;
 
 use super::ToolError;
@@ -13,8 +13,6 @@ use crate::persistence::disk::{Disk, about};
 use crate::persistence::rdb::{self, Head, Reader, Record};
 
 const LARGEST_LISTED: usize = 10;
-/// Older formats end without a checksum.
-const FIRST_CHECKSUMMED_FORMAT: &str = "REDIS0005";
 
 #[derive(Clone, Copy, Default)]
 struct Tally {
@@ -57,7 +55,7 @@ pub fn run(disk: &dyn Disk, file: &Path, out: &mut dyn Write) -> Result<(), Tool
     })?;
     writeln!(out, "File:     {file:?}, {}", size(len))?;
     writeln!(out, "Format:   {}", origin(&head))?;
-    if has_checksum(disk, file, &head, end).map_err(about(file))? {
+    if head.is_verified {
         writeln!(out, "Checksum: correct")?;
     } else {
         writeln!(out, "Checksum: none was written, so an altered value would go unnoticed")?;
@@ -70,13 +68,6 @@ pub fn run(disk: &dyn Disk, file: &Path, out: &mut dyn Write) -> Result<(), Tool
         writeln!(out, "\nFunction libraries: {}", head.libraries.len())?;
     }
     Ok(writeln!(out, "\nThe dump is sound.")?)
-}
-
-fn has_checksum(disk: &dyn Disk, file: &Path, head: &Head, end: u64) -> io::Result<bool> {
-    let (mut input, mut stored) = (disk.read(file)?, [0; 8]);
-    input.seek(io::SeekFrom::Start(end.saturating_sub(8)))?;
-    input.read_exact(&mut stored)?;
-    Ok(*head.format >= *FIRST_CHECKSUMMED_FORMAT && stored != [0; 8])
 }
 
 impl Census {

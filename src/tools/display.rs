@@ -53,20 +53,16 @@ pub fn escaped(text: &[u8]) -> String {
     format!("{}{more}", text[..text.len().min(LONGEST_SHOWN)].escape_ascii())
 }
 
-fn aux<'a>(head: &'a Head, name: &str) -> Option<&'a [u8]> {
-    head.aux.iter().find(|(key, _)| key == name.as_bytes()).map(|(_, value)| &value[..])
-}
-
 /// The start of the second in which an RDB was made, in Unix milliseconds.
 pub fn creation_time(head: &Head) -> Option<i64> {
-    integer::parse(aux(head, "ctime")?)?.checked_mul(1000)
+    integer::parse(head.aux("ctime")?)?.checked_mul(1000)
 }
 
 /// An RDB's format, writer and time.
 pub fn origin(head: &Head) -> String {
     let writer = [("ruddle-ver", "Ruddle"), ("valkey-ver", "Valkey"), ("redis-ver", "Redis")]
         .into_iter()
-        .find_map(|(field, name)| Some(format!("{name} {}", escaped(aux(head, field)?))));
+        .find_map(|(field, name)| Some(format!("{name} {}", escaped(head.aux(field)?))));
     let writer = writer.unwrap_or_else(|| "an unnamed server".into());
     let when = creation_time(head).map_or_else(|| "an unknown time".into(), time);
     format!("{}, written by {writer} at {when}", head.format)

@@ -46,7 +46,8 @@ fn a_file_cut_anywhere_is_called_truncated() {
     let file = small_file();
     for len in 0..file.len() {
         let error = refusal(&file[..len]);
-        assert!(error.is_truncated() && error.offset == len as u64, "cut at {len}: {error}");
+        let is_truncated = matches!(error.cause, rdb::Cause::Truncated);
+        assert!(is_truncated && error.offset == len as u64, "cut at {len}: {error}");
     }
 }
 

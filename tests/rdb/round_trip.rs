@@ -34,10 +34,8 @@ fn every_type_and_size_comes_back_in_its_form_and_order() {
         let (mut input, mut keyspace) = (BufReader::with_capacity(buffer, &file[..]), keyspace());
         let head = rdb::load(&mut input, &mut keyspace, &limits).unwrap();
         let aux = vec![(b"ctime".into(), b"12".into())];
-        assert_eq!(
-            head,
-            rdb::Head { format: "REDIS0011".into(), aux, has_data: true, ..Default::default() }
-        );
+        let (format, libraries) = ("REDIS0011".into(), Default::default());
+        assert_eq!(head, rdb::Head { format, aux, has_data: true, libraries, is_verified: true });
         assert_eq!(io::read_to_string(input.by_ref()).unwrap(), "*1\r\n");
         assert_eq!((0..4).map(|db| keyspace.size(db).keys).sum::<usize>(), samples.len());
         for (index, sample) in samples.into_iter().enumerate() {

@@ -189,8 +189,12 @@ impl Log {
         head.transpose().map_err(|cause| Fault::Rdb { file, cause })
     }
 
-    /// Shows the whole log to `visitor`. A log is Ruddle's if its base is, and then every command
-    /// must be under a checksum.
+    /// Where the log starts, if it is Ruddle's: if it has a manifest, and Ruddle wrote its base.
+    pub fn base_point(&self, base: &rdb::Head) -> Option<Point> {
+        Point::of(base).filter(|_| self.manifest.is_some())
+    }
+
+    /// Shows the whole log to `visitor`. In Ruddle's, every command must be under a checksum.
     pub fn read(
         &self,
         disk: &dyn Disk,
@@ -211,7 +215,7 @@ impl Log {
                 let head = visitor
                     .base(&mut input)
                     .map_err(|cause| Fault::Rdb { file: file.clone(), cause })?;
-                summary.end = Point::of(&head).filter(|_| self.manifest.is_some());
+                summary.end = self.base_point(&head);
                 if summary.end.is_some() {
                     // Ruddle puts no commands in a base.
                     summary.size = len;

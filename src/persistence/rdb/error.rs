@@ -12,13 +12,6 @@ pub struct Error {
     pub cause: Cause,
 }
 
-impl Error {
-    /// Whether the input ended early. A damaged length can look the same.
-    pub fn is_truncated(&self) -> bool {
-        matches!(self.cause, Cause::Truncated)
-    }
-}
-
 fn in_key(key: Option<&[u8]>) -> String {
     const LONGEST: usize = 256;
     key.map_or_else(String::new, |key| {
@@ -31,6 +24,7 @@ fn in_key(key: Option<&[u8]>) -> String {
 pub enum Cause {
     #[error("{0}")]
     Io(#[from] io::Error),
+    /// A damaged length can look the same.
     #[error("the file is cut short")]
     Truncated,
     #[error("this is not an RDB file")]

@@ -25,6 +25,15 @@ pub struct Head {
     pub has_data: bool,
     /// The code of each function library, by name. [`read_head`] stops short of them.
     pub libraries: BTreeMap<Bytes, Bytes>,
+    /// Whether its end has been read, and had a checksum to verify.
+    pub is_verified: bool,
+}
+
+impl Head {
+    /// The value of the first auxiliary field with this name.
+    pub fn aux(&self, name: &str) -> Option<&[u8]> {
+        self.aux.iter().find(|(key, _)| key == name.as_bytes()).map(|(_, value)| &value[..])
+    }
 }
 
 #[derive(Debug)]
@@ -90,7 +99,8 @@ impl Outline {
                 _ => return Err(Cause::NotRdb),
             }
         }
-        if !if is_valkey { version == VALKEY_VERSION } else { REDIS_VERSIONS.contains(&version) } {
+        let known = if is_valkey { VALKEY_VERSION..=VALKEY_VERSION } else { REDIS_VERSIONS };
+        if !known.contains(&version) {
             return Err(Cause::Version(version));
         }
         let format = String::from_utf8_lossy(&signature).into();
@@ -264,6 +274,7 @@ impl<R: BufRead> Reader<R> {
             if stored != 0 && stored != computed {
                 return Err(Cause::Checksum { stored, computed });
             }
+            self.outline.head.is_verified = stored != 0;
         }
         Ok(())
     }

@@ -48,15 +48,17 @@ impl<S> Recovery<'_, S> {
     pub fn load(&mut self) -> Outcome {
         let dump = self.find_dump()?;
         let Some(log) = self.find_log()? else {
-            return dump.map_or(Ok(()), |_| self.load_dump()).map(|()| None);
+            return dump.map_or(Ok(()), |dump| self.load_dump(&dump)).map(|()| None);
         };
         let head = log.head(self.disk).map_err(in_log(&log))?;
-        let base_point = head.as_ref().and_then(Point::of).filter(|_| log.manifest.is_some());
+        let base_point = head.and_then(|head| log.base_point(&head));
         self.catalog.is_foreign = log.manifest.is_some() && base_point.is_none();
         let Some(dump) = dump else { return self.load_log(&log, None).map(Some) };
         match base_point {
             Some(base) => self.choose_by_history(&dump, &log, base),
-            None if replaces(&dump.head, log_fingerprint(self.disk, &log)?) => self.prefer_dump(),
+            None if replaces(&dump.head, log_fingerprint(self.disk, &log)?) => {
+                self.prefer_dump(&dump)
+            }
             None => self.choose_by_config(&dump, &log),
         }
     }
@@ -76,7 +78,7 @@ impl<S> Recovery<'_, S> {
         };
         let is_known = self.knows(dump.fingerprint);
         if order == Some(Ordering::Greater) {
-            return self.prefer_dump();
+            return self.prefer_dump(dump);
         } else if !is_known && order != Some(Ordering::Equal) {
             return self
                 .conflict(log, "the log does not know this dump, which may be a restored backup");
@@ -100,7 +102,7 @@ impl<S> Recovery<'_, S> {
                     return self.conflict(log, "'appendonly no' chooses the dump, which is empty");
                 }
             }
-            return self.prefer_dump();
+            return self.prefer_dump(dump);
         }
         let summary = self.read_log(log)?;
         if dump.head.has_data && self.loader.engine.keyspace.is_empty() {
@@ -158,11 +160,10 @@ impl<S> Recovery<'_, S> {
         self.catalog.manifest.as_ref().is_some_and(|manifest| manifest.known.contains(&fingerprint))
     }
 
-    fn load_dump(&mut self) -> Result<(), RecoveryError> {
+    fn load_dump(&mut self, dump: &Dump) -> Result<(), RecoveryError> {
         let file = &self.catalog.layout.dump;
         tracing::info!("loading {file:?}");
-        let head = rdb::read_head(self.progress.open(self.disk, file)?);
-        self.bookmark = head.ok().as_ref().and_then(bookmark::of);
+        self.bookmark = bookmark::of(&dump.head);
         if self.bookmark.is_some() {
             // Replicas that resume from there have the expired keys too, and must get the deletes.
             self.loader.engine.keyspace.set_expiry_mode(ExpiryMode::Hide);
@@ -172,8 +173,8 @@ impl<S> Recovery<'_, S> {
         loaded.map(drop).map_err(|cause| RecoveryError::Dump { file: file.clone(), cause })
     }
 
-    fn prefer_dump(&mut self) -> Outcome {
-        self.load_dump()?;
+    fn prefer_dump(&mut self, dump: &Dump) -> Outcome {
+        self.load_dump(dump)?;
         self.catalog.lock()?;
         self.catalog.retire_single_log()?;
         self.catalog.retire_log()?;

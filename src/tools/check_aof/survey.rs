@@ -181,7 +181,7 @@ impl Visitor for Survey<'_> {
     fn base(&mut self, input: &mut impl BufRead) -> Result<rdb::Head, rdb::Error> {
         let mut keys = 0;
         let head = check_rdb::verify(input, |_| keys += 1)?;
-        self.end = Point::of(&head).filter(|_| self.log.manifest.is_some());
+        self.end = self.log.base_point(&head);
         (self.last_time, self.base) = (creation_time(&head), Some((head.clone(), keys)));
         Ok(head)
     }
