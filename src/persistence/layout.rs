@@ -21,6 +21,11 @@ pub fn hidden_twin(path: &Path, extension: &str) -> PathBuf {
     path.with_file_name(name).with_added_extension(extension)
 }
 
+/// What a server locks while it uses `path`.
+pub fn lock_file(path: &Path) -> PathBuf {
+    hidden_twin(path, "lock")
+}
+
 impl Layout {
     pub fn of(config: &Config) -> Self {
         Self {
@@ -68,7 +73,7 @@ impl Layout {
     /// Keeps other servers off these files. Servers with other file names may share the directory.
     pub fn lock(&self, disk: &dyn Disk) -> io::Result<[Lock; 2]> {
         let lock = |path: &Path, setting: &str| {
-            let file = hidden_twin(path, "lock");
+            let file = lock_file(path);
             disk.lock(&file).map_err(|error| match error.kind() {
                 ErrorKind::WouldBlock => io::Error::new(
                     error.kind(),

@@ -10,6 +10,7 @@ pub mod disk;
 pub mod history;
 pub mod layout;
 mod log_state;
+mod progress;
 pub mod rdb;
 mod recovery;
 mod resync;
@@ -20,8 +21,8 @@ pub mod workers;
 
 use std::sync::Arc;
 
-use self::aof::Progress;
 use self::log_state::{LogState, Phase};
+pub use self::progress::Progress;
 pub use self::recovery::{Recovered, RecoveryError, Start, recover};
 pub use self::resync::{clear_for_loading, replace_data};
 use self::shutdown::Shutdown;

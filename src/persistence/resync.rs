@@ -4,10 +4,9 @@ use std::fs::File;
 use std::io;
 use std::sync::Arc;
 
-use super::aof::Progress;
 use super::log_state::Phase;
 use super::shutdown::Shutdown;
-use super::{Persistence, SaveTicket, publish, start_loading};
+use super::{Persistence, Progress, SaveTicket, publish, start_loading};
 use crate::engine::{Bookmark, Core, Engine};
 use crate::keyspace::Keyspace;
 

@@ -6,7 +6,7 @@ use super::history::Point;
 use super::layout::Layout;
 use super::log_state::Phase;
 use super::shutdown::Shutdown;
-use super::workers::{Job, LogJob, Outcomes, Purpose, SnapshotJob};
+use super::workers::{Job, LogJob, Outcomes, Outset, Purpose, SnapshotJob};
 use super::{Persistence, Start};
 use crate::engine::{Bookmark, Core};
 
@@ -137,15 +137,15 @@ impl Snapshots {
     }
 
     pub fn is_over_budget(&self, core: &Core<'_>) -> bool {
-        let in_flight = self.running.as_ref().map_or(0, |running| running.copied_in_flight);
-        in_flight + core.keyspace.frozen_size() > FROZEN_BUDGET
+        self.frozen_size() + core.keyspace.frozen_size() > FROZEN_BUDGET
     }
 
+    /// The copies of entries that are on their way to the writer.
     pub fn frozen_size(&self) -> usize {
         self.running.as_ref().map_or(0, |running| running.copied_in_flight)
     }
 
-    /// With the pages that it shares, which outlive their key until they are written.
+    /// Those and the pages that they share, which outlive their key until they are written.
     pub fn held_size(&self) -> usize {
         self.running.as_ref().map_or(0, |running| running.total_in_flight)
     }
@@ -157,7 +157,7 @@ impl Snapshots {
             let is_paused = running.total_in_flight >= WALK_AHEAD;
             let (frozen, ended) = core.keyspace.walk_snapshot(if is_paused { 0 } else { SLICE });
             running.is_walking = !ended;
-            if !frozen.is_empty() && !running.has_failed && running.purpose != Purpose::default() {
+            if !frozen.is_empty() && !running.has_failed && !running.purpose.is_empty() {
                 running.copied_in_flight += frozen.copied_size();
                 running.total_in_flight += frozen.total_size();
                 jobs.push(Job::Snapshot(SnapshotJob::Write(frozen)));
@@ -239,7 +239,7 @@ impl Persistence {
             sync: sync.demanded,
             aside: aside.demanded,
         };
-        if running.is_some() || core.is_atomic || purpose == Purpose::default() {
+        if running.is_some() || core.is_atomic || purpose.is_empty() {
             return Admission::Queued;
         }
         for record in [dump, base, sync, aside] {
@@ -255,17 +255,8 @@ impl Persistence {
         let libraries = core.keyspace.libraries().clone();
         let bookmark = core.propagation.bookmark();
         let sizes = (0..core.keyspace.databases()).map(|db| core.keyspace.size(db)).collect();
-        let begin = SnapshotJob::Begin {
-            purpose,
-            layout,
-            point,
-            bookmark,
-            time,
-            compress,
-            libraries,
-            sizes,
-        };
-        self.jobs.push(Job::Snapshot(begin));
+        let outset = Outset { purpose, layout, point, bookmark, time, compress, libraries, sizes };
+        self.jobs.push(Job::Snapshot(SnapshotJob::Begin(outset)));
         *running = Some(Running {
             // The data may have been flushed since the demand, and must not replace what is kept.
             purpose: Purpose { aside: purpose.aside && !core.keyspace.is_empty(), ..purpose },
@@ -311,12 +302,8 @@ impl Persistence {
             snapshots.aside.note(what, result.as_ref().copied(), running.began, now);
         }
         if let Some(result) = &sync {
-            snapshots.sync.note(
-                "a snapshot for replicas",
-                result.as_ref().map(drop),
-                running.began,
-                now,
-            );
+            let what = "a snapshot for replicas";
+            snapshots.sync.note(what, result.as_ref().map(drop), running.began, now);
         }
         snapshots.for_replicas = sync;
         if let Some(result) = dump {

@@ -15,10 +15,9 @@ use super::shell::Shell;
 use super::{StartError, allocator, bus, cannot};
 use crate::commands::{Engine, Services};
 use crate::engine::Clock;
-use crate::persistence::aof::Progress;
 use crate::persistence::disk::FileSystem;
 use crate::persistence::workers::{Job, LogJob, Report, Workers};
-use crate::persistence::{self, Recovered, RecoveryError};
+use crate::persistence::{self, Progress, Recovered, RecoveryError};
 use crate::replication::{self, Replication};
 
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(2);

@@ -7,7 +7,7 @@ use std::time::Duration;
 use indicatif::{HumanBytes, ProgressBar, ProgressStyle};
 use jiff::Timestamp;
 
-use crate::persistence::aof::Progress;
+use crate::persistence::Progress;
 use crate::persistence::rdb::Head;
 use crate::text::integer;
 

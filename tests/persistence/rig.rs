@@ -10,9 +10,8 @@ use rand::rngs::SmallRng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use ruddle::engine::{ClientSlot, Turn};
-use ruddle::persistence::aof::Progress;
 use ruddle::persistence::workers::{Job, Report, Workers};
-use ruddle::persistence::{self, Recovered};
+use ruddle::persistence::{self, Progress, Recovered};
 use ruddle::resp::Input;
 
 use crate::disk::{Loss, SimulatedDisk};

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use ruddle::persistence::{self, aof::Progress};
+use ruddle::persistence::{self, Progress};
 
 use crate::disk::{Files, SimulatedDisk};
 use crate::fixtures::*;

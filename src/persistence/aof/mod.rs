@@ -7,7 +7,7 @@ mod plain;
 mod read;
 
 pub use self::plain::{Command, commands, read_unframed};
-pub use self::read::{Damage, Ending, Fault, Group, Log, Progress, Summary, Visitor};
+pub use self::read::{Damage, Ending, Fault, Group, Log, Summary, Visitor};
 
 /// CRC-64/XZ.
 pub fn checksum<'a>(pieces: impl IntoIterator<Item = &'a [u8]>) -> u64 {

@@ -1,57 +1,16 @@
 //! Reading a whole log, and telling a torn tail from damage.
 
-use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::io::{self, BufRead, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
 
 use super::manifest::Manifest;
 use super::{framed, plain};
-use crate::persistence::disk::{Disk, Source, about, parent};
+use crate::persistence::disk::{Disk, about, parent};
 use crate::persistence::history::Point;
-use crate::persistence::rdb;
+use crate::persistence::{Progress, rdb};
 
-const READ_BUFFER: usize = 256 * 1024;
-
-/// Bytes read and bytes to read, for another thread to watch.
-#[derive(Debug, Default)]
-pub struct Progress {
-    pub done: AtomicU64,
-    pub total: AtomicU64,
-}
-
-struct Counted<'a>(Box<dyn Source>, &'a Progress);
-
-impl Read for Counted<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.read(buffer).inspect(|&count| _ = self.1.done.fetch_add(count as u64, Relaxed))
-    }
-}
-
-impl Seek for Counted<'_> {
-    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
-        self.0.seek(to)
-    }
-}
-
-impl Progress {
-    pub fn restart(&self, total: u64) {
-        self.done.store(0, Relaxed);
-        self.total.store(total, Relaxed);
-    }
-
-    pub fn open<'a>(
-        &'a self,
-        disk: &dyn Disk,
-        path: &Path,
-    ) -> io::Result<impl BufRead + Seek + use<'a>> {
-        Ok(self.count(disk.read(path).map_err(about(path))?))
-    }
-
-    pub fn count(&self, source: Box<dyn Source>) -> impl BufRead + Seek + use<'_> {
-        BufReader::with_capacity(READ_BUFFER, Counted(source, self))
-    }
-}
+/// How much is searched at a time for valid commands after bad bytes.
+const SEARCH_WINDOW: usize = 256 * 1024;
 
 /// Whole commands and whole transactions, checked if the file has checksums.
 #[derive(Clone, Copy, Debug)]
@@ -136,7 +95,7 @@ impl<R: BufRead + Seek> Scan<'_, R> {
             self.input.seek(SeekFrom::Start(from))?;
             self.input
                 .by_ref()
-                .take((READ_BUFFER + marker.len() - 1) as u64)
+                .take((SEARCH_WINDOW + marker.len() - 1) as u64)
                 .read_to_end(&mut window)?;
             for found in memchr::memmem::find_iter(&window, marker).map(|at| from + at as u64) {
                 let here = self.input.stream_position()?;
@@ -145,7 +104,7 @@ impl<R: BufRead + Seek> Scan<'_, R> {
                     return Ok(true);
                 }
             }
-            from += READ_BUFFER as u64;
+            from += SEARCH_WINDOW as u64;
         }
         Ok(false)
     }

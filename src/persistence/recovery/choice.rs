@@ -4,17 +4,16 @@ use std::cmp::Ordering;
 use std::io;
 
 use super::RecoveryError;
-use super::visitors::{Loader, Survey};
+use super::visitors::{Loader, Skimmer};
 use crate::config::Config;
 use crate::engine::Bookmark;
 use crate::keyspace::ExpiryMode;
 use crate::persistence::aof::manifest::Manifest;
-use crate::persistence::aof::{Damage, Fault, Log, Progress, Summary, Visitor};
-use crate::persistence::bookmark;
+use crate::persistence::aof::{Damage, Fault, Log, Summary, Visitor};
 use crate::persistence::catalog::Catalog;
 use crate::persistence::disk::{Disk, about};
 use crate::persistence::history::{Point, fingerprint, log_fingerprint, replaces};
-use crate::persistence::rdb;
+use crate::persistence::{Progress, bookmark, rdb};
 
 pub struct Recovery<'a, S: 'static> {
     pub disk: &'a dyn Disk,
@@ -71,7 +70,7 @@ impl<S> Recovery<'_, S> {
         {
             Some(point) => {
                 let summary =
-                    log.read(self.disk, self.progress, &mut Survey).map_err(in_log(log))?;
+                    log.read(self.disk, self.progress, &mut Skimmer).map_err(in_log(log))?;
                 summary.end.map(|end| point.sequence.cmp(&end.sequence))
             }
             None => None,

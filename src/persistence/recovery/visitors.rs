@@ -8,9 +8,9 @@ use crate::persistence::rdb;
 use crate::resp::Input;
 
 /// Looks at nothing: for finding where a log of Ruddle's ends.
-pub struct Survey;
+pub struct Skimmer;
 
-impl Visitor for Survey {
+impl Visitor for Skimmer {
     fn base(&mut self, input: &mut impl BufRead) -> Result<rdb::Head, rdb::Error> {
         rdb::read_head(input)
     }

@@ -50,17 +50,26 @@ pub struct Purpose {
     pub aside: bool,
 }
 
+impl Purpose {
+    pub fn is_empty(self) -> bool {
+        self == Self::default()
+    }
+}
+
+/// What is fixed at a snapshot's instant, besides the keys.
+pub struct Outset {
+    pub purpose: Purpose,
+    pub layout: Layout,
+    pub point: Point,
+    pub bookmark: Option<Bookmark>,
+    pub time: i64,
+    pub compress: bool,
+    pub libraries: Libraries,
+    pub sizes: Vec<DbSize>,
+}
+
 pub enum SnapshotJob {
-    Begin {
-        purpose: Purpose,
-        layout: Layout,
-        point: Point,
-        bookmark: Option<Bookmark>,
-        time: i64,
-        compress: bool,
-        libraries: Libraries,
-        sizes: Vec<DbSize>,
-    },
+    Begin(Outset),
     Write(Frozen),
     /// Puts in force the files that `purpose` still names, and removes any other.
     End(Purpose),

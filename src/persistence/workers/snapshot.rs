@@ -6,13 +6,12 @@ use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use super::{Job, Outcomes, Purpose, Report, SnapshotJob, Worker, locked, same_error};
-use crate::engine::Bookmark;
+use super::{Job, Outcomes, Outset, Purpose, Report, SnapshotJob, Worker, locked, same_error};
 use crate::keyspace::Frozen;
 use crate::persistence::bookmark;
 use crate::persistence::catalog::Catalog;
-use crate::persistence::disk::{Appender, Disk, Sink, about, parent, scratch_file};
-use crate::persistence::history::{self, Point};
+use crate::persistence::disk::{Appender, Disk, Sink, about, missing_is, parent, scratch_file};
+use crate::persistence::history;
 use crate::persistence::layout::Layout;
 use crate::persistence::rdb;
 
@@ -74,15 +73,11 @@ impl SnapshotWriter {
         Self { catalog: Arc::clone(&catalog), disk, layout, writer: None, temporaries: Vec::new() }
     }
 
-    fn begin(
-        &mut self,
-        purpose: Purpose,
-        point: Point,
-        bookmark: Option<Bookmark>,
-        time: i64,
-        compress: bool,
-    ) -> io::Result<rdb::Writer<Files>> {
+    fn begin(&mut self, outset: Outset) -> io::Result<rdb::Writer<Files>> {
+        let Outset { purpose, layout, point, bookmark, time, compress, libraries, sizes } = outset;
+        self.layout = layout.clone();
         let mut catalog = locked(&self.catalog);
+        catalog.move_to(layout);
         if purpose.dump || purpose.base || purpose.aside {
             catalog.lock()?;
         }
@@ -109,11 +104,11 @@ impl SnapshotWriter {
         aux.extend(replaced_log.map(history::replacement_aux));
         aux.extend(bookmark.into_iter().flat_map(bookmark::to_aux));
         let scratch = purpose.sync.then(|| scratch_file(parent(&self.layout.dump))).transpose()?;
-        rdb::Writer::new(
-            Files { disk: Arc::clone(&self.disk), open, scratch, len: 0 },
-            &aux,
-            compress,
-        )
+        let files = Files { disk: Arc::clone(&self.disk), open, scratch, len: 0 };
+        let mut writer = rdb::Writer::new(files, &aux, compress)?;
+        writer.declare(sizes);
+        writer.libraries(&libraries)?;
+        Ok(writer)
     }
 
     fn write(&mut self, frozen: &Frozen) {
@@ -128,7 +123,7 @@ impl SnapshotWriter {
     fn end(&mut self, purpose: Purpose) -> (Report, Vec<PathBuf>) {
         let writer = self.writer.take().expect("a snapshot has begun");
         let mut unwanted = Vec::new();
-        if purpose == Purpose::default() {
+        if purpose.is_empty() {
             return (Report::Ended(Outcomes::default()), unwanted);
         }
         let mut scratch = None;
@@ -160,24 +155,7 @@ impl Worker for SnapshotWriter {
     fn run(&mut self, job: Job, report: &mut dyn FnMut(Report)) {
         let Job::Snapshot(job) = job else { unreachable!("another worker's job") };
         match job {
-            SnapshotJob::Begin {
-                purpose,
-                layout,
-                point,
-                bookmark,
-                time,
-                compress,
-                libraries,
-                sizes,
-            } => {
-                self.layout = layout.clone();
-                locked(&self.catalog).move_to(layout);
-                let begun = self.begin(purpose, point, bookmark, time, compress);
-                self.writer = Some(begun.and_then(|mut writer| {
-                    writer.declare(sizes);
-                    writer.libraries(&libraries).map(|()| writer)
-                }));
-            }
+            SnapshotJob::Begin(outset) => self.writer = Some(self.begin(outset)),
             SnapshotJob::Write(frozen) => {
                 self.write(&frozen);
                 let (keys, copied, total) =
@@ -194,11 +172,8 @@ impl Worker for SnapshotWriter {
                 let (outcome, replaced) = self.end(purpose);
                 for path in self.temporaries.drain(..).chain(replaced) {
                     // A temporary file that was put in force is gone already.
-                    match self.disk.remove(&path) {
-                        Err(error) if error.kind() != io::ErrorKind::NotFound => {
-                            tracing::warn!("cannot remove {path:?}: {error}");
-                        }
-                        _ => {}
+                    if let Err(error) = missing_is((), self.disk.remove(&path)) {
+                        tracing::warn!("cannot remove {path:?}: {error}");
                     }
                 }
                 report(outcome);

@@ -14,7 +14,7 @@ use super::{HEARTBEAT, in_time};
 use crate::commands::Engine;
 use crate::config::DisklessLoad;
 use crate::engine::{Bookmark, HistoryId};
-use crate::persistence::aof::Progress;
+use crate::persistence::Progress;
 use crate::persistence::disk::scratch_file;
 use crate::persistence::layout::Layout;
 use crate::replication::handshake::{Extent, MARK_LEN};

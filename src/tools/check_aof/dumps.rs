@@ -10,7 +10,7 @@ use super::survey::Survey;
 use crate::config::Config;
 use crate::persistence::disk::Disk;
 use crate::persistence::history::{Point, fingerprint};
-use crate::persistence::layout::hidden_twin;
+use crate::persistence::layout::lock_file;
 use crate::persistence::rdb;
 
 struct Dump {
@@ -47,7 +47,7 @@ fn candidates(disk: &dyn Disk, site: &Site, survey: &Survey<'_>, options: &Optio
     let related = entries_in_use(disk, dir).into_iter().filter_map(read).filter(Dump::is_related);
     // A server leaves a lock file beside its dump, and none beside the user's copies of it.
     let (used, others): (Vec<_>, Vec<_>) =
-        related.partition(|dump| matches!(disk.len(&hidden_twin(&dump.path, "lock")), Ok(Some(_))));
+        related.partition(|dump| matches!(disk.len(&lock_file(&dump.path)), Ok(Some(_))));
     let mut dumps = if used.is_empty() { others } else { used };
     let default = dir.join(Config::default().dbfilename);
     if dumps.iter().all(|dump| dump.path != default) {

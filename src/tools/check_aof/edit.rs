@@ -5,8 +5,9 @@ use std::path::Path;
 
 use super::len_of;
 use super::survey::Place;
+use crate::persistence::Progress;
 use crate::persistence::aof::frame::Frame;
-use crate::persistence::aof::{self, Fault, Log, Progress};
+use crate::persistence::aof::{self, Fault, Log};
 use crate::persistence::disk::{Appender, Disk, about, parent};
 use crate::persistence::history::Point;
 use crate::persistence::layout::hidden_twin;

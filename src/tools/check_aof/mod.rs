@@ -23,7 +23,7 @@ use self::survey::{State, Survey};
 use super::{ToolError, refuse};
 use crate::persistence::aof::Damage;
 use crate::persistence::disk::{Disk, Lock, about};
-use crate::persistence::layout::hidden_twin;
+use crate::persistence::layout::lock_file;
 
 #[derive(clap::Args, Default)]
 #[command(group = clap::ArgGroup::new("change").multiple(true))]
@@ -126,7 +126,7 @@ fn verdict(state: &State, out: &mut dyn Write) -> Result<(), ToolError> {
 
 /// Takes the lock that a server takes for `path`.
 fn lock(disk: &dyn Disk, path: &Path) -> Result<Lock, ToolError> {
-    let file = hidden_twin(path, "lock");
+    let file = lock_file(path);
     disk.lock(&file).or_else(|error| match error.kind() {
         ErrorKind::WouldBlock => refuse(format!("a server is using {path:?}; stop it first")),
         _ => Err(about(&file)(error).into()),
