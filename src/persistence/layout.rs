@@ -7,6 +7,9 @@ use std::path::{Path, PathBuf};
 use super::disk::{Disk, Lock, about};
 use crate::config::Config;
 
+/// The extension of [`Layout::before_sync`].
+pub const BEFORE_SYNC: &str = "before-sync";
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Layout {
     pub dump: PathBuf,
@@ -58,7 +61,7 @@ impl Layout {
 
     /// The data that the latest full sync from an unrelated master replaced.
     pub fn before_sync(&self) -> PathBuf {
-        self.dump.with_added_extension("before-sync")
+        self.dump.with_added_extension(BEFORE_SYNC)
     }
 
     pub fn temporary_before_sync(&self) -> PathBuf {

@@ -1,6 +1,7 @@
 //! `--before-flush` and `--rewind-to`.
 
 use jiff::Timestamp;
+use support::cluster::wait_until_following;
 use support::process::wait_until;
 
 use super::*;
@@ -54,6 +55,24 @@ fn a_dump_of_any_name_is_set_aside_and_copies_of_it_are_not() {
     let present = ["data", "data.aside", "backup.rdb", "dump.rdb"].map(|it| data.path(it).exists());
     assert_eq!(present, [false, true, true, true]);
     assert_eq!(keys(&data.start(&names)), "a b");
+}
+
+#[test]
+fn what_a_full_sync_replaced_is_not_taken_for_the_dump() {
+    let data = Data::new();
+    let server = data.start(&["--save", "", "--appendonly", "yes"]);
+    send(&server, &["SET old 1"]);
+    let master_data = Data::new();
+    let master = master_data.start(&[]);
+    send(&master, &["SET a 1"]);
+    send(&server, &[&format!("REPLICAOF 127.0.0.1 {}", master.port())]);
+    wait_until_following(&server, &master);
+    send(&server, &["REPLICAOF NO ONE", "FLUSHALL"]);
+    stop(server);
+
+    data.tool("check-aof --before-flush .", 0);
+    assert!(data.path("dump.rdb.before-sync").exists());
+    assert_eq!(data.keys(), "a");
 }
 
 #[test]

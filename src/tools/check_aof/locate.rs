@@ -7,6 +7,7 @@ use super::len_of;
 use crate::persistence::aof::Log;
 use crate::persistence::aof::manifest::Manifest;
 use crate::persistence::disk::{Disk, about, parent};
+use crate::persistence::layout::BEFORE_SYNC;
 use crate::tools::{ToolError, refuse};
 
 pub struct Site {
@@ -73,7 +74,7 @@ pub fn entries_in_use(disk: &dyn Disk, dir: &Path) -> Vec<PathBuf> {
         let label = name.extension().unwrap_or_default().as_encoded_bytes();
         let bytes = name.as_os_str().as_encoded_bytes();
         let is_temporary = label == b"tmp" || (bytes.starts_with(b"temp-") && is_manifest(name));
-        !is_temporary && !label.starts_with(b"aside")
+        !is_temporary && !label.starts_with(b"aside") && label != BEFORE_SYNC.as_bytes()
     });
     names.sort();
     names.iter().map(|name| dir.join(name)).collect()
