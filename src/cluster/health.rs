@@ -4,7 +4,7 @@ use super::Cluster;
 use super::message::Body;
 use super::names::Id;
 use super::node::Flags;
-use super::slots::SLOT_COUNT;
+use crate::text::slot::SLOTS;
 
 /// A master that starts waits this long to hear whether it has been replaced.
 const START_DELAY: u64 = 2000;
@@ -118,7 +118,7 @@ impl Cluster {
             let delay = self.settings.node_timeout.clamp(MIN_REJOIN_DELAY, MAX_REJOIN_DELAY);
             self.health.not_before = self.health.not_before.max(now + delay);
         }
-        let is_covered = served == SLOT_COUNT || !self.settings.require_full_coverage;
+        let is_covered = served == SLOTS || !self.settings.require_full_coverage;
         let must_wait =
             !self.health.is_ok && self.view.myself().is_master() && now < self.health.not_before;
         let is_ok = is_covered && heard > size / 2 && !must_wait;

@@ -7,9 +7,9 @@ use super::message::Publication;
 use super::names::{Host, Id};
 use super::node::Ports;
 use super::slots::Slots;
-use crate::config::BUS_PORT_OFFSET;
+use crate::config::Config;
 
-/// The defaults are Redis's. Durations are in milliseconds.
+/// Durations are in milliseconds.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Settings {
     /// The ports to announce, which need not be those listened on.
@@ -33,24 +33,39 @@ pub struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self {
-            ports: Ports { tcp: 6379, tls: 0, bus: 6379 + BUS_PORT_OFFSET },
-            tls: false,
-            announce_ip: None,
-            hostname: String::new(),
-            human_name: String::new(),
-            node_timeout: 15_000,
-            replica_validity_factor: 10,
-            replica_ping_period: 10_000,
-            replica_no_failover: false,
-            migration_barrier: 1,
-            allow_replica_migration: true,
-            require_full_coverage: true,
-        }
+        Self::of(&Config::default())
     }
 }
 
 impl Settings {
+    pub fn of(config: &Config) -> Self {
+        let (tcp, tls) = match (config.cluster_announce_port, config.cluster_announce_tls_port) {
+            // Under `tls-cluster`, a lone announced port is the TLS one.
+            (lone, 0) if config.tls_cluster => (0, lone),
+            both => both,
+        };
+        let or = |announced: u16, own: u16| if announced == 0 { own } else { announced };
+        let announce_ip = config.cluster_announce_ip.as_ref();
+        Self {
+            ports: Ports {
+                tcp: or(tcp, config.port),
+                tls: or(tls, config.tls_port),
+                bus: or(config.cluster_announce_bus_port, config.bus_port().unwrap_or(0)),
+            },
+            tls: config.tls_cluster,
+            announce_ip: announce_ip.and_then(|host| Host::parse(host.as_bytes())),
+            hostname: config.cluster_announce_hostname.clone(),
+            human_name: config.cluster_announce_human_nodename.clone(),
+            node_timeout: config.cluster_node_timeout,
+            replica_validity_factor: config.cluster_replica_validity_factor,
+            replica_ping_period: config.repl_ping_replica_period as u64 * 1000,
+            replica_no_failover: config.cluster_replica_no_failover,
+            migration_barrier: config.cluster_migration_barrier,
+            allow_replica_migration: config.cluster_allow_replica_migration,
+            require_full_coverage: config.cluster_require_full_coverage,
+        }
+    }
+
     pub(super) fn timeouts(&self, count: u64) -> u64 {
         self.node_timeout.saturating_mul(count)
     }

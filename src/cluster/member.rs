@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use super::message::Body;
 use super::{
-    Cluster, Facts, Host, LinkId, Message, Node, Output, Ports, SetSlot, Settings, Slots, Transfer,
-    draft,
+    Cluster, Facts, Host, LinkId, Message, Node, Output, SetSlot, Settings, Slots, Transfer, draft,
 };
 use crate::config::{Config, Endpoint, EndpointType};
 use crate::engine::{Engine, Gate, PausePurpose, PauseScope, Routing, TopicKind};
@@ -44,34 +43,6 @@ pub struct Member {
     /// So does a replica's request for a manual failover, since the offset in the answer must
     /// count those writes.
     failover_request: Option<(LinkId, Message)>,
-}
-
-pub fn settings(config: &Config) -> Settings {
-    let or = |announced: u16, own: u16| if announced == 0 { own } else { announced };
-    // Under `tls-cluster`, a lone announced port is the TLS one.
-    let announced_tls = or(
-        config.cluster_announce_tls_port,
-        if config.tls_cluster { config.cluster_announce_port } else { 0 },
-    );
-    let is_for_tls = config.tls_cluster && config.cluster_announce_tls_port == 0;
-    Settings {
-        ports: Ports {
-            tcp: or(if is_for_tls { 0 } else { config.cluster_announce_port }, config.port),
-            tls: or(announced_tls, config.tls_port),
-            bus: or(config.cluster_announce_bus_port, config.bus_port().unwrap_or(0)),
-        },
-        tls: config.tls_cluster,
-        announce_ip: config.cluster_announce_ip.as_ref().and_then(|it| Host::parse(it.as_bytes())),
-        hostname: config.cluster_announce_hostname.clone(),
-        human_name: config.cluster_announce_human_nodename.clone(),
-        node_timeout: config.cluster_node_timeout,
-        replica_validity_factor: config.cluster_replica_validity_factor,
-        replica_ping_period: config.repl_ping_replica_period as u64 * 1000,
-        replica_no_failover: config.cluster_replica_no_failover,
-        migration_barrier: config.cluster_migration_barrier,
-        allow_replica_migration: config.cluster_allow_replica_migration,
-        require_full_coverage: config.cluster_require_full_coverage,
-    }
 }
 
 /// The name under which clients are sent to a node. It is empty if they are to use the one that
@@ -114,18 +85,17 @@ pub fn facts<S: Subsystems>(engine: &mut Engine<S>) -> Facts {
 
 impl Member {
     pub fn new(cluster: Cluster) -> Self {
-        let (errands, unsent, lost) = Default::default();
         Self {
             cluster,
-            errands,
-            unsent,
+            errands: Vec::new(),
+            unsent: BTreeMap::new(),
             overflows: 0,
             node_files: Vec::new(),
             drafts_wanted: 0,
             drafts_written: 0,
             save_failure: None,
             routed: None,
-            lost,
+            lost: Slots::default(),
             next_role: None,
             failover_request: None,
         }
@@ -145,7 +115,7 @@ impl Member {
     }
 
     pub fn follow_config<S>(&mut self, engine: &mut Engine<S>) {
-        self.cluster.configure(settings(engine.config()));
+        self.cluster.configure(Settings::of(engine.config()));
         self.routed = None;
     }
 

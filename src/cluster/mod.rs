@@ -1,7 +1,8 @@
 //! The Redis Cluster protocol, as a state machine with no sockets, files or clock.
 //!
 //! The server feeds a [`Cluster`] and, after every input or command, carries out what
-//! [`Cluster::drain`] returns and then looks at [`Cluster::version`].
+//! [`Cluster::drain`] returns and then looks at [`Cluster::version`]. [`member`] does the engine's
+//! part of that.
 //!
 //! | To | Call |
 //! |---|---|
@@ -47,7 +48,7 @@ pub use message::{MESSAGE_NAMES, Message, Publication};
 pub use names::{Host, Id, valid_hostname, valid_human_name};
 pub use node::{Flags, Node, Ports};
 pub use node_file::NodeFileError;
-pub use slots::{SLOT_COUNT, Slot, Slots};
+pub use slots::{Slot, Slots};
 pub use view::{Coverage, Transfer, View};
 
 /// The milliseconds between calls of [`Cluster::tick`].

@@ -7,9 +7,10 @@ use rand::rngs::SmallRng;
 
 use super::names::{Host, Id, valid_hostname, valid_human_name};
 use super::node::{Flags, Node, Ports};
-use super::slots::{SLOT_COUNT, Slot, Slots};
+use super::slots::{Slot, Slots};
 use super::view::{MAX_NODES, Transfer, View};
 use crate::config::BUS_PORT_OFFSET;
+use crate::text::slot::SLOTS;
 
 const FLAG_NAMES: [(Flags, &str); 8] = [
     (Flags::MYSELF, "myself"),
@@ -220,10 +221,7 @@ fn parse_id(text: &str) -> Result<Id, Problem> {
 }
 
 fn parse_slot(text: &str) -> Result<Slot, Problem> {
-    text.parse()
-        .ok()
-        .filter(|&slot| usize::from(slot) < SLOT_COUNT)
-        .ok_or_else(|| invalid("slot", text))
+    text.parse().ok().filter(|&slot| usize::from(slot) < SLOTS).ok_or_else(|| invalid("slot", text))
 }
 
 fn parse_vars(pairs: &[&str], (current, last_vote): &mut (u64, u64)) -> Result<(), Problem> {

@@ -39,7 +39,13 @@ impl Record {
 #[derive(Default)]
 struct Held {
     announcement: Option<u64>,
-    vote: Option<(u64, Id, u64)>,
+    vote: Option<HeldVote>,
+}
+
+struct HeldVote {
+    serial: u64,
+    candidate: Id,
+    epoch: u64,
 }
 
 pub(super) struct Saving {
@@ -96,9 +102,8 @@ impl Cluster {
         let Some(record) = self.finish_save(serial) else { return };
         self.saving.on_disk = record;
         self.saving.finished = serial;
-        if let Some((_, candidate, epoch)) = self.saving.held.vote.take_if(|vote| vote.0 <= serial)
-        {
-            self.send_vote(candidate, epoch);
+        if let Some(vote) = self.saving.held.vote.take_if(|vote| vote.serial <= serial) {
+            self.send_vote(vote.candidate, vote.epoch);
         }
         let is_promoted = self.resume_failover();
         if self.saving.held.announcement.take_if(|due| *due <= serial).is_some() || is_promoted {
@@ -158,6 +163,7 @@ impl Cluster {
     }
 
     pub(super) fn vote_when_saved(&mut self, candidate: Id, epoch: u64) {
-        self.saving.held.vote = Some((self.note_change_to_await(), candidate, epoch));
+        self.saving.held.vote =
+            Some(HeldVote { serial: self.note_change_to_await(), candidate, epoch });
     }
 }

@@ -5,10 +5,9 @@ use std::ops::RangeInclusive;
 
 use crate::text::slot::SLOTS;
 
-pub const SLOT_COUNT: usize = SLOTS;
-pub(super) const BITMAP_LEN: usize = SLOT_COUNT / 8;
+pub(super) const BITMAP_LEN: usize = SLOTS / 8;
 
-/// A number below [`SLOT_COUNT`]. Functions that take one panic on any other.
+/// A number below [`SLOTS`]. Functions that take one panic on any other.
 pub type Slot = u16;
 
 /// A set of slots, laid out as on the bus.
@@ -70,7 +69,7 @@ impl Slots {
         let mut from = 0;
         std::iter::from_fn(move || {
             let start = self.next_with(true, from)?;
-            from = self.next_with(false, start).unwrap_or(SLOT_COUNT);
+            from = self.next_with(false, start).unwrap_or(SLOTS);
             Some(start as Slot..=(from - 1) as Slot)
         })
     }
@@ -95,7 +94,7 @@ impl Slots {
     /// The first slot at or after `from` whose membership is `wanted`.
     fn next_with(&self, wanted: bool, mut from: usize) -> Option<usize> {
         let (words, flip) = (self.words(), if wanted { 0 } else { u64::MAX });
-        while from < SLOT_COUNT {
+        while from < SLOTS {
             let word = (u64::from_le_bytes(words[from / 64]) ^ flip) >> (from % 64);
             if word != 0 {
                 return Some(from + word.trailing_zeros() as usize);

@@ -7,9 +7,10 @@ use std::ops::Range;
 use bytes::BytesMut;
 use rand::prelude::*;
 use ruddle::cluster::{
-    Cluster, Facts, Id, LinkId, Message, Output, Publication, SLOT_COUNT, Settings, Slot, Slots,
-    TICK, View, decode,
+    Cluster, Facts, Id, LinkId, Message, Output, Publication, Settings, Slot, Slots, TICK, View,
+    decode,
 };
+use ruddle::text::slot::SLOTS;
 
 use crate::rules::{Disk, Rules};
 
@@ -122,7 +123,7 @@ impl World {
         for index in 0..count {
             self.on(index, |cluster| cluster.set_config_epoch(index as i64 + 1)).unwrap();
             if index < masters {
-                let edge = |index| (index * SLOT_COUNT / masters) as Slot;
+                let edge = |index| (index * SLOTS / masters) as Slot;
                 self.on(index, |cluster| cluster.add_slots(edge(index)..edge(index + 1))).unwrap();
             }
         }
@@ -279,7 +280,7 @@ impl World {
                     })
                 })
             };
-            selves.iter().map(|node| node.slot_count()).sum::<usize>() == SLOT_COUNT
+            selves.iter().map(|node| node.slot_count()).sum::<usize>() == SLOTS
                 && world.running().all(|index| {
                     let view = world.view(index);
                     world.cluster(index).is_ok()

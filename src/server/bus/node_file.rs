@@ -8,11 +8,11 @@ use std::rc::Rc;
 
 use super::inform;
 use crate::cluster::member::{self, Member};
-use crate::cluster::{Cluster, Output, draft};
+use crate::cluster::{Cluster, Output, Settings, draft};
 use crate::commands::Engine;
 use crate::config::Config;
 use crate::persistence::disk::{Disk, FileSystem, Lock, missing_is};
-use crate::persistence::layout::hidden_twin;
+use crate::persistence::layout::{hidden_twin, lock_file};
 use crate::server::host::SystemClock;
 use crate::server::offload::offload;
 use crate::server::shell::Shell;
@@ -25,7 +25,7 @@ fn path_of(config: &Config) -> PathBuf {
 /// Makes the engine a node, with an id that is on the disk. The lock keeps others off the file.
 pub fn join(engine: &mut Engine) -> Result<Lock, StartError> {
     let path = path_of(engine.config());
-    let lock = FileSystem.lock(&hidden_twin(&path, "lock")).map_err(|error| match error.kind() {
+    let lock = FileSystem.lock(&lock_file(&path)).map_err(|error| match error.kind() {
         ErrorKind::WouldBlock => {
             io::Error::other("another node uses it; give each its own 'cluster-config-file'")
         }
@@ -38,7 +38,7 @@ pub fn join(engine: &mut Engine) -> Result<Lock, StartError> {
         Ok(draft::latest(&file, &drafts).to_vec())
     });
     engine.read_clock(&SystemClock);
-    let (settings, now) = (member::settings(engine.config()), engine.keyspace.now() as u64);
+    let (settings, now) = (Settings::of(engine.config()), engine.keyspace.now() as u64);
     let cluster = text.and_then(|text| {
         Cluster::new(settings, &text, now, engine.rng()).map_err(io::Error::other)
     });
