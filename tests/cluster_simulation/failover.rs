@@ -1,4 +1,4 @@
-use ruddle::cluster::{ClusterError, FailoverMode, TICK};
+use ruddle::cluster::{ClusterError, FailoverMode, Message, TICK};
 
 use crate::seeds;
 use crate::world::{TIMEOUT, World};
@@ -168,6 +168,24 @@ fn a_promotion_takes_effect_only_once_it_is_saved() {
     assert!(!world.is_master(3) && world.is_master(0) && !world.cluster(3).is_saved(serial));
     world.run(200);
     assert!(world.is_master(3) && !world.is_master(0) && world.cluster(3).is_saved(serial));
+}
+
+/// A Redis replica that hears the news from its old master first goes on following that.
+#[test]
+fn a_promoted_node_tells_the_other_replicas_before_the_master_that_it_replaces() {
+    for seed in seeds(3) {
+        let mut world = World::formed(seed, 3, 7);
+        let (old_master, winner, sibling) = (0, 3, 6);
+        world.wiretap = Some(Vec::new());
+        fail_over(&mut world, winner, FailoverMode::Default);
+        world.until("the replica is promoted", |world| world.is_master(winner));
+        let sent = world.wiretap.take().unwrap();
+        let news = sent.iter().filter(|(_, Message { header, .. })| {
+            header.sender == world.id(winner) && header.master.is_none()
+        });
+        let turn_of = |index| news.clone().position(|(to, _)| *to == index).unwrap();
+        assert!(turn_of(sibling) < turn_of(old_master), "seed {seed}");
+    }
 }
 
 #[test]

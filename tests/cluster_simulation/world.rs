@@ -70,6 +70,8 @@ pub struct World {
     /// The chance that a message is lost, and its connection with it.
     pub loss: f64,
     pub rules: Rules,
+    /// While this is set, it gets each message that is sent, with its recipient.
+    pub wiretap: Option<Vec<(usize, Message)>>,
     pipes: Vec<Pipe>,
     /// By time and order of scheduling: the server, its run and the event.
     events: BTreeMap<(u64, u64), (usize, u64, Event)>,
@@ -105,6 +107,7 @@ impl World {
             delay: 1..10,
             loss: 0.0,
             rules: Rules::default(),
+            wiretap: None,
             pipes: Vec::new(),
             events: BTreeMap::new(),
             scheduled: 0,
@@ -342,6 +345,9 @@ impl World {
                 assert!(bytes.is_empty());
                 self.rules.check_sent(&message, &server.disk);
                 let Some(&(pipe, end)) = server.links.get(&link) else { return };
+                if let Some(wiretap) = &mut self.wiretap {
+                    wiretap.push((self.pipes[pipe].servers[1 - end], message.clone()));
+                }
                 self.pipes[pipe].is_broken |= self.loss > 0.0 && self.rng.random_bool(self.loss);
                 if self.pipes[pipe].is_broken {
                     self.transmit(pipe, end, Event::Hangup(pipe, end));
