@@ -122,15 +122,7 @@ impl Chain {
         let master = self.kinds[0];
         let expected = propagated(master, contents(master, &self.servers[0]));
         for (kind, replica) in self.kinds.iter().zip(&self.servers).skip(1) {
-            let mut found = propagated(master, data_of(replica));
-            // A peer's offset may be ahead of its data for a moment. A real difference lasts.
-            for _ in 0..if *kind == RUDDLE { 0 } else { 20 } {
-                if found == expected {
-                    break;
-                }
-                std::thread::sleep(std::time::Duration::from_millis(100));
-                found = propagated(master, data_of(replica));
-            }
+            let found = propagated(master, data_of(replica));
             assert_same(&found, &expected, &format!("{kind:?}, {context}"));
         }
         for server in &self.servers {
@@ -178,6 +170,10 @@ fn is_fair(kinds: &[Kind], sent: &Request) -> bool {
         "bitfield" => kinds[0] == RUDDLE || !has("FAIL"),
         // After some approximate trims that mind the groups, Redis's own replicas differ too.
         "xadd" | "xtrim" if kinds[0] == REDIS => !has("~") || !(has("DELREF") || has("ACKED")),
+        // While its table of keys shrinks, Redis 8.8 may store such a value in another key's place.
+        "set" if kinds[0] == REDIS => !["IFEQ", "IFNE", "IFDEQ", "IFDNE"].into_iter().any(has),
+        // Redis 8.8 does not try to resume if its link is cut while it waits for a flush.
+        "flushall" | "flushdb" => !kinds[1..].contains(&REDIS) || has("ASYNC"),
         // Redis 6.2.6 crashes on some ranges and offsets.
         "setrange" => kinds[0] != Some(Peer::Redis6) || sent.get(2).is_none_or(|at| at.len() < 19),
         "zrangestore" => kinds[0] != Some(Peer::Redis6),
