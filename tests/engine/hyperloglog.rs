@@ -41,3 +41,13 @@ fn the_sparse_limit_is_live() {
         ("PFCOUNT h missing", ":2"),
     ]);
 }
+
+#[test]
+fn a_merge_into_runs_that_lack_their_last_byte_counts_right() {
+    Harness::new().check(&[
+        (r#"SET d "HYLL\x01\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x80\x40\xfe\x7f""#, "+OK"),
+        ("PFADD s a b c", ":1"),
+        ("PFMERGE d s", "+OK"),
+        ("PFCOUNT d", ":3"),
+    ]);
+}

@@ -25,9 +25,6 @@ const CACHE_AT: usize = 8;
 const STALE: u8 = 0x80;
 const HEADER: usize = 16;
 
-/// No sound HyperLogLog is longer: it would take two bytes for every register.
-pub const MAX_LEN: usize = HEADER + 2 * REGISTERS;
-
 /// The runs of a sparse HyperLogLog do not add up to its registers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Corrupt;
@@ -128,8 +125,10 @@ impl<'a> SketchMut<'a> {
             while !self.is_dense()
                 && let Some((index, value)) = used.next()
             {
-                self.raise_from(&mut mark, index, value, sparse_limit)
-                    .expect("the union has read every run");
+                // A last run that lacks its second byte can be read, but not split.
+                if self.raise_from(&mut mark, index, value, sparse_limit).is_err() {
+                    self.write_dense(union);
+                }
             }
         }
         if union.has_dense() || self.is_dense() {

@@ -2,10 +2,8 @@
 
 mod debug;
 
-use std::borrow::Cow;
-
 use super::prelude::*;
-use crate::collections::hyperloglog::{Corrupt, MAX_LEN, Sketch, SketchMut, Union};
+use crate::collections::hyperloglog::{Corrupt, Sketch, SketchMut, Union};
 use crate::collections::string::{Str, StrView};
 use crate::keyspace::Keyspace;
 
@@ -47,14 +45,12 @@ impl From<Corrupt> for CmdError {
 #[inline(always)]
 fn inspect<R>(text: StrView<'_>, read: impl FnOnce(Sketch<'_>) -> CmdResult<R>) -> CmdResult<R> {
     let bytes = match text {
-        StrView::Whole(bytes) | StrView::Edited(bytes) => Cow::Borrowed(bytes),
-        StrView::Shared(bytes) => Cow::Borrowed(&bytes[..]),
-        StrView::Paged(_) if text.len() <= MAX_LEN => {
-            Cow::Owned(text.contiguous(&mut Default::default()).into_owned())
-        }
+        StrView::Whole(bytes) | StrView::Edited(bytes) => bytes,
+        StrView::Shared(bytes) => bytes,
+        // No sound HyperLogLog is long enough to be paged.
         StrView::Paged(_) | StrView::Int(_) => return Err(CmdError::NotHyperLogLog),
     };
-    match Sketch::of(&bytes) {
+    match Sketch::of(bytes) {
         Some(sketch) => read(sketch),
         None => Err(CmdError::NotHyperLogLog),
     }
