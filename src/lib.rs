@@ -10,6 +10,7 @@ pub mod commands;
 pub mod config;
 pub mod engine;
 pub mod keyspace;
+pub mod memory;
 pub mod persistence;
 pub mod replication;
 pub mod resp;

@@ -18,10 +18,6 @@ pub struct Draft {
 }
 
 impl Draft {
-    pub fn with_capacity(capacity: usize) -> Self {
-        Self { buffer: vec![0; capacity], data_end: 0, codes_start: capacity }
-    }
-
     #[inline]
     pub fn items(&self) -> Items<'_> {
         Items::of_parts(&self.buffer[..self.data_end], &self.buffer[self.codes_start..])

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::hash::{BuildHasherDefault, Hash, Hasher};
 
-use super::memory::prefetch_all;
 use super::table::{Key, Table};
+use crate::memory::prefetch_all;
 
 /// How many lookups overlap their cache misses.
 pub const GROUP: usize = 16;

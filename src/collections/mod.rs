@@ -9,7 +9,7 @@ pub mod hash;
 pub mod hyperloglog;
 pub mod list;
 pub mod members;
-pub mod memory;
+mod narrow_int;
 pub mod packed;
 pub mod pages;
 pub mod set;

@@ -14,9 +14,8 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::memory::{prefetch, release_slack, reserve_snugly, resize_range};
 use super::value::SmallLimit;
-use crate::text::short;
+use crate::memory::{prefetch, release_slack, reserve_snugly, resize_range, short};
 
 /// The most items that one run holds.
 pub const MAX_ITEMS: usize = u16::MAX as usize;
@@ -58,6 +57,14 @@ pub struct Items<'a> {
     front: Spot,
 }
 
+impl SmallLimit {
+    /// Whether one run may have that many entries, of `width` items each and so many `bytes`.
+    #[inline]
+    pub(super) fn holds(self, entries: usize, width: usize, bytes: impl FnOnce() -> usize) -> bool {
+        entries <= self.entries.min(MAX_ITEMS / width) && bytes() <= MAX_BYTES
+    }
+}
+
 impl Packed {
     /// Takes over bytes that came from [`Packed::run`], or an empty buffer.
     #[inline]
@@ -86,10 +93,7 @@ impl Packed {
             longest @ ..FRAMED => usize::from(longest) <= limit.item_len,
             _ => items.clone().all(|item| item.len() <= limit.item_len),
         };
-        let fits = items.len() / width <= limit.entries
-            && items.len() <= MAX_ITEMS
-            && items.data.len() <= MAX_BYTES
-            && are_short();
+        let fits = limit.holds(items.len() / width, width, || items.data.len()) && are_short();
         fits.then(|| Self::of_runs(&[items]))
     }
 

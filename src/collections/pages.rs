@@ -4,7 +4,14 @@ use std::ops::Index;
 
 use triomphe::Arc;
 
+use super::value::Step;
+
 const GROUP: usize = 256;
+
+/// The contents, if this was the only reference to them.
+pub fn unshared<T>(reference: Arc<T>) -> Option<T> {
+    Arc::try_unwrap(reference).ok()
+}
 
 /// A vector of reference-counted pages under a two-level directory.
 ///
@@ -72,9 +79,12 @@ impl<T> Pages<T> {
         }
     }
 
-    /// Drops a group of pages at each step.
-    pub fn dismantle(self) -> impl Iterator<Item = ()> {
-        self.groups.into_iter().map(drop)
+    /// Gives `dismantle` each page that no clone shares, with a step after it.
+    pub fn dismantle(self, step: Step<'_>, dismantle: impl Fn(T, Step<'_>)) {
+        for page in self.groups.into_iter().filter_map(unshared).flatten().filter_map(unshared) {
+            dismantle(page, step);
+            step();
+        }
     }
 
     /// Estimates the sum of `measure` over all pages from a few evenly spread ones.
@@ -131,11 +141,13 @@ mod tests {
     }
 
     #[test]
-    fn dismantling_goes_a_group_at_a_time() {
-        let (mut pages, alive) = (Pages::default(), Arc::new(()));
-        (0..600).for_each(|_| _ = pages.push(alive.clone()));
-        let left = pages.dismantle().map(|()| Arc::count(&alive) - 1);
-        assert_eq!(Vec::from_iter(left), [344, 88, 0]);
+    fn dismantling_leaves_the_pages_of_a_clone() {
+        let (mut pages, taken) = (numbered(600), std::cell::RefCell::new(Vec::new()));
+        let frozen = pages.clone();
+        *pages.make_mut(300) = 7;
+        pages.dismantle(&|| {}, |page, _| taken.borrow_mut().push(page));
+        assert_eq!(taken.into_inner(), [7]);
+        assert!(frozen.iter().copied().eq(0..600));
     }
 
     #[test]

@@ -2,12 +2,8 @@
 
 use super::table::Key;
 
-/// Running it to its end drops a value. It yields between the parts of a large one.
-pub type Dismantling = Box<dyn Iterator<Item = ()> + Send>;
-
-pub fn in_one_piece(whole: impl Send + 'static) -> Dismantling {
-    Box::new(std::iter::once(whole).filter_map(|_| None))
-}
+/// Called between the parts of a large value that is being dropped.
+pub type Step<'a> = &'a dyn Fn();
 
 /// A value that can be edited. Its clone shares any pages.
 ///
@@ -42,9 +38,8 @@ pub trait Collection: Clone + Send + 'static {
         false
     }
 
-    fn dismantle(self) -> Dismantling {
-        in_one_piece(self)
-    }
+    /// Drops it, in steps if it is large.
+    fn dismantle(self, step: Step<'_>);
 
     fn empty() -> Self {
         Self::from_run(0, Vec::new())

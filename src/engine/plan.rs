@@ -1,10 +1,9 @@
 //! Getting a batch ready: finding each request's command, and loading its keys.
 
 use super::{Args, ClientSlot, Engine, Registered};
-use crate::collections::memory::{prefetch, prefetch_all};
 use crate::keyspace::Probes;
+use crate::memory::{prefetch, prefetch_all, short};
 use crate::resp::{BATCH, Batch, Input};
-use crate::text::short;
 
 /// A command with more members than this, after its first, overlaps their misses by itself.
 const MORE_MEMBERS: usize = 3;

@@ -7,11 +7,11 @@
 use std::marker::PhantomData;
 
 use super::{Change, Changes, Event, Item, Keyspace, Object, Stamp, Type, WrongType};
-use crate::collections::memory::size_class;
 use crate::collections::stream::Stream;
 use crate::collections::string::{Str, StrView};
-use crate::collections::table::{Key, Position, Value};
+use crate::collections::table::{Key, Position, Spare, Value};
 use crate::collections::value::View;
+use crate::memory::size_class;
 
 /// What becomes of a key's deadline when its value is replaced.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -209,6 +209,11 @@ impl<T> Entry<'_, T> {
 
     #[inline(always)]
     pub(super) fn write(&mut self, value: Value<'_, Object>, deadline: Option<i64>) {
+        self.write_with(value, deadline, Spare::Unwanted);
+    }
+
+    #[inline(always)]
+    fn write_with(&mut self, value: Value<'_, Object>, deadline: Option<i64>, spare: Spare) {
         if let Some(at) = self.at {
             self.space.forget_fields(self.space.selected, at);
         }
@@ -216,7 +221,7 @@ impl<T> Entry<'_, T> {
         match self.at {
             Some(at) => {
                 let stamp = usage.after_change(self.stamp);
-                journal.dispose(dbs[*selected].replace(at, self.key, stamp, value, deadline))
+                journal.dispose(dbs[*selected].rewrite(at, self.key, stamp, value, deadline, spare))
             }
             None => {
                 dbs[*selected].insert_new(self.key, self.stamp, value, deadline);
@@ -236,7 +241,7 @@ impl<T> Entry<'_, T> {
     #[inline]
     pub(super) fn write_value<V: Type>(&mut self, value: &mut V, deadline: Option<i64>) {
         if let Some(inline) = value.run().and_then(V::inline) {
-            return self.write(inline, deadline);
+            return self.write_with(inline, deadline, Spare::Wanted);
         }
         let mut value = std::mem::replace(value, V::empty());
         if let Some(run) = value.run_buffer() {
@@ -255,7 +260,7 @@ impl<T: Type> Entry<'_, T> {
     /// Edits the value if the key exists. The key goes away with a collection's last element.
     #[inline(always)]
     pub fn edit<R>(self, edit: impl FnOnce(&mut T) -> (R, Change)) -> Option<R> {
-        self.exists().then(|| self.edit_or_create(edit))
+        if self.exists() { Some(self.edit_or_create(edit)) } else { None }
     }
 
     /// Edits the value, or an empty one, which becomes the key's if the edit changes it.

@@ -1,8 +1,8 @@
 //! What is freed off the executor.
 
 use super::{Changes, Database, Keyspace, Object, Type};
-use crate::collections::memory::CHEAP_TO_FREE;
-use crate::collections::value::{Dismantling, View, in_one_piece};
+use crate::collections::value::{Step, View};
+use crate::memory::CHEAP_TO_FREE;
 
 /// A value with more allocations than this is freed off the executor.
 const CHEAP_ALLOCATIONS: usize = 64;
@@ -22,23 +22,26 @@ pub struct Garbage {
 pub struct Discarded {
     /// An estimate of what dropping it frees.
     pub size: usize,
-    pub steps: Dismantling,
+    pub dismantle: Dismantle,
 }
+
+type Dismantle = Box<dyn FnOnce(Step<'_>) + Send>;
 
 impl Garbage {
     pub fn push<T: Send + 'static>(&mut self, contents: T, size: impl FnOnce(&T) -> usize) {
-        self.push_steps(contents, size, in_one_piece);
+        self.push_in_steps(contents, size, |_, _| {});
     }
 
-    fn push_steps<T>(
+    fn push_in_steps<T: Send + 'static>(
         &mut self,
         contents: T,
         size: impl FnOnce(&T) -> usize,
-        steps: impl FnOnce(T) -> Dismantling,
+        dismantle: fn(T, Step<'_>),
     ) {
         let size = if self.is_weighed { size(&contents) } else { 0 };
         self.size += size;
-        self.items.push(Discarded { size, steps: steps(contents) });
+        self.items
+            .push(Discarded { size, dismantle: Box::new(move |step| dismantle(contents, step)) });
     }
 
     #[inline]
@@ -53,7 +56,7 @@ impl Garbage {
 
     pub(super) fn push_table(&mut self, table: Database) {
         if !table.is_empty() {
-            self.push_steps(table, size_of_table, |table| Box::new(table.dismantle()));
+            self.push_in_steps(table, size_of_table, dismantle_table);
         }
     }
 
@@ -68,9 +71,16 @@ impl Garbage {
         };
         if is_slow {
             let size = |object: &Object| object.view().heap_size().saturating_sub(shared);
-            self.push_steps(object, size, Object::dismantle);
+            self.push_in_steps(object, size, Object::dismantle);
         }
     }
+}
+
+fn dismantle_table(table: Database, step: Step<'_>) {
+    table.dismantle(step, |object, step| {
+        object.dismantle(step);
+        step();
+    });
 }
 
 pub(super) fn size_of_table(table: &Database) -> usize {
@@ -86,9 +96,9 @@ impl Keyspace {
 
 impl Changes<'_> {
     /// Drops what an edit has taken out of a value, which frees `size` bytes.
-    pub fn discard(&mut self, part: impl Send + 'static, size: usize) {
+    pub fn discard<T: Send + 'static>(&mut self, part: T, size: usize, dismantle: fn(T, Step<'_>)) {
         if size > CHEAP_TO_FREE {
-            self.journal.garbage.push(part, |_| size);
+            self.journal.garbage.push_in_steps(part, |_| size, dismantle);
         }
     }
 }

@@ -7,7 +7,7 @@ use crate::collections::sorted_set::SortedSet;
 use crate::collections::stream::Stream;
 use crate::collections::string::Str;
 use crate::collections::table::{Key, MAX_INLINE_VALUE, Value};
-use crate::collections::value::{Collection, Dismantling, View};
+use crate::collections::value::{Collection, Step, View};
 
 /// A type that a key can hold.
 pub trait Type: Collection {
@@ -82,9 +82,9 @@ macro_rules! types {
                 }
             }
 
-            pub(super) fn dismantle(self) -> Dismantling {
+            pub(super) fn dismantle(self, step: Step<'_>) {
                 match self {
-                    $(Self::$type(value) => value.dismantle(),)+
+                    $(Self::$type(value) => value.dismantle(step),)+
                 }
             }
 

@@ -7,8 +7,8 @@
 use std::cell::{RefCell, RefMut};
 
 use super::{Item, Keyspace, Object};
-use crate::collections::memory::{prefetch, prefetch_all, size_class};
 use crate::collections::table::{Key, Position};
+use crate::memory::{prefetch, prefetch_all, size_class};
 use crate::text::slot::{self, SLOTS};
 
 /// A slot gains a bucket when they hold this many on average, and loses one at a quarter of it.

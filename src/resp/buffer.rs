@@ -2,7 +2,7 @@
 
 use std::ops::{Deref, DerefMut, Range};
 
-use crate::text::short;
+use crate::memory::short;
 
 /// Bytes past `len` are initialised but mean nothing, so a writer checks for room once and may
 /// write more than it keeps.

@@ -67,7 +67,7 @@ impl Input {
         }
     }
 
-    /// Adds bytes that come from somewhere other than a socket.
+    /// Adds all of `bytes` to the buffer. A large word among them is copied again when it is parsed.
     pub fn feed(&mut self, bytes: &[u8]) {
         self.drop_executed_bytes();
         self.buffer.extend_from_slice(bytes);

@@ -6,7 +6,8 @@ use std::io::IoSlice;
 use bytes::Bytes;
 
 use super::buffer::{Buffer, Spares};
-use crate::text::{float, short};
+use crate::memory::short;
+use crate::text::float;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Protocol {
@@ -141,6 +142,28 @@ impl Output {
         let start = write_short_line(room, b'$', line);
         write_with_crlf(&mut room[start..], text);
         self.bytes.keep(start + text.len() + 2);
+    }
+
+    /// Writes some of the strings that `next` gives, in a loop that does nothing else. Each is the
+    /// start of `N` bytes, which are cheaper to copy whole.
+    #[inline(always)]
+    pub fn short_bulks<'a, const N: usize>(
+        &mut self,
+        mut next: impl FnMut() -> Option<(&'a [u8; N], u8)>,
+    ) {
+        const ROOM: usize = 2048;
+        let mut room = self.bytes.room(ROOM);
+        while room.len() >= 8 + N + 2
+            && let Some((bytes, len)) = next()
+        {
+            let start = write_short_line(room, b'$', SHORT_NUMBERS[usize::from(len)]);
+            let end = start + bytes[..len.into()].len();
+            room[start..start + N].copy_from_slice(bytes);
+            room[end..end + 2].copy_from_slice(b"\r\n");
+            room = &mut room[end + 2..];
+        }
+        let size = ROOM - room.len();
+        self.bytes.keep(size);
     }
 
     #[inline(never)]

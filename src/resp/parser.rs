@@ -4,6 +4,7 @@ use bytes::Bytes;
 
 use super::LARGE;
 use super::request::Span;
+use crate::memory::{reserve_snugly, size_class};
 use crate::text::{integer, words};
 
 /// The longest inline command or length line.
@@ -49,6 +50,8 @@ const OVERRUN: usize = 64;
 const LONGEST_OVERRUN_WORD: usize = 128 * 1024;
 /// By how much a large word's buffer grows at a time.
 const GROWTH: usize = 8;
+/// Once one part in this many has come, it takes its full size, which saves the longest copy.
+const LAST_GROWTH: usize = GROWTH * GROWTH;
 
 /// A large word on its way into a buffer of its own.
 #[derive(Debug)]
@@ -70,7 +73,7 @@ impl LargeWord {
         if self.bytes.capacity() < needed {
             // Counting down from the whole makes the last step a full one, so little is copied.
             let mut capacity = self.len + if self.len > LONGEST_OVERRUN_WORD { 0 } else { OVERRUN };
-            while capacity / GROWTH >= needed {
+            while self.bytes.len() < self.len / LAST_GROWTH && capacity / GROWTH >= needed {
                 capacity /= GROWTH;
             }
             self.bytes.reserve_exact(capacity - self.bytes.len());
@@ -203,7 +206,9 @@ impl Parser {
         let Some(end) = after_crlf(buffer, self.position)? else { return Ok(None) };
         self.position = end;
         let mut bytes = std::mem::take(&mut word.bytes);
-        bytes.shrink_to_fit();
+        // It claims the rest of its size class, where an `APPEND` can go.
+        reserve_snugly(&mut bytes, size_class(word.len) - word.len);
+        bytes.shrink_to(size_class(word.len));
         self.arriving = None;
         self.push_large(bytes);
         Ok(Some(()))

@@ -5,11 +5,12 @@ use std::ops::Range;
 use bytes::Bytes;
 
 use super::LARGE;
+use super::buffer::Buffer;
 use super::request::{Batch, Request, Span};
 
 #[derive(Debug, Default)]
 pub struct Stored {
-    buffer: Vec<u8>,
+    buffer: Buffer,
     spans: Vec<Span>,
     large: Vec<Bytes>,
     large_len: usize,
@@ -44,7 +45,7 @@ impl Stored {
             return self.push_large(Bytes::copy_from_slice(word));
         }
         self.spans.push(Span::new(self.buffer.len(), word.len()));
-        self.buffer.extend_from_slice(word);
+        self.buffer.extend(word);
     }
 
     fn push_large(&mut self, word: Bytes) {
@@ -84,10 +85,10 @@ impl Stored {
     #[inline]
     pub fn clear(&mut self) {
         const LARGEST_KEPT: usize = 4096;
-        if self.size() > LARGEST_KEPT {
+        if self.size() > LARGEST_KEPT || !self.large.is_empty() {
             *self = Self::default();
         }
-        self.buffer.clear();
+        self.buffer.truncate(0);
         self.spans.clear();
         self.requests.clear();
     }

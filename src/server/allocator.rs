@@ -6,6 +6,7 @@
 #![allow(unsafe_code)]
 
 use std::cell::Cell;
+use std::ffi::CStr;
 use std::sync::LazyLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicI64, AtomicUsize};
@@ -87,6 +88,11 @@ pub fn use_cache(on: bool) {
     unsafe { tcache_enabled::write(on) }.expect("jemalloc has the switch");
 }
 
+/// Gives what this thread's cache holds back to its slabs.
+pub fn empty_cache() {
+    trigger(c"thread.tcache.flush");
+}
+
 /// Whether more than an eighth of the buffer's slab is free.
 #[allow(clippy::ptr_arg, reason = "it must be the start of an allocation")]
 pub fn lies_among_holes(buffer: &Vec<u8>) -> bool {
@@ -118,20 +124,21 @@ pub fn bookkeeping() -> usize {
 
 /// Gives all unused pages back to the system.
 pub fn purge() {
+    const EVERY_ARENA: &CStr = c"arena.4096.purge";
+    trigger(EVERY_ARENA);
+}
+
+fn trigger(control: &CStr) {
     use std::ptr::null_mut;
-    const EVERY_ARENA: &std::ffi::CStr = c"arena.4096.purge";
-    // SAFETY: the name is a C string, and this control reads and writes no value.
+    // SAFETY: the name is a C string, and the control is given no value to read or write.
     unsafe {
-        mallctl(EVERY_ARENA.as_ptr(), null_mut(), null_mut(), null_mut(), 0);
+        mallctl(control.as_ptr(), null_mut(), null_mut(), null_mut(), 0);
     }
 }
 
 /// Without a thread of its own, jemalloc gives freed pages back only in the course of later
 /// allocations, which a quiet server does not make.
 pub fn return_freed_memory() {
-    // The arena for blocks of 8 MiB and more frees at once only if it is older than the thread.
-    // Otherwise a large value would keep every buffer that it outgrew on its way in.
-    drop(std::hint::black_box(Vec::<u8>::with_capacity(8 << 20)));
     let started = max_background_threads::write(1).and_then(|()| background_thread::write(true));
     if let Err(error) = started {
         tracing::info!("freed memory will go back to the system only under load: {error}");

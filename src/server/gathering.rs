@@ -19,10 +19,9 @@ const PAUSE: usize = 64;
 pub struct Gathering {
     /// Copies, end to end, which are never executed. One that is cut short garbles the rest.
     requests: Input,
+    /// How many have joined. Each full batch of them has been loaded already.
     clients: usize,
     pause: usize,
-    /// Whether some of this gathering's clients have been loaded already.
-    has_overflowed: bool,
 }
 
 impl Gathering {
@@ -39,24 +38,21 @@ impl Gathering {
     pub fn join(&mut self, bytes: &[u8], engine: &Engine) {
         self.requests.feed(bytes);
         self.clients += 1;
-        if self.clients == BATCH {
+        if self.clients.is_multiple_of(BATCH) {
             self.load(engine);
-            self.has_overflowed = true;
         }
     }
 
     /// Comes before each of the clients goes on.
     #[inline]
     pub fn break_up(&mut self, engine: &Engine) {
-        let has_overflowed = std::mem::take(&mut self.has_overflowed);
-        if self.clients > 0 {
-            self.pause = if self.clients < FEWEST_CLIENTS && !has_overflowed { PAUSE } else { 0 };
+        if let clients @ 1.. = std::mem::take(&mut self.clients) {
+            self.pause = if clients < FEWEST_CLIENTS { PAUSE } else { 0 };
             self.load(engine);
         }
     }
 
     fn load(&mut self, engine: &Engine) {
-        self.clients = 0;
         self.requests.parse_ahead();
         while let batch = self.requests.parsed()
             && !batch.is_empty()

@@ -1,5 +1,6 @@
 //! The thread that frees large values, and gives pages back to the system.
 
+use std::cell::Cell;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
@@ -8,9 +9,11 @@ use std::sync::mpsc::{Sender, channel};
 use super::allocator::{self, BEING_FREED};
 use crate::keyspace::Discarded;
 
-/// The pages of a database or huge value are given back after each so many bytes. Left until all
-/// are free, jemalloc would join them in one go, under a lock that the executor needs.
-const PURGE_STEP: u64 = 32 << 20;
+/// Past this many bytes of a database or huge value, its pages are given back as it goes. Left until
+/// all are free, jemalloc would join them in one go, under a lock that the executor needs.
+const FIRST_PURGE: u64 = 64 << 20;
+/// About a millisecond of work, after which the executor gets the core if it shares it.
+const PURGE_STEP: u64 = 1 << 20;
 
 #[derive(Debug, Default)]
 pub struct Counters {
@@ -81,14 +84,15 @@ fn give_way() {
 
 fn run(job: Job, counters: &Counters) {
     match job {
-        Job::Free(Discarded { size, steps }) => {
-            let mut purged_at = allocator::freed_here();
-            for () in steps {
-                if allocator::freed_here() - purged_at > PURGE_STEP {
+        Job::Free(Discarded { size, dismantle }) => {
+            let next_purge = Cell::new(allocator::freed_here() + FIRST_PURGE);
+            dismantle(&|| {
+                if allocator::freed_here() > next_purge.get() {
                     allocator::purge();
-                    purged_at = allocator::freed_here();
+                    std::thread::yield_now();
+                    next_purge.set(allocator::freed_here() + PURGE_STEP);
                 }
-            }
+            });
             allocator::publish();
             BEING_FREED.fetch_sub(size, Relaxed);
             counters.pending.fetch_sub(1, Relaxed);

@@ -21,10 +21,32 @@ const LEAST_WASTE: usize = 8 << 20;
 /// Holes, and unused pages, may each be one part in this many of what is in use.
 const WASTE_PARTS: usize = 50;
 
+/// After this many looks without a command, the server counts as idle.
+const QUIET_LOOKS: u64 = 10;
+
+#[derive(Default)]
+struct Quiet {
+    commands: u64,
+    looks: u64,
+}
+
+impl Quiet {
+    /// Given the count of commands at each look, says when the server has just become idle.
+    fn begins(&mut self, commands: u64) -> bool {
+        let has_run_any = std::mem::replace(&mut self.commands, commands) != commands;
+        self.looks = if has_run_any { 0 } else { self.looks + 1 };
+        self.looks == QUIET_LOOKS
+    }
+}
+
 pub async fn run(shell: Rc<Shell>) {
     // Holes beside which a pass found little to move, as those among the pages of large collections.
-    let (mut lasting, mut evicted) = (0, 0);
+    let (mut lasting, mut evicted, mut quiet) = (0, 0, Quiet::default());
     loop {
+        if quiet.begins(shell.engine().stats.commands) {
+            // The cache ages only as the thread allocates, so an idle server would keep it all.
+            allocator::empty_cache();
+        }
         let now_evicted = shell.engine().keyspace.stats.evicted;
         let is_evicting = std::mem::replace(&mut evicted, now_evicted) != now_evicted;
         let (holes, tolerated) = look(&shell);

@@ -5,6 +5,5 @@ pub mod float;
 pub mod glob;
 pub mod integer;
 pub mod name;
-pub mod short;
 pub mod slot;
 pub mod words;

@@ -2,7 +2,7 @@
 
 use crc::{CRC_16_XMODEM, Crc, Table};
 
-use super::short;
+use crate::memory::short;
 
 pub const SLOTS: usize = 16_384;
 
@@ -19,7 +19,7 @@ pub fn tag(key: &[u8]) -> Option<&[u8]> {
 pub fn of(key: &[u8]) -> u16 {
     let key = tag(key).unwrap_or(key);
     // Leading zeros do not change this CRC, and whole blocks are far quicker than single bytes.
-    let (head, blocks) = key.split_at(key.len() % 16);
+    let (head, blocks) = key.split_at(key.len() - key.len().saturating_sub(1) / 16 * 16);
     let mut padded = [0; 16];
     short::copy(&mut padded[16 - head.len()..], head);
     let mut digest = CRC.digest();

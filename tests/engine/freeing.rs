@@ -81,12 +81,17 @@ fn a_group_with_many_pending_entries_is_handed_over() {
 
 #[test]
 fn databases_and_large_collections_are_dropped_in_steps() {
-    for template in ["RPUSH k @", "SADD k #@", "HSET k # @", "ZADD k 1 #@"] {
+    for template in
+        ["APPEND k @", "RPUSH k @", "SADD k #@", "HSET k # @", "ZADD k 1 #@", "XADD k # f @"]
+    {
         for line in ["DEL k", "FLUSHDB"] {
             let h = &mut filled(template);
             h.call(line);
             let garbage = h.engine.keyspace.journal.garbage.take();
-            assert!(garbage.into_iter().flat_map(|it| it.steps).count() > 0, "{template}, {line}");
+            let steps = std::cell::Cell::new(0);
+            garbage.into_iter().for_each(|it| (it.dismantle)(&|| steps.update(|count| count + 1)));
+            // A database takes two of its own, for the key's value and for its page.
+            assert!(steps.get() > if line == "FLUSHDB" { 2 } else { 0 }, "{template}, {line}");
         }
     }
 }

@@ -79,10 +79,14 @@ fn long_strings_and_distant_ids_come_back() {
     let mut stream = Stream::default();
     for (seq, len) in (1..).zip([125, 126, 4095, 4096, 16_378, 16_379, 2_097_146, 2_097_147]) {
         let text = vec![b'x'; len];
-        stream.append(Id { ms: 0, seq }, [(&text[..], &text[..])].into_iter(), PageLimit::DEFAULT);
+        stream.append(
+            Id { ms: 0, seq },
+            [(&text[..], &text[..])].into_iter(),
+            PageLimit::new(100, 4096),
+        );
     }
     for id in [Id { ms: 1, seq: u64::MAX }, Id { ms: 2, seq: 0 }, Id::MAX] {
-        stream.append(id, [(&b""[..], &b""[..])].into_iter(), PageLimit::DEFAULT);
+        stream.append(id, [(&b""[..], &b""[..])].into_iter(), PageLimit::new(100, 4096));
     }
     assert!(Contents::of_payload(&dump(&stream)) == Ok(Contents::of(AnyView::Stream(&stream))));
 }

@@ -13,9 +13,9 @@ use bytes::Bytes;
 pub use self::deadlines::{LATEST_DEADLINE, LiveHash};
 pub use self::view::{Field, FieldValue, HashView};
 use super::members::{Ahead, FEW, Hashed, index_for};
-use super::packed::{MAX_BYTES, MAX_ITEMS, Packed};
+use super::packed::Packed;
 use super::table::{Key, MAX_INLINE_VALUE, Table, Value};
-use super::value::{Collection, Dismantling, SmallLimit, in_one_piece};
+use super::value::{Collection, SmallLimit, Step};
 
 #[derive(Clone, Debug)]
 pub enum Hash {
@@ -236,8 +236,7 @@ fn merged<'a>(
             }
         }
     }
-    let bytes: usize = items.iter().map(|item| item.len()).sum();
-    let fits = items.len() / 2 <= limit.entries && items.len() <= MAX_ITEMS && bytes <= MAX_BYTES;
+    let fits = limit.holds(items.len() / 2, 2, || items.iter().map(|item| item.len()).sum());
     fits.then(|| items.into_iter().collect())
 }
 
@@ -289,8 +288,10 @@ impl Collection for Hash {
         self.view().may_have_due(i64::MAX)
     }
 
-    fn dismantle(self) -> Dismantling {
-        if let Self::Large(large) = self { Box::new(large.dismantle()) } else { in_one_piece(self) }
+    fn dismantle(self, step: Step<'_>) {
+        if let Self::Large(large) = self {
+            large.dismantle(step, |value, _| drop(value));
+        }
     }
 
     #[inline]

@@ -3,6 +3,7 @@ use std::collections::BTreeMap;
 use rand::prelude::*;
 
 use super::*;
+use crate::collections::packed::{MAX_BYTES, MAX_ITEMS};
 use crate::collections::value::View;
 
 const LIMIT: SmallLimit = SmallLimit { entries: 24, item_len: 300 };

@@ -7,6 +7,7 @@ use crate::collections::members::{Ahead, prefetch_run, prefetch_table};
 use crate::collections::packed::Items;
 use crate::collections::table::{Key, Record, Table, Value};
 use crate::collections::value::{Collection, View};
+use crate::memory::size_class;
 
 #[derive(Clone, Copy, Debug)]
 pub enum HashView<'a> {
@@ -180,7 +181,7 @@ impl View for HashView<'_> {
 
     fn heap_size(self) -> usize {
         match self {
-            Self::Small(run) | Self::Timed(run) => run.len(),
+            Self::Small(run) | Self::Timed(run) => size_class(run.len()),
             Self::Large(table) => size_of_val(table) + table.heap_size(Bytes::len),
         }
     }

@@ -10,7 +10,7 @@ use multiversion::multiversion;
 use smallvec::SmallVec;
 
 use super::{Corrupt, HEADER, REGISTERS, estimate};
-use crate::collections::memory::reserve_snugly;
+use crate::memory::reserve_snugly;
 
 pub const EMPTY: [u8; 2] = [0x7f, 0xff];
 const WIDE: u8 = 0x40;

@@ -19,10 +19,10 @@ use self::matches::Matches;
 use self::page::{Page, cost};
 use self::paged::Paged;
 pub use self::view::ListView;
-use super::memory::CHEAP_TO_FREE;
 use super::packed::{Items, Packed, run_len};
 use super::table::MAX_INLINE_VALUE;
-use super::value::{Collection, Dismantling, Limits, in_one_piece};
+use super::value::{Collection, Limits, Step};
+use crate::memory::CHEAP_TO_FREE;
 
 #[derive(Clone, Debug)]
 pub enum List {
@@ -90,13 +90,6 @@ impl Form {
 }
 
 impl List {
-    /// Builds a list from front to back.
-    pub fn of<T: AsRef<[u8]>>(elements: impl IntoIterator<Item = T>, limits: &Limits) -> Self {
-        let mut list = Self::empty();
-        elements.into_iter().for_each(|element| list.push(End::Back, element.as_ref(), limits));
-        list
-    }
-
     /// Like a push at the back for each of `elements`, but copies them in runs.
     pub fn append(&mut self, elements: Items<'_>, limits: &Limits) {
         if let Self::Large(paged) = self {
@@ -285,8 +278,10 @@ impl Collection for List {
         if let Self::Tiny(packed) = self { Some(packed.buffer()) } else { None }
     }
 
-    fn dismantle(self) -> Dismantling {
-        if let Self::Large(large) = self { Box::new(large.dismantle()) } else { in_one_piece(self) }
+    fn dismantle(self, step: Step<'_>) {
+        if let Self::Large(large) = self {
+            large.dismantle(step);
+        }
     }
 
     #[inline]

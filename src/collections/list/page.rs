@@ -14,8 +14,8 @@ use triomphe::Arc;
 
 use super::End;
 use super::matches::Matches;
-use crate::collections::memory::{prefetch, size_class};
 use crate::collections::packed::{Items, code_of, store, stored_len};
+use crate::memory::{prefetch, size_class};
 
 /// The reference count, which is part of the buffer's allocation.
 const COUNTER: usize = size_of::<usize>();
@@ -43,11 +43,17 @@ pub fn snug(bytes: usize) -> usize {
     size_class(bytes + COUNTER) - COUNTER
 }
 
+/// A copy fills whole cache lines without reading them first, which a loop of stores does not.
+fn zeros(len: usize) -> Arc<[u8]> {
+    static ZEROS: [u8; 16 << 10] = [0; _];
+    ZEROS.get(..len).map_or_else(|| std::iter::repeat_n(0, len).collect(), Arc::from)
+}
+
 impl Page {
     /// An empty page with all of its room at the back.
     pub fn with_capacity(capacity: usize) -> Self {
         Self {
-            buffer: std::iter::repeat_n(0, capacity).collect(),
+            buffer: zeros(capacity),
             front_gap: 0,
             back_gap: u32::try_from(capacity).expect("elements are below 4 GiB"),
             code_gap: 0,

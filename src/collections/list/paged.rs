@@ -12,8 +12,9 @@ use super::End;
 use super::matches::Matches;
 use super::page::{Page, cost};
 use super::sizing::{self, FULL, holds_huge, is_huge, should_merge};
-use crate::collections::memory::prefetch;
 use crate::collections::packed::Items;
+use crate::collections::value::Step;
+use crate::memory::prefetch;
 
 /// The most pages in a group. Tests reach many groups with little data.
 const GROUP: usize = if cfg!(test) { 8 } else { 128 };
@@ -76,9 +77,8 @@ fn seek<T>(
 
 /// Reading.
 impl Paged {
-    /// Drops a group of pages at each step.
-    pub fn dismantle(self) -> impl Iterator<Item = ()> {
-        self.groups.into_iter().map(drop)
+    pub fn dismantle(self, step: Step<'_>) {
+        self.groups.into_iter().for_each(|_| step());
     }
 
     #[inline]

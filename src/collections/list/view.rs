@@ -6,10 +6,10 @@ use super::matches::is_match;
 use super::page::{Page, snug};
 use super::paged::Paged;
 use super::{End, List};
-use crate::collections::memory::{prefetch_all, size_class};
 use crate::collections::packed::Items;
 use crate::collections::table::Key;
 use crate::collections::value::{Collection, View};
+use crate::memory::{prefetch_all, size_class};
 
 #[derive(Clone, Copy, Debug)]
 pub enum ListView<'a> {
@@ -69,12 +69,18 @@ impl<'a> ListView<'a> {
     /// The elements in `range`, which must lie within the list, for a caller that reads them all.
     #[inline]
     pub fn range(self, range: Range<usize>) -> impl DoubleEndedIterator<Item = &'a [u8]> {
-        // The hardware takes over on a longer run.
-        let load = |data: &[u8]| prefetch_all(&data[..data.len().min(4096)]);
-        self.runs(range).inspect(move |run| load(run.parts().0)).flatten()
+        self.loaded_runs(range).flatten()
     }
 
     /// The same elements a page at a time.
+    #[inline]
+    pub fn loaded_runs(self, range: Range<usize>) -> impl DoubleEndedIterator<Item = Items<'a>> {
+        // The hardware takes over on a longer run.
+        let load = |data: &[u8]| prefetch_all(&data[..data.len().min(4096)]);
+        self.runs(range).inspect(move |run| load(run.parts().0))
+    }
+
+    /// Like [`Self::loaded_runs`], for a caller that may stop early.
     #[inline]
     pub fn runs(self, range: Range<usize>) -> impl DoubleEndedIterator<Item = Items<'a>> {
         let (only, many) = match self {

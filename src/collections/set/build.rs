@@ -3,7 +3,7 @@
 use super::view::pack;
 use super::{Ints, Member, NO_VALUE, Set, most_ints};
 use crate::collections::members::{GROUP, Hashed, index_for};
-use crate::collections::packed::{Items, MAX_BYTES, MAX_ITEMS, Packed};
+use crate::collections::packed::{Items, Packed};
 use crate::collections::table::{Key, Table};
 use crate::collections::value::Limits;
 use crate::text::integer;
@@ -37,8 +37,7 @@ impl Form {
 
     pub(super) fn fitting_as_text(members: &[Member<'_>], limits: &Limits) -> Self {
         let mut lens = members.iter().map(|member| member.with_bytes(<[u8]>::len));
-        let fits = members.len() <= limits.set.entries.min(MAX_ITEMS)
-            && lens.clone().sum::<usize>() <= MAX_BYTES
+        let fits = limits.set.holds(members.len(), 1, || lens.clone().sum())
             && lens.all(|len| len <= limits.set.item_len);
         if fits { Self::Small } else { Self::Large }
     }
@@ -94,9 +93,10 @@ impl Set {
     /// Like [`Self::from_distinct`], unless the set would be large.
     pub fn small_of(texts: Items<'_>, limits: &Limits) -> Option<Self> {
         if texts.len() <= most_ints(limits)
-            && let Some(ints) = texts.clone().map(integer::parse).collect::<Option<Vec<_>>>()
+            && let Some(mut ints) = texts.clone().map(integer::parse).collect::<Option<Vec<_>>>()
         {
-            return Some(Form::Ints.build(&Vec::from_iter(ints.into_iter().map(Member::Int))));
+            ints.sort_unstable();
+            return Some(Self::Ints(Ints::from_sorted(&ints)));
         }
         Packed::within(texts, 1, limits.set).map(Self::Small)
     }

@@ -6,7 +6,8 @@
 //!
 //! The width is the least that holds every member. The empty set is the empty run.
 
-use crate::collections::memory::{release_slack, reserve_snugly, resize_range};
+use crate::collections::narrow_int::width as width_of;
+use crate::memory::{release_slack, reserve_snugly, resize_range};
 
 /// Evaluates `body` with the members as arrays, so that it is compiled for each width.
 macro_rules! by_width {
@@ -32,12 +33,6 @@ fn decode<const WIDTH: usize>(cell: &[u8; WIDTH]) -> i64 {
     let mut bytes = [0; 8];
     bytes[8 - WIDTH..].copy_from_slice(cell);
     i64::from_le_bytes(bytes) >> (64 - 8 * WIDTH)
-}
-
-#[inline]
-fn width_of(number: i64) -> usize {
-    let magnitude_bits = 64 - (number ^ number >> 63).leading_zeros() as usize;
-    magnitude_bits / 8 + 1
 }
 
 /// A borrowed run.

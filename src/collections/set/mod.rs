@@ -14,7 +14,7 @@ pub use self::view::{Member, SetView, Texts};
 use super::members::{Ahead, FEW};
 use super::packed::{MAX_ITEMS, Packed};
 use super::table::{Key, Table, Value};
-use super::value::{Collection, Dismantling, Limits, in_one_piece};
+use super::value::{Collection, Limits, Step};
 use crate::text::integer;
 
 const INTS_LAYOUT: u8 = 1;
@@ -214,8 +214,10 @@ impl Collection for Set {
         }
     }
 
-    fn dismantle(self) -> Dismantling {
-        if let Self::Large(large) = self { Box::new(large.dismantle()) } else { in_one_piece(self) }
+    fn dismantle(self, step: Step<'_>) {
+        if let Self::Large(large) = self {
+            large.dismantle(step, |(), _| {});
+        }
     }
 
     #[inline]

@@ -1,10 +1,12 @@
 //! Reading a set.
 
 use super::{INTS_LAYOUT, IntsView, Set};
+use crate::collections::draft::Draft;
 use crate::collections::members::{Ahead, prefetch_run, prefetch_table};
 use crate::collections::packed::{Items, Packed};
 use crate::collections::table::{Key, Records, Table};
 use crate::collections::value::{Collection, View};
+use crate::memory::size_class;
 use crate::text::integer;
 
 #[derive(Clone, Copy, Debug)]
@@ -160,15 +162,10 @@ pub(super) fn spelled(ints: IntsView<'_>) -> Packed {
 }
 
 /// A run of `members` as text.
-pub(super) fn pack<'a>(members: impl ExactSizeIterator<Item = Member<'a>>) -> Packed {
-    let (mut text, mut ends) =
-        (Vec::with_capacity(16 * members.len()), Vec::with_capacity(members.len() + 1));
-    ends.push(0);
-    for member in members {
-        member.with_bytes(|bytes| text.extend_from_slice(bytes));
-        ends.push(text.len());
-    }
-    ends.windows(2).map(|ends| &text[ends[0]..ends[1]]).collect()
+pub(super) fn pack<'a>(members: impl Iterator<Item = Member<'a>>) -> Packed {
+    let mut draft = Draft::default();
+    members.for_each(|member| member.with_bytes(|bytes| draft.push(bytes)));
+    Packed::of_runs(&[draft.items()])
 }
 
 impl View for SetView<'_> {
@@ -192,7 +189,7 @@ impl View for SetView<'_> {
 
     fn heap_size(self) -> usize {
         match self {
-            Self::Small(run) | Self::Ints(IntsView(run)) => run.len(),
+            Self::Small(run) | Self::Ints(IntsView(run)) => size_class(run.len()),
             Self::Large(table) => size_of_val(table) + table.heap_size(|()| 0),
         }
     }

@@ -12,13 +12,13 @@ mod view;
 use std::ops::Range;
 
 pub use self::order::{Cut, NameCut, Scored, compare};
-pub use self::small::Gathering;
+pub use self::small::DraftScores;
 use self::small::Pairs;
 use self::tree::Tree;
 pub use self::view::{Entries, SortedSetView};
-use super::packed::{MAX_BYTES, MAX_ITEMS, Packed};
+use super::packed::Packed;
 use super::table::Key;
-use super::value::{Collection, Dismantling, SmallLimit, in_one_piece};
+use super::value::{Collection, SmallLimit, Step};
 
 #[derive(Clone, Debug)]
 pub enum SortedSet {
@@ -35,9 +35,9 @@ impl SortedSet {
         limit: SmallLimit,
     ) -> Self {
         let lengths = || entries.clone().map(|(member, _)| member.len());
-        let is_small = entries.len() <= limit.entries.min(MAX_ITEMS / 2)
-            && lengths().all(|len| len <= limit.item_len)
-            && lengths().map(|len| len + size_of::<f64>()).sum::<usize>() <= MAX_BYTES;
+        let bytes = || lengths().map(|len| len + size_of::<f64>()).sum();
+        let is_small =
+            limit.holds(entries.len(), 2, bytes) && lengths().all(|len| len <= limit.item_len);
         if is_small {
             Self::Small(small::build(entries))
         } else {
@@ -114,9 +114,8 @@ impl SortedSet {
                 return Some(std::mem::replace(self, Self::empty()));
             }
             Self::Large(tree) if ranks.len() > 8 * (tree.len() - ranks.len()) => {
-                let kept = (0..ranks.start).chain(ranks.end..tree.len());
-                let kept: Vec<_> = kept.map(|rank| tree.get(rank)).collect();
-                let new = Self::Large(Box::new(Tree::from_sorted(kept.into_iter())));
+                let kept = tree.walk(0..ranks.start).chain(tree.walk(ranks.end..tree.len()));
+                let new = Self::Large(Box::new(Tree::from_sorted(kept)));
                 return Some(std::mem::replace(self, new));
             }
             Self::Large(tree) => tree.remove_ranks(ranks),
@@ -158,8 +157,10 @@ impl Collection for SortedSet {
         if let Self::Small(packed) = self { Some(packed.buffer()) } else { None }
     }
 
-    fn dismantle(self) -> Dismantling {
-        if let Self::Large(large) = self { Box::new(large.dismantle()) } else { in_one_piece(self) }
+    fn dismantle(self, step: Step<'_>) {
+        if let Self::Large(large) = self {
+            large.dismantle(step);
+        }
     }
 
     #[inline]

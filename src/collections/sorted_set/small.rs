@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::SortedSet;
 use super::order::{Cut, Scored, compare};
 use crate::collections::draft::Draft;
+use crate::collections::narrow_int;
 use crate::collections::packed::{Items, Packed, Spot};
 use crate::collections::value::SmallLimit;
 
@@ -30,10 +31,7 @@ impl ScoreBytes {
         match code {
             None => Self { bytes: score.to_le_bytes(), len: 8 },
             Some(0) => Self { bytes: [0; 8], len: 0 },
-            Some(code) => {
-                let bits = 65 - (code ^ (code >> 63)).leading_zeros();
-                Self { bytes: code.to_le_bytes(), len: bits.div_ceil(8) as usize }
-            }
+            Some(code) => Self { bytes: code.to_le_bytes(), len: narrow_int::width(code) },
         }
     }
 
@@ -48,8 +46,7 @@ fn read_score(bytes: &[u8]) -> f64 {
     if let Some(double) = bytes.first_chunk() {
         return f64::from_le_bytes(*double);
     }
-    let Some((&top, rest)) = bytes.split_last() else { return 0.0 };
-    let code = rest.iter().rfold(i64::from(top as i8), |code, &byte| code << 8 | i64::from(byte));
+    let code = if bytes.is_empty() { 0 } else { narrow_int::read(bytes) };
     let number = (code >> 1) as f64;
     if code & 1 == 0 { number } else { number / 1000.0 }
 }
@@ -130,13 +127,13 @@ pub fn build<'a>(sorted: impl Iterator<Item = Scored<'a>>) -> Packed {
 
 /// Follows the members of a set as they are gathered in a draft, each before its score.
 #[derive(Debug, Default)]
-pub struct Gathering {
+pub struct DraftScores {
     last_score: Option<f64>,
     /// Whether the draft differs from the small form's run, by its order or by a negative zero.
     needs_sorting: bool,
 }
 
-impl Gathering {
+impl DraftScores {
     /// Adds the score of the draft's last item. It must not be NaN.
     #[inline(always)]
     pub fn push_score(&mut self, draft: &mut Draft, score: f64) {

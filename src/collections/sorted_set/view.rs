@@ -9,6 +9,7 @@ use super::tree::{Tree, Walk};
 use crate::collections::members::prefetch_run;
 use crate::collections::table::Key;
 use crate::collections::value::{Collection, View};
+use crate::memory::size_class;
 
 #[derive(Clone, Copy, Debug)]
 pub enum SortedSetView<'a> {
@@ -155,7 +156,7 @@ impl View for SortedSetView<'_> {
 
     fn heap_size(self) -> usize {
         match self {
-            Self::Small(run) => run.len(),
+            Self::Small(run) => size_class(run.len()),
             Self::Large(tree) => tree.heap_size(),
         }
     }

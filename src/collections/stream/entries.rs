@@ -5,7 +5,8 @@ use triomphe::Arc;
 
 use super::page::Page;
 use super::{Entry, Id, OrderedMap};
-use crate::collections::memory::CHEAP_TO_FREE;
+use crate::collections::value::Step;
+use crate::memory::CHEAP_TO_FREE;
 
 /// Where a page ends.
 #[derive(Clone, Copy, Debug)]
@@ -15,8 +16,6 @@ pub struct PageLimit {
 }
 
 impl PageLimit {
-    pub const DEFAULT: Self = Self { entries: 100, bytes: 4096 };
-
     /// Zero asks for the most. A page is searched from its start and copied whole, so that is modest.
     #[inline]
     pub fn new(entries: usize, bytes: usize) -> Self {
@@ -245,11 +244,12 @@ impl Entries {
     }
 
     pub fn heap_size(&self) -> usize {
-        const SAMPLES: usize = 32;
-        let sampled = self.sealed.iter().take(SAMPLES).map(|(_, page)| page.heap_size());
-        let mean = sampled.sum::<usize>() / self.sealed.len().clamp(1, SAMPLES);
-        let sealed = self.sealed.len() * (mean + size_of::<Page>()) + self.sealed.shallow_size();
-        sealed + self.tail.heap_size()
+        let pages = self.sealed.estimate(|page| size_of::<Page>() + page.heap_size());
+        pages + self.sealed.shallow_size() + self.tail.heap_size()
+    }
+
+    pub fn dismantle(self, step: Step<'_>) {
+        self.sealed.dismantle(step, |_, _| {});
     }
 
     pub(super) fn end(&self) -> *const u8 {

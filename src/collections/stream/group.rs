@@ -1,6 +1,7 @@
 //! A consumer group: how far it has read, and what it has not acknowledged.
 
 use super::{Id, Name, OrderedMap};
+use crate::collections::value::Step;
 
 #[derive(Clone, Debug)]
 pub struct Pending {
@@ -142,6 +143,12 @@ impl Group {
         if let Some(owner) = old.owner.as_deref().and_then(|name| self.consumers.get_mut(name)) {
             owner.pending.remove(&id);
         }
+    }
+
+    pub fn dismantle(self, step: Step<'_>) {
+        self.pending.dismantle(step, |_, _| {});
+        self.by_delivery.dismantle(step, |_, _| {});
+        self.consumers.dismantle(step, |it, step| it.pending.dismantle(step, |(), _| {}));
     }
 
     pub fn heap_size(&self) -> usize {

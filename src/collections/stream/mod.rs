@@ -2,6 +2,7 @@
 
 mod entries;
 mod group;
+mod groups;
 mod id;
 mod ordered;
 mod page;
@@ -13,13 +14,15 @@ use std::ops::{Deref, DerefMut};
 
 pub use self::entries::{Entries, PageLimit, Threshold, Trim};
 pub use self::group::{Consumer, Group, Pending};
+pub use self::groups::Groups;
+use self::groups::Need;
 pub use self::id::Id;
 pub use self::ordered::OrderedMap;
 pub use self::page::Entry;
 pub use self::producers::{Producer, Producers};
-use super::memory::{prefetch, prefetch_all};
 use super::table::Key;
-use super::value::{Collection, View};
+use super::value::{Collection, Step, View};
+use crate::memory::{prefetch, prefetch_all};
 
 /// The name of a group, consumer, producer or message.
 pub type Name = std::sync::Arc<[u8]>;
@@ -36,7 +39,7 @@ pub struct Parts {
     /// The highest id that was deleted other than by trimming.
     pub max_deleted_id: Id,
     pub entries_added: u64,
-    pub groups: OrderedMap<Name, Group>,
+    pub groups: Groups,
     pub producers: Producers,
 }
 
@@ -155,16 +158,6 @@ impl Parts {
         existed
     }
 
-    /// Whether some group has yet to read or to acknowledge an entry.
-    pub fn is_referenced(&self, id: Id) -> bool {
-        holder(&self.groups, id).is_some()
-    }
-
-    /// Takes an entry off every pending list, and names the groups that had it.
-    pub fn drop_references(&mut self, id: Id) -> Vec<Name> {
-        drop_references(&mut self.groups, id)
-    }
-
     /// Says how many entries went.
     pub fn trim(
         &mut self,
@@ -179,35 +172,18 @@ impl Parts {
         let mut has_kept = false;
         let mut may_go = |id| {
             if references == References::Respect {
-                let holder = holder(groups, id);
-                // A group that has not read this entry has read none of the later ones.
-                if holder.is_some_and(|group| group.last_id < id) {
-                    return None;
-                }
-                let stays = holder.is_some();
+                let stays = match groups.need_of(id) {
+                    Some(Need::Unread) => return None,
+                    need => need.is_some(),
+                };
                 (*has_gaps, has_kept) = (*has_gaps || (has_kept && !stays), has_kept || stays);
                 return Some(!stays);
             }
-            acknowledged.extend(drop_references(groups, id).into_iter().map(|name| (name, id)));
+            acknowledged.extend(groups.drop_references(id).into_iter().map(|name| (name, id)));
             Some(true)
         };
         entries.trim(trim, Some(&mut may_go), remains)
     }
-}
-
-/// A group that has yet to read or to acknowledge an entry.
-fn holder(groups: &OrderedMap<Name, Group>, id: Id) -> Option<&Group> {
-    let mut groups = groups.iter().map(|(_, group)| group);
-    groups.find(|group| group.last_id < id || group.pending().get(&id).is_some())
-}
-
-fn drop_references(groups: &mut OrderedMap<Name, Group>, id: Id) -> Vec<Name> {
-    let holders = groups.iter().filter(|(_, group)| group.pending().get(&id).is_some());
-    let holders: Vec<Name> = holders.map(|(name, _)| name.clone()).collect();
-    for name in &holders {
-        groups.get_mut(name).expect("it was just found").acknowledge(id);
-    }
-    holders
 }
 
 impl Deref for Stream {
@@ -252,13 +228,16 @@ impl Collection for Stream {
         None
     }
 
+    fn dismantle(self, step: Step<'_>) {
+        self.0.entries.dismantle(step);
+        self.0.groups.dismantle(step);
+        self.0.producers.dismantle(step);
+    }
+
     fn is_void(&self) -> bool {
         false
     }
 }
-
-/// How many groups an estimate looks at.
-const SAMPLED_GROUPS: usize = 32;
 
 impl View for &Stream {
     type Owned = Stream;
@@ -272,18 +251,14 @@ impl View for &Stream {
     }
 
     fn heap_size(self) -> usize {
-        let sampled = self.groups.iter().take(SAMPLED_GROUPS).map(|(_, group)| group.heap_size());
-        let mean = sampled.sum::<usize>() / self.groups.len().clamp(1, SAMPLED_GROUPS);
-        let groups = mean * self.groups.len() + self.groups.shallow_size();
-        let producers = self.producers.by_name().shallow_size();
-        size_of::<Parts>() + self.entries.heap_size() + groups + producers
+        let groups = self.groups.heap_size();
+        size_of::<Parts>() + self.entries.heap_size() + groups + self.producers.heap_size()
     }
 
     fn allocations(self) -> usize {
-        let sampled = self.groups.iter().take(SAMPLED_GROUPS);
-        let members = sampled.map(|(_, group)| group.pending().len() / 8 + group.consumers().len());
+        let groups = self.groups.estimate(|it| 1 + it.pending().len() / 8 + it.consumers().len());
         let producers = self.producers.by_name().len() * 64;
-        2 * self.entries.page_count() + self.groups.len() + members.sum::<usize>() + producers
+        2 * self.entries.page_count() + groups + producers
     }
 
     #[inline]

@@ -4,7 +4,9 @@ use std::borrow::Borrow;
 
 use triomphe::Arc;
 
-use crate::collections::memory::{prefetch, prefetch_all};
+use crate::collections::pages::unshared;
+use crate::collections::value::Step;
+use crate::memory::{prefetch, prefetch_all};
 
 const FANOUT: usize = 64;
 
@@ -51,14 +53,15 @@ fn locate<K: Borrow<Q>, Q: Ord + ?Sized, V>(items: &[(K, V)], key: &Q) -> Result
     if items.get(at).is_some_and(|(held, _)| held.borrow() == key) { Ok(at) } else { Err(at) }
 }
 
-/// Inserts an item, and returns the upper part if that took a split. Appends leave nodes full.
+/// Inserts an item, and returns the upper part if that took a split. Appends to the last node of
+/// a level leave it full. Elsewhere, falling keys would then get a node each.
 #[inline]
-fn insert_or_split<T>(items: &mut Vec<T>, at: usize, item: T) -> Option<Vec<T>> {
+fn insert_or_split<T>(items: &mut Vec<T>, at: usize, item: T, is_last: bool) -> Option<Vec<T>> {
     if items.len() < FANOUT {
         items.insert(at, item);
         return None;
     }
-    let cut = if at == FANOUT { FANOUT } else { FANOUT / 2 };
+    let cut = if is_last && at == FANOUT { FANOUT } else { FANOUT / 2 };
     let mut upper = Vec::with_capacity(FANOUT);
     upper.extend(items.drain(cut..));
     match at.checked_sub(cut) {
@@ -77,19 +80,22 @@ impl<K: Ord + Clone, V: Clone> Node<K, V> {
     }
 
     /// Returns the value that was replaced, and the new sibling if the node split.
-    fn insert(&mut self, key: K, value: V) -> (Option<V>, Option<Child<K, V>>) {
+    fn insert(&mut self, key: K, value: V, is_last: bool) -> (Option<V>, Option<Child<K, V>>) {
         match self {
             Self::Leaf(items) => match locate(items, &key) {
                 Ok(at) => (Some(std::mem::replace(&mut items[at].1, value)), None),
                 Err(at) => {
-                    let upper = insert_or_split(items, at, (key, value));
+                    let upper = insert_or_split(items, at, (key, value), is_last);
                     (None, upper.map(|upper| (upper[0].0.clone(), Arc::new(Self::Leaf(upper)))))
                 }
             },
             Self::Branch(children) => {
                 let at = route(children, &key);
-                let (old, sibling) = Arc::make_mut(&mut children[at].1).insert(key, value);
-                let upper = sibling.and_then(|child| insert_or_split(children, at + 1, child));
+                let has_last = is_last && at + 1 == children.len();
+                let (old, sibling) =
+                    Arc::make_mut(&mut children[at].1).insert(key, value, has_last);
+                let upper =
+                    sibling.and_then(|child| insert_or_split(children, at + 1, child, is_last));
                 (old, upper.map(|upper| (upper[0].0.clone(), Arc::new(Self::Branch(upper)))))
             }
         }
@@ -107,7 +113,10 @@ impl<K: Ord + Clone, V: Clone> Node<K, V> {
                 let removed = child.remove(key)?;
                 match child.width() {
                     0 => drop(children.remove(at)),
-                    width if width < FANOUT / 4 && at > 0 => Self::merge_leaves(children, at),
+                    width if width < FANOUT / 4 => {
+                        Self::merge_leaves(children, at + 1);
+                        Self::merge_leaves(children, at);
+                    }
                     _ => {}
                 }
                 Some(removed)
@@ -115,9 +124,9 @@ impl<K: Ord + Clone, V: Clone> Node<K, V> {
         }
     }
 
-    /// Moves a sparse leaf into the one before it, if there is room.
+    /// Moves a leaf into the one before it, if both exist and there is room.
     fn merge_leaves(children: &mut Vec<Child<K, V>>, at: usize) {
-        if let [.., (_, lower), (_, upper)] = &mut children[..=at]
+        if let Some([.., (_, lower), (_, upper)]) = children.get_mut(..=at)
             && lower.width() + upper.width() <= FANOUT * 3 / 4
             && let Self::Leaf(moved) = Arc::make_mut(upper)
             && let Self::Leaf(kept) = Arc::make_mut(lower)
@@ -125,6 +134,17 @@ impl<K: Ord + Clone, V: Clone> Node<K, V> {
             kept.append(moved);
             children.remove(at);
         }
+    }
+
+    fn dismantle(node: Arc<Self>, step: Step<'_>, dismantle: &impl Fn(V, Step<'_>)) {
+        match unshared(node) {
+            Some(Self::Leaf(items)) => items.into_iter().for_each(|(_, it)| dismantle(it, step)),
+            Some(Self::Branch(children)) => {
+                children.into_iter().for_each(|(_, it)| Self::dismantle(it, step, dismantle));
+            }
+            None => {}
+        }
+        step();
     }
 
     /// The items of one leaf from the first that is not `before`.
@@ -191,7 +211,7 @@ impl<K: Ord + Clone, V: Clone> OrderedMap<K, V> {
     /// Returns the value that the key had.
     pub fn insert(&mut self, key: K, value: V) -> Option<V> {
         let root = self.root.get_or_insert_with(|| Arc::new(Node::Leaf(Vec::with_capacity(1))));
-        let (old, sibling) = Arc::make_mut(root).insert(key, value);
+        let (old, sibling) = Arc::make_mut(root).insert(key, value, true);
         if let Some(sibling) = sibling {
             *root = Arc::new(Node::Branch(vec![(sibling.0.clone(), root.clone()), sibling]));
         }
@@ -253,6 +273,18 @@ impl<K: Ord + Clone, V: Clone> OrderedMap<K, V> {
         step == 0 && self.root.is_some()
     }
 
+    /// Drops it a node at a time, and each value that no clone shares through `dismantle`.
+    pub(super) fn dismantle(self, step: Step<'_>, dismantle: impl Fn(V, Step<'_>)) {
+        self.root.into_iter().for_each(|root| Node::dismantle(root, step, &dismantle));
+    }
+
+    /// The sum of `measure` over the values, estimated from the first few.
+    pub(super) fn estimate(&self, measure: impl Fn(&V) -> usize) -> usize {
+        const SAMPLES: usize = 32;
+        let sum: usize = self.iter().take(SAMPLES).map(|(_, value)| measure(value)).sum();
+        sum / self.len.clamp(1, SAMPLES) * self.len
+    }
+
     /// The memory of the items themselves.
     pub(super) fn shallow_size(&self) -> usize {
         self.len * size_of::<(K, V)>()
@@ -278,5 +310,30 @@ impl<'a, K: Ord + Clone, V: Clone> Iterator for Iter<'a, K, V> {
         let item = self.run.split_off_first()?;
         self.passed = Some(&item.0);
         Some(item)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn leaves(node: &Node<u32, ()>) -> usize {
+        match node {
+            Node::Leaf(_) => 1,
+            Node::Branch(children) => children.iter().map(|(_, child)| leaves(child)).sum(),
+        }
+    }
+
+    #[test]
+    fn leaves_stay_well_filled_when_keys_come_or_go_in_falling_order() {
+        let mut map = OrderedMap::default();
+        (0..64).chain((64..6400).rev()).for_each(|key| _ = map.insert(key, ()));
+        assert!(leaves(map.root.as_ref().unwrap()) <= 200);
+
+        let mut map = OrderedMap::default();
+        (0..6400).for_each(|key| _ = map.insert(key, ()));
+        assert_eq!(leaves(map.root.as_ref().unwrap()), 100);
+        (0..6400).rev().filter(|key| key % 64 != 0).for_each(|key| _ = map.remove(&key));
+        assert!(leaves(map.root.as_ref().unwrap()) <= 10);
     }
 }

@@ -9,7 +9,8 @@
 //! names are the page's. The sequence is a difference within the base's millisecond.
 
 use super::{Id, PageLimit};
-use crate::text::{integer, short};
+use crate::memory::short;
+use crate::text::integer;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Page {
@@ -154,9 +155,13 @@ impl Page {
         self.weight += 4 + number_weight(ms as i64) + number_weight(seq as i64);
 
         self.bytes.reserve(len + 8);
-        put_number(&mut self.bytes, (len as u64) << 1 | u64::from(has_names));
-        put_number(&mut self.bytes, ms);
-        put_number(&mut self.bytes, if ms == 0 { seq } else { id.seq });
+        let head =
+            [(len as u64) << 1 | u64::from(has_names), ms, if ms == 0 { seq } else { id.seq }];
+        if head.iter().all(|&number| number < 0x80) {
+            self.bytes.extend_from_slice(&head.map(|number| number as u8));
+        } else {
+            head.into_iter().for_each(|number| put_number(&mut self.bytes, number));
+        }
         (self.top, self.len, self.added) = (id, self.len + 1, self.added + 1);
     }
 

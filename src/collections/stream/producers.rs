@@ -1,6 +1,7 @@
 //! What idempotent producers have added lately, so that a repeated message is not added twice.
 
 use super::{Id, Name, OrderedMap};
+use crate::collections::value::Step;
 
 #[derive(Clone, Debug, Default)]
 pub struct Producer {
@@ -13,6 +14,11 @@ impl Producer {
     /// Each message's idempotent id and entry, oldest first. Some may have lapsed.
     pub fn messages(&self) -> impl Iterator<Item = (&[u8], Id)> + Clone {
         self.history.iter().map(|(_, (message, id))| (&**message, *id))
+    }
+
+    fn heap_size(&self) -> usize {
+        let names = self.history.estimate(|(name, _)| 2 * size_of::<usize>() + name.len());
+        self.ids.shallow_size() + self.history.shallow_size() + names
     }
 
     fn forget_while(&mut self, is_stale: impl Fn(usize, Id) -> bool) {
@@ -96,6 +102,14 @@ impl Producers {
             producer.history.len() - lapsed
         });
         live.fold((0, 0), |(producers, sum), live| (producers + usize::from(live > 0), sum + live))
+    }
+
+    pub(super) fn heap_size(&self) -> usize {
+        self.by_name.shallow_size() + self.by_name.estimate(Producer::heap_size)
+    }
+
+    pub(super) fn dismantle(self, step: Step<'_>) {
+        self.by_name.dismantle(step, |_, step| step());
     }
 
     pub fn clear(&mut self) {

@@ -97,7 +97,7 @@ fn a_trim_asks_about_no_entry_after_it_is_told_to_stop() {
             stream.append(
                 Id { ms: 1, seq },
                 [(&b"f"[..], &b"v"[..])].into_iter(),
-                PageLimit::DEFAULT,
+                PageLimit::new(100, 4096),
             );
         }
         let mut may_go = |id: Id| {

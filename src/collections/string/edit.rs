@@ -1,7 +1,9 @@
 //! Changing a string in place.
 
+use bytes::BytesMut;
+
 use super::{Content, LONGEST_COPIED, LONGEST_FLAT, Paged, Str};
-use crate::collections::memory::reserve_snugly;
+use crate::memory::reserve_snugly;
 
 enum Editable<'a> {
     Flat(&'a mut Vec<u8>),
@@ -30,6 +32,18 @@ impl Str {
 
     #[inline]
     pub fn append(&mut self, bytes: &[u8]) {
+        // A string that was read whole stays in one piece while its allocation has room.
+        if let Self::Shared(own) = self
+            && own.is_unique()
+        {
+            let mut buffer = BytesMut::from(std::mem::take(&mut **own));
+            let fits = bytes.len() <= buffer.spare_capacity_mut().len();
+            buffer.extend_from_slice(if fits { bytes } else { &[] });
+            **own = buffer.freeze();
+            if fits {
+                return;
+            }
+        }
         self.write(self.content().len(), bytes);
     }
 
@@ -87,10 +101,8 @@ impl Str {
             let mut paged = Paged::default();
             paged.write(0, bytes);
             Self::Paged(Box::new(paged))
-        } else if let Self::Whole(run) = self {
-            Self::Edited(std::mem::take(run))
         } else {
-            Self::Edited(self.content().contiguous().into_owned())
+            Self::Edited(std::mem::take(self.flatten()))
         };
     }
 }

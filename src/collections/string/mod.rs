@@ -17,9 +17,10 @@ pub use self::bits::Field;
 pub use self::combine::BitOp;
 pub use self::content::{Content, Piece};
 pub use self::paged::{PAGE, Paged};
-use super::memory::{prefetch, prefetch_all, size_class};
+use super::narrow_int;
 use super::table::Key;
-use super::value::{Collection, View};
+use super::value::{Collection, Step, View};
+use crate::memory::{prefetch, prefetch_all, size_class};
 use crate::text::integer;
 
 const EDITED: u8 = 0;
@@ -75,8 +76,7 @@ impl<'a> StrView<'a> {
         match self {
             Self::Int(number) => {
                 *room = number.to_le_bytes();
-                let sign_bits = (number ^ (number >> 63)).leading_zeros() as usize - 1;
-                Some((INT, &room[..8 - sign_bits / 8]))
+                Some((INT, &room[..narrow_int::width(number)]))
             }
             Self::Whole(bytes) => Some((WHOLE, bytes)),
             Self::Edited(bytes) => Some((EDITED, bytes)),
@@ -127,23 +127,6 @@ impl Default for StrView<'_> {
     }
 }
 
-/// Reads one to eight bytes, least significant first, as a signed number.
-#[inline(always)]
-fn decode_int(run: &[u8]) -> i64 {
-    // Reads that overlap cover every length without a loop.
-    let len = run.len();
-    let bits = match (run.first_chunk(), run.last_chunk()) {
-        (Some(low), Some(high)) => {
-            u64::from(u32::from_le_bytes(*low))
-                | u64::from(u32::from_le_bytes(*high)) << (8 * (len - 4))
-        }
-        _ => [0, len / 2, len - 1]
-            .into_iter()
-            .fold(0, |bits, at| bits | u64::from(run[at]) << (8 * at)),
-    };
-    (bits << (64 - 8 * len)) as i64 >> (64 - 8 * len)
-}
-
 impl Collection for Str {
     type View<'a> = StrView<'a>;
 
@@ -163,7 +146,7 @@ impl Collection for Str {
     fn view_run(layout: u8, run: &[u8]) -> StrView<'_> {
         match layout {
             WHOLE => StrView::Whole(run),
-            INT => StrView::Int(decode_int(run)),
+            INT => StrView::Int(narrow_int::read(run)),
             _ => StrView::Edited(run),
         }
     }
@@ -171,7 +154,7 @@ impl Collection for Str {
     #[inline]
     fn from_run(layout: u8, mut run: Vec<u8>) -> Self {
         if layout == INT {
-            let number = decode_int(&run);
+            let number = narrow_int::read(&run);
             run.clear();
             run.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
         }
@@ -192,6 +175,12 @@ impl Collection for Str {
         match self {
             Self::Whole(bytes) | Self::Edited(bytes) => Some(bytes),
             Self::Shared(_) | Self::Paged(_) => None,
+        }
+    }
+
+    fn dismantle(self, step: Step<'_>) {
+        if let Self::Paged(paged) = self {
+            paged.dismantle(step);
         }
     }
 

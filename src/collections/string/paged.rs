@@ -6,10 +6,11 @@ use std::ops::Range;
 use bytes::Bytes;
 use triomphe::{Arc, UniqueArc};
 
-use crate::collections::memory::prefetch;
+use crate::collections::value::Step;
+use crate::memory::prefetch;
 
 /// With a cache line for its reference count, a page fills 14 KiB: the largest size that the
-/// allocator serves without adding a page of padding.
+/// allocator serves from slabs.
 pub const PAGE: usize = 14 * 1024 - 64;
 
 /// With its reference count, a group fills 1 KiB.
@@ -74,6 +75,10 @@ pub(super) fn by_page(range: Range<usize>) -> impl Iterator<Item = (usize, Range
 }
 
 impl Paged {
+    pub fn dismantle(self, step: Step<'_>) {
+        self.groups.into_iter().for_each(|_| step());
+    }
+
     /// Takes over a buffer, and copies less than a page of it.
     pub(super) fn over(base: Bytes) -> Self {
         let (mut paged, rest) = (Self::default(), base.as_chunks::<PAGE>().1);

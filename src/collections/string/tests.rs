@@ -76,6 +76,24 @@ fn edits_match_a_vector_and_leave_clones_and_replies_alone() {
 }
 
 #[test]
+fn a_string_that_was_read_whole_takes_appends_in_place_while_it_has_room_and_one_owner() {
+    let (mut model, mut buffer) = (vec![1; 100_000], Vec::with_capacity(114_688));
+    buffer.extend(&model);
+    let mut text = Str::Shared(Box::new(buffer.into()));
+    let mut append = |text: &mut Str, len| {
+        text.append(&vec![2; len]);
+        model.extend(vec![2; len]);
+        assert!(text.content().equals(&model));
+        matches!(text, Str::Shared(_))
+    };
+    assert!(append(&mut text, 8) && append(&mut text, 14_000));
+    let mut clone = text.clone();
+    clone.append(b"x");
+    assert_eq!([text.content().len(), clone.content().len()], [114_008, 114_009]);
+    assert!(!append(&mut text, 1000));
+}
+
+#[test]
 fn a_long_string_is_edited_in_its_buffer_unless_that_is_shared() {
     let rng = &mut SmallRng::seed_from_u64(5);
     let mut model = vec![0; LONGEST_COPIED + 5000];

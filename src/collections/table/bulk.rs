@@ -8,7 +8,7 @@ use super::page::MAX_RECORDS;
 use super::record::Header;
 use super::slots::{self, Slots};
 use super::{Foresight, Key, Table, Value};
-use crate::collections::memory::prefetch;
+use crate::memory::prefetch;
 
 /// Two entries have the same key. That may come to light well after the second was added.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use crate::collections::memory::prefetch;
+use crate::memory::prefetch;
 
 const CHUNK: usize = 4096;
 pub const MAX_CHUNKS: usize = 16;
@@ -98,6 +98,12 @@ impl Chunks {
     #[inline]
     pub fn has_room_for(&self, size: usize) -> bool {
         self.end() + size < MAX_BYTES
+    }
+
+    /// How many more bytes can follow the last record in its chunk.
+    #[inline]
+    pub fn room_in_last(&self) -> usize {
+        (CHUNK - usize::from(self.ends[self.last()])).min(MAX_BYTES - 1 - self.end())
     }
 
     /// Adds `size` bytes at the end, and returns their offset and them.

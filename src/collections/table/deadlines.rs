@@ -98,12 +98,9 @@ impl<T: Clone, const META: usize> Table<T, META> {
         }
         let mut due = 0;
         for (number, _) in self.deadlines.by_page.iter().enumerate().filter(|(_, at)| **at < now) {
-            let page = &self.pages[number];
-            for mut chunk in (0..).map_while(|chunk| page.chunks.used(chunk)) {
-                while let Some(record) = page.next_live(&mut chunk) {
-                    due += usize::from(record.deadline().is_some_and(|deadline| deadline < now));
-                }
-            }
+            self.visit_page(self.pages[number].first_hash, true, |record| {
+                due += usize::from(record.deadline().is_some_and(|deadline| deadline < now));
+            });
         }
         due
     }

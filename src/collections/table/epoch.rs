@@ -5,7 +5,7 @@
 
 use super::record::Header;
 use super::{Position, Record, Table};
-use crate::collections::memory::prefetch_all;
+use crate::memory::prefetch_all;
 
 impl<T: Clone, const META: usize> Table<T, META> {
     /// Makes every entry pending. None may be pending already.
@@ -44,7 +44,7 @@ impl<T: Clone, const META: usize> Table<T, META> {
             while offset < offsets.end {
                 let record = page.record(offset as u16);
                 let header: Header<META> = record.header();
-                if !header.is_dead() && header.epoch() != self.epoch {
+                if !header.is_unused() && header.epoch() != self.epoch {
                     let goes_on = take(record);
                     header.with_epoch(self.epoch).write(page.chunks.at_mut(offset as u16));
                     if !goes_on {

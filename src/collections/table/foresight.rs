@@ -33,7 +33,7 @@ impl Foresight {
         &mut self,
         table: &Table<T, META>,
         declared: usize,
-    ) -> u32 {
+    ) -> u16 {
         let believed = table.len.saturating_mul(MOST_FORESIGHT);
         // Each split moves what is there, so the last review comes as early as it may.
         self.next_review = match declared <= believed {
@@ -42,7 +42,7 @@ impl Foresight {
         };
         let bytes: usize = table.pages.iter().map(|page| usize::from(page.live_bytes)).sum();
         let per_page = (MAX_BYTES * table.len / bytes).min(MAX_RECORDS);
-        declared.min(believed).div_ceil(per_page).next_power_of_two().ilog2()
+        declared.min(believed).div_ceil(per_page).next_power_of_two().ilog2() as u16
     }
 }
 
@@ -57,7 +57,7 @@ impl<T: Clone, const META: usize> Table<T, META> {
     }
 
     /// A hash of the first page from `number` on that is not that deep.
-    pub(super) fn next_shallower(&self, depth: u32, number: &mut usize) -> Option<u64> {
+    pub(super) fn next_shallower(&self, depth: u16, number: &mut usize) -> Option<u64> {
         while self.pages.get(*number)?.depth >= depth {
             *number += 1;
         }

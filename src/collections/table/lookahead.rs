@@ -7,7 +7,7 @@ use std::cell::Cell;
 use super::page::Page;
 use super::record::SMALL_RECORD;
 use super::{Key, Position, Record, Table};
-use crate::collections::memory::prefetch;
+use crate::memory::prefetch;
 
 #[derive(Debug)]
 pub struct Lookahead<'a, T, const META: usize = 0> {

@@ -29,11 +29,13 @@ pub use self::foresight::Foresight;
 pub use self::key::Key;
 pub use self::lookahead::Lookahead;
 use self::page::Page;
+pub use self::page::Spare;
 use self::record::Header;
 pub use self::record::{MAX_INLINE_VALUE, Record, Value};
 pub use self::walk::Records;
 use super::pages::Pages;
-use crate::text::short;
+use super::value::Step;
+use crate::memory::short;
 
 /// A map from byte strings to short inline values or objects of type `T`. Each entry may have a
 /// deadline, and has `META` bytes for the owner's use.
@@ -44,7 +46,7 @@ pub struct Table<T, const META: usize = 0> {
     pages: Pages<Page<T, META>>,
     salt: u64,
     len: usize,
-    depth: u32,
+    depth: u16,
     /// How many pages use all `depth` bits.
     deepest_pages: u32,
     /// No page has more slots than this.
@@ -177,9 +179,11 @@ impl<T, const META: usize> Table<T, META> {
         self.pages[at.page()].record(at.offset())
     }
 
-    /// Drops some of its pages at each step.
-    pub fn dismantle(self) -> impl Iterator<Item = ()> {
-        self.pages.dismantle()
+    /// Drops it a page at a time, and each object through `dismantle`.
+    pub fn dismantle(self, step: Step<'_>, dismantle: impl Fn(T, Step<'_>)) {
+        self.pages.dismantle(step, |page, step| {
+            page.objects.into_iter().flatten().for_each(|object| dismantle(object, step));
+        });
     }
 
     /// An estimate of the memory that the table owns, given that of each object.
@@ -237,6 +241,21 @@ impl<T: Clone, const META: usize> Table<T, META> {
         value: Value<'_, T>,
         deadline: Option<i64>,
     ) -> Option<T> {
+        self.rewrite(at, key, meta, value, deadline, Spare::Unwanted)
+    }
+
+    /// Like [`Self::replace`]. Spare room suits a value that is likely to go on growing, in a table
+    /// whose owner calls [`Self::sweep`], since nothing else takes it back.
+    #[inline(always)]
+    pub fn rewrite(
+        &mut self,
+        at: Position,
+        key: Key<'_>,
+        meta: [u8; META],
+        value: Value<'_, T>,
+        deadline: Option<i64>,
+        spare: Spare,
+    ) -> Option<T> {
         let header = Header::new(key.bytes, &value, deadline.is_some()).with_epoch(self.epoch);
         let page = self.pages.make_mut(at.page());
         let old = page.record(at.offset());
@@ -245,7 +264,7 @@ impl<T: Clone, const META: usize> Table<T, META> {
         if old.is_beside() != header.is_beside()
             || (is_resized && !page.refit(at.offset(), old.size(), header.size()))
         {
-            return self.relocate(at, header, key, meta, value, deadline);
+            return self.relocate(at, key, meta, value, deadline, spare);
         }
         self.deadlines.remove(old_deadline);
         self.deadlines.add(deadline, at.page(), page, at.offset());
@@ -260,18 +279,25 @@ impl<T: Clone, const META: usize> Table<T, META> {
     fn relocate(
         &mut self,
         at: Position,
-        header: Header<META>,
         key: Key<'_>,
         meta: [u8; META],
         value: Value<'_, T>,
         deadline: Option<i64>,
+        spare: Spare,
     ) -> Option<T> {
+        let header = Header::new(key.bytes, &value, deadline.is_some()).with_epoch(self.epoch);
         let number = at.page();
         let page = self.pages.make_mut(number);
-        self.deadlines.remove(page.record(at.offset()).deadline());
+        let old = page.record(at.offset());
+        self.deadlines.remove(old.deadline());
+        let old = old.header();
         let displaced = page.discard(at.offset());
         if page.has_room_for(header.size()) {
             let offset = page.append(header, key.bytes, meta, value, deadline);
+            // The last record of a page grows where it is.
+            if spare == Spare::Wanted && offset != at.offset() {
+                page.leave_spare(header.spare_after(old), page.growth());
+            }
             page.slots.set_offset(at.slot(), offset);
             self.deadlines.add(deadline, number, page, offset);
             self.tidy(number);

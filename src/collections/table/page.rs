@@ -1,20 +1,29 @@
 //! One page: the records of one range of hashes, and their index.
 //!
-//! A removed record stays as garbage until the page is rebuilt.
+//! A removed record stays as garbage until the page is rebuilt. One that grows may have spare
+//! room after it, of up to half its size.
 
 use super::chunks::{self, Chunks, Growth, MAX_BYTES, MAX_CHUNKS};
 use super::record::{Header, Record, Value, index_in};
 use super::slots::Slots;
-use crate::collections::memory::prefetch_all;
-use crate::text::short;
+use crate::memory::{prefetch_all, short};
 
 /// More would make 16 bits of hash too few to tell records apart.
 pub const MAX_RECORDS: usize = 4096;
 /// Garbage below this is not worth a rebuild.
 const MIN_GARBAGE: usize = 512;
+/// A sweep leaves no more than one part in this many of a page unused.
+pub const SWEPT_WASTE_PARTS: usize = 24;
 
 /// The earliest deadline where there is none.
 pub const NEVER: i64 = i64::MAX;
+
+/// Whether growing records are to have room after them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Spare {
+    Wanted,
+    Unwanted,
+}
 
 /// What a lookup reads comes first, to share a cache line with the page's reference count. What
 /// a write reads besides is in the next line.
@@ -22,9 +31,10 @@ pub const NEVER: i64 = i64::MAX;
 #[repr(C)]
 pub struct Page<T, const META: usize> {
     /// How many leading bits the hashes here share.
-    pub depth: u32,
+    pub depth: u16,
     pub live_bytes: u16,
     pub dead_bytes: u16,
+    pub spare_bytes: u16,
     pub slots: Slots,
     /// For each chunk, a time before which none of its records is due.
     pub earliest: Option<Box<[i64; MAX_CHUNKS]>>,
@@ -37,11 +47,12 @@ pub struct Page<T, const META: usize> {
 
 impl<T, const META: usize> Page<T, META> {
     /// It cannot be searched until it is given slots.
-    pub fn new(first_hash: u64, depth: u32) -> Self {
+    pub fn new(first_hash: u64, depth: u16) -> Self {
         Self {
             depth,
             live_bytes: 0,
             dead_bytes: 0,
+            spare_bytes: 0,
             slots: Slots::default(),
             chunks: Chunks::default(),
             earliest: None,
@@ -83,14 +94,25 @@ impl<T, const META: usize> Page<T, META> {
     /// Whether more than one part in `parts` of the page is garbage.
     #[inline]
     pub fn garbage_exceeds_one_in(&self, parts: usize) -> bool {
-        let (live, dead) = (usize::from(self.live_bytes), usize::from(self.dead_bytes));
-        dead > MIN_GARBAGE && dead.saturating_mul(parts) > live + dead
+        self.exceeds_one_in(self.dead_bytes, parts)
+    }
+
+    /// The same for garbage and spare room together.
+    #[inline]
+    pub fn waste_exceeds_one_in(&self, parts: usize) -> bool {
+        self.exceeds_one_in(self.dead_bytes + self.spare_bytes, parts)
+    }
+
+    #[inline(always)]
+    fn exceeds_one_in(&self, bytes: u16, parts: usize) -> bool {
+        let (live, bytes) = (usize::from(self.live_bytes), usize::from(bytes));
+        bytes > MIN_GARBAGE && bytes.saturating_mul(parts) > live + bytes
     }
 
     /// Whether it has more garbage than a sweep leaves, which means that records are moving.
     #[inline]
     pub fn is_churning(&self) -> bool {
-        self.garbage_exceeds_one_in(24)
+        self.garbage_exceeds_one_in(SWEPT_WASTE_PARTS)
     }
 
     /// Whether the page is so empty that two like it would fill less than half of one.
@@ -115,9 +137,12 @@ impl<T, const META: usize> Page<T, META> {
         value: Value<'_, T>,
         deadline: Option<i64>,
     ) -> u16 {
-        let growth =
-            if self.depth > 0 && self.is_churning() { Growth::Bulk } else { Growth::Gradual };
-        self.append_growing(growth, header, key, meta, value, deadline)
+        self.append_growing(self.growth(), header, key, meta, value, deadline)
+    }
+
+    #[inline(always)]
+    pub fn growth(&self) -> Growth {
+        if self.depth > 0 && self.is_churning() { Growth::Bulk } else { Growth::Gradual }
     }
 
     #[inline(always)]
@@ -146,6 +171,16 @@ impl<T, const META: usize> Page<T, META> {
         }
         header.write_around(record, meta, deadline);
         offset
+    }
+
+    /// Leaves up to `size` bytes for the last record to grow into.
+    #[inline]
+    pub fn leave_spare(&mut self, size: usize, growth: Growth) {
+        let size = size.min(self.chunks.room_in_last());
+        if let Some(filler) = Header::<META>::filler(size) {
+            filler.spare().write(self.chunks.allocate(size, growth).1);
+            self.spare_bytes += size as u16;
+        }
     }
 
     /// Rewrites a record whose room fits it, and whose value stays inline or stays beside it.
@@ -178,22 +213,32 @@ impl<T, const META: usize> Page<T, META> {
     pub fn refit(&mut self, offset: u16, old_size: usize, new_size: usize) -> bool {
         let rest = self.chunks.used_from_mut(offset);
         let next = rest.get(old_size..).filter(|next| !next.is_empty()).map(Header::<META>::read);
-        let room = old_size + next.filter(|next| next.is_dead()).map_or(0, Header::size);
-        let filler_in = |room: usize| room.checked_sub(new_size).and_then(Header::<META>::filler);
-        match filler_in(room).or_else(|| filler_in(old_size)) {
+        let room = old_size + next.filter(|next| next.is_unused()).map_or(0, Header::size);
+        let Some(left) = room.checked_sub(new_size) else { return false };
+        let old_spare =
+            if self.spare_bytes > 0 { Header::<META>::spare_at(&rest[old_size..]) } else { 0 };
+        let spare = if old_spare > 0 && left <= new_size / 2 { left } else { 0 };
+        // Garbage that is too long for one header stays in two pieces.
+        let own_part = || old_size.checked_sub(new_size).filter(|_| old_spare == 0);
+        match Header::<META>::filler(left).or_else(|| Header::filler(own_part()?)) {
+            Some(filler) if spare > 0 => filler.spare().write(&mut rest[new_size..]),
             Some(filler) => filler.write(&mut rest[new_size..]),
-            None if room == new_size => {}
+            None if left == 0 => {}
             None => return false,
         }
-        self.live_bytes = self.live_bytes - old_size as u16 + new_size as u16;
-        self.dead_bytes = self.dead_bytes + old_size as u16 - new_size as u16;
+        let adjust = |count: &mut u16, added: usize, removed: usize| {
+            *count = (usize::from(*count) + added - removed) as u16;
+        };
+        adjust(&mut self.live_bytes, new_size, old_size);
+        adjust(&mut self.spare_bytes, spare, old_spare);
+        adjust(&mut self.dead_bytes, old_size + old_spare, new_size + spare);
         true
     }
 
     /// Turns a record into garbage without unindexing it, and returns its object.
     #[inline]
     pub fn discard(&mut self, offset: u16) -> Option<T> {
-        let record = self.chunks.at_mut(offset);
+        let record = self.chunks.used_from_mut(offset);
         let header = Header::<META>::read(record);
         if header.has_long_key() {
             vacate(&mut self.long_keys, index_in(&record[header.key()]));
@@ -201,9 +246,16 @@ impl<T, const META: usize> Page<T, META> {
         let index = header.is_beside().then(|| index_in(&record[header.value()]));
         header.dead().write(record);
         self.live_bytes -= header.size() as u16;
+        let mut size = header.size();
+        if self.spare_bytes > 0
+            && let spare @ 1.. = Header::<META>::spare_at(&record[size..])
+        {
+            Header::<META>::read(&record[size..]).dead().write(&mut record[size..]);
+            (size, self.spare_bytes) = (size + spare, self.spare_bytes - spare as u16);
+        }
         // A key that keeps changing size is the page's last record, and so leaves no garbage.
-        if !self.chunks.take_back(offset, header.size()) {
-            self.dead_bytes += header.size() as u16;
+        if !self.chunks.take_back(offset, size) {
+            self.dead_bytes += size as u16;
         }
         vacate(&mut self.objects, index?)
     }
@@ -252,7 +304,7 @@ impl<T, const META: usize> Page<T, META> {
         while !rest.is_empty() {
             let record = Record::new(self, rest);
             *rest = &rest[record.header().size()..];
-            if !record.header().is_dead() {
+            if !record.header().is_unused() {
                 return Some(record);
             }
         }

@@ -1,8 +1,8 @@
 //! Working on a table one page at a time. A hash names a page in a way that outlasts changes.
 
-use super::page::NEVER;
+use super::page::{NEVER, Spare};
 use super::{Record, Table};
-use crate::collections::memory::prefetch_all;
+use crate::memory::prefetch_all;
 
 impl<T: Clone, const META: usize> Table<T, META> {
     /// The first hash of the next page. The first page follows the last.
@@ -32,10 +32,13 @@ impl<T: Clone, const META: usize> Table<T, META> {
         }
     }
 
-    /// Compacts a page if more than one part in `parts` is garbage, and says whether it did.
+    /// Compacts a page if more than one part in `parts` is unused, and says whether it did.
     pub fn reclaim(&mut self, hash: u64, parts: usize) -> bool {
-        let wasteful = self.page_for(hash).filter(|(_, page)| page.garbage_exceeds_one_in(parts));
-        wasteful.map(|(number, _)| number).map(|number| self.compact(number as usize)).is_some()
+        let wasteful = self.page_for(hash).filter(|(_, page)| page.waste_exceeds_one_in(parts));
+        wasteful
+            .map(|(number, _)| number)
+            .map(|number| self.compact(number as usize, Spare::Unwanted))
+            .is_some()
     }
 
     /// The places of the objects beside a page.

@@ -2,21 +2,22 @@
 
 use super::chunks::Growth;
 use super::key::Key;
-use super::page::{Page, push_indexed};
+use super::page::{Page, Spare, push_indexed};
 use super::record::{Header, Record, index_in};
 use super::slots::{self, Slots};
-use crate::collections::memory::prefetch_all;
-use crate::text::short;
+use crate::memory::{prefetch_all, short};
 
 impl<T, const META: usize> Page<T, META> {
     /// Drops the garbage. Records keep their slots, so no key is hashed.
-    pub fn compact(&mut self) {
+    pub fn compact(&mut self, spare: Spare) {
         let slots = std::mem::take(&mut self.slots);
         let mut old =
             std::mem::replace(self, Self { slots, ..Self::new(self.first_hash, self.depth) });
         // No two records start within two bytes of each other.
         let mut moved = vec![0; old.chunks.end() / 2 + 1];
-        old.drain(|old, offset, record| moved[offset / 2] = self.adopt(old, record));
+        old.drain(spare, |old, offset, record, spare| {
+            moved[offset / 2] = self.adopt(old, record, spare)
+        });
         self.slots.follow_moves(&moved);
         self.chunks.trim();
     }
@@ -27,12 +28,15 @@ impl<T, const META: usize> Page<T, META> {
         let mut cells = vec![Vec::new(); targets.len()];
         let halves = targets.len() - 1;
         let target_of = |old_tag: u16| usize::from(old_tag >> 15) & halves;
+        // Two pages are known to fit in one only without it.
+        let spare = if halves == 1 { Spare::Wanted } else { Spare::Unwanted };
         for source in sources {
             let mut moved = vec![0; source.chunks.end() / 2 + 1];
-            source.drain(|source, offset, record| {
+            source.drain(spare, |source, offset, record, spare| {
                 let hash = Key::new(Record::new(source, record).key()).hash.wrapping_mul(salt);
                 let target = &mut targets[target_of(source.tag(hash))];
-                moved[offset / 2] = slots::cell(target.tag(hash), target.adopt(source, record));
+                moved[offset / 2] =
+                    slots::cell(target.tag(hash), target.adopt(source, record, spare));
             });
             // The old order is the new one but for a bit, which saves inserting one by one.
             let old = std::mem::take(&mut source.slots).into_cells();
@@ -47,9 +51,10 @@ impl<T, const META: usize> Page<T, META> {
         }
     }
 
-    /// Takes the chunks away, and visits each live record with its offset.
+    /// Takes the chunks away, and visits each live record with its offset and its spare room.
     #[inline(always)]
-    fn drain(&mut self, mut visit: impl FnMut(&mut Self, usize, &[u8])) {
+    fn drain(&mut self, spare: Spare, mut visit: impl FnMut(&mut Self, usize, &[u8], usize)) {
+        let keeps_spare = spare == Spare::Wanted && self.spare_bytes > 0;
         let chunks = std::mem::take(&mut self.chunks);
         prefetch_all(chunks.used(0).unwrap_or_default());
         for (number, offsets) in (0..).map_while(|number| chunks.offsets(number)).enumerate() {
@@ -59,8 +64,10 @@ impl<T, const META: usize> Page<T, META> {
                 let (header, offset) = (Header::<META>::read(rest), offsets.end - rest.len());
                 let record;
                 (record, rest) = rest.split_at(header.size());
-                if !header.is_dead() {
-                    visit(self, offset, record);
+                if !header.is_unused() {
+                    let spare = if keeps_spare { Header::<META>::spare_at(rest) } else { 0 };
+                    visit(self, offset, record, spare);
+                    rest = &rest[spare..];
                 }
             }
         }
@@ -68,7 +75,7 @@ impl<T, const META: usize> Page<T, META> {
 
     /// Appends a record of `source` with what lies beside it, and returns its new offset.
     #[inline(always)]
-    fn adopt(&mut self, source: &mut Self, record: &[u8]) -> u16 {
+    fn adopt(&mut self, source: &mut Self, record: &[u8], spare: usize) -> u16 {
         let header = Header::<META>::read(record);
         let (offset, copy) = self.chunks.allocate(record.len(), Growth::Bulk);
         short::copy(copy, record);
@@ -83,6 +90,9 @@ impl<T, const META: usize> Page<T, META> {
         }
         if let Some(deadline) = header.deadline_in(record) {
             self.note_deadline(offset, deadline);
+        }
+        if spare > 0 {
+            self.leave_spare(spare, Growth::Bulk);
         }
         offset
     }

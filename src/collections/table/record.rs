@@ -8,7 +8,7 @@
 //! 16-bit index there instead.
 
 use super::page::Page;
-use crate::collections::memory::prefetch_all;
+use crate::memory::prefetch_all;
 
 pub const MAX_INLINE_KEY: usize = 255;
 pub const MAX_INLINE_VALUE: usize = 511;
@@ -24,7 +24,9 @@ const EPOCH: u8 = 0x40;
 const WIDE_VALUE: u8 = 0x80;
 
 /// Forms below this one are the caller's to define.
-const BESIDE: u8 = 14;
+const BESIDE: u8 = 13;
+/// Not a record, but room for the one before it to grow into.
+const SPARE: u8 = 14;
 const DEAD: u8 = 15;
 
 const LENGTHS: usize = 3;
@@ -32,7 +34,7 @@ const LENGTHS: usize = 3;
 /// A value as it goes into a table (`Value<T>`) or is read from one (`Value<&T>`).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Value<'a, T> {
-    /// Up to [`MAX_INLINE_VALUE`] bytes, with a number below 14 that says what they are.
+    /// Up to [`MAX_INLINE_VALUE`] bytes, with a number below 13 that says what they are.
     Inline(u8, &'a [u8]),
     Beside(T),
 }
@@ -127,9 +129,34 @@ impl<const META: usize> Header<META> {
         Self(self.0 | u32::from(DEAD))
     }
 
+    pub fn spare(self) -> Self {
+        Self(self.0 & !u32::from(FORM) | u32::from(SPARE))
+    }
+
+    /// Whether it is garbage or spare room.
     #[inline(always)]
-    pub fn is_dead(self) -> bool {
-        self.flags() & FORM == DEAD
+    pub fn is_unused(self) -> bool {
+        self.flags() & FORM >= SPARE
+    }
+
+    /// The size of the spare room that `rest` starts with, if any.
+    #[inline(always)]
+    pub fn spare_at(rest: &[u8]) -> usize {
+        let header = rest.first_chunk().copied().map(Self::of);
+        header.filter(|header| header.flags() & FORM == SPARE).map_or(0, Self::size)
+    }
+
+    /// The room to leave after a record that has outgrown its place: for three more such steps,
+    /// if they take no more than half of its size.
+    #[inline]
+    pub fn spare_after(self, old: Self) -> usize {
+        const LEAST: usize = 24;
+        let (len, old_len) = (self.value().len(), old.value().len());
+        if len <= old_len || self.is_beside() || old.is_beside() {
+            return 0;
+        }
+        let (step, most) = (len - old_len, (self.size() / 2).min(MAX_INLINE_VALUE - len));
+        (3 * step).max(LEAST).min(most) / step * step
     }
 
     #[inline(always)]

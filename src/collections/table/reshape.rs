@@ -1,7 +1,7 @@
 //! Splitting, merging and compacting pages, one at a time.
 
 use super::Table;
-use super::page::Page;
+use super::page::{Page, SWEPT_WASTE_PARTS, Spare};
 use super::slots::Slots;
 
 /// Compacting a page at a third garbage costs two copied bytes for each discarded one.
@@ -20,7 +20,7 @@ impl<T: Clone, const META: usize> Table<T, META> {
                 self.install(0, Page { slots: Slots::sized_for(0), ..Page::new(0, 0) });
             }
             Some((number, page)) if page.garbage_exceeds_one_in(FULL_GARBAGE_PARTS) => {
-                self.compact(number as usize);
+                self.compact(number as usize, Spare::Wanted);
             }
             Some((number, _)) => self.split(number as usize),
         }
@@ -35,16 +35,16 @@ impl<T: Clone, const META: usize> Table<T, META> {
         } else if self.sparse_buddy(number).is_some() {
             self.merge(number);
         } else if page.garbage_exceeds_one_in(BUSY_GARBAGE_PARTS) || page.has_many_vacancies() {
-            self.compact(number);
+            self.compact(number, Spare::Wanted);
         }
     }
 
-    /// Compacts the page that `turn` picks if it has even a little garbage.
+    /// Compacts the page that `turn` picks if it has even a little garbage or spare room.
     pub fn sweep(&mut self, turn: usize) {
         if let Some(number) = turn.checked_rem(self.pages.len())
-            && self.pages[number].is_churning()
+            && self.pages[number].waste_exceeds_one_in(SWEPT_WASTE_PARTS)
         {
-            self.compact(number);
+            self.compact(number, Spare::Unwanted);
         }
     }
 
@@ -53,8 +53,8 @@ impl<T: Clone, const META: usize> Table<T, META> {
     }
 
     #[cold]
-    pub(super) fn compact(&mut self, number: usize) {
-        self.pages.make_mut(number).compact();
+    pub(super) fn compact(&mut self, number: usize, spare: Spare) {
+        self.pages.make_mut(number).compact(spare);
         self.enroll(number);
     }
 

@@ -4,7 +4,7 @@
 //! by tag ends a miss as early as a hit, lets a probe be a count instead of a loop, and makes a
 //! position in the page a position in the hash space, which is what a cursor needs.
 
-use crate::collections::memory::{prefetch, size_class};
+use crate::memory::{prefetch, size_class};
 
 const EMPTY: u32 = u32::MAX;
 /// How many cells one step of a probe compares. That many at the end are always empty.

@@ -42,7 +42,9 @@ fn put(table: &mut Tested, key: &[u8], stored: &Stored) {
         _ => Value::Beside(stored.value.clone()),
     };
     match table.find(key) {
-        Some((at, _)) => drop(table.replace(at, key, [stored.meta], value, stored.deadline)),
+        Some((at, _)) => {
+            drop(table.rewrite(at, key, [stored.meta], value, stored.deadline, Spare::Wanted))
+        }
         None => table.insert_new(key, [stored.meta], value, stored.deadline),
     }
 }
@@ -79,7 +81,16 @@ fn assert_same(table: &Tested, model: &Model) {
         let offsets = (0..page.slots.width()).filter_map(|slot| page.slots.get(slot));
         let live: usize = offsets.map(|(_, offset)| page.record(offset).header().size()).sum();
         let used: usize = (0..).map_while(|chunk| page.chunks.used(chunk)).map(<[u8]>::len).sum();
-        assert_eq!([page.live_bytes, page.dead_bytes].map(usize::from), [live, used - live]);
+        let spare_of = |(_, offset)| {
+            let (size, start) = (page.record(offset).header().size(), usize::from(offset) % 4096);
+            let chunk = page.chunks.used(chunks::number_of(offset)).unwrap();
+            let spare = Header::<1>::spare_at(&chunk[start + size..]);
+            assert!(spare <= size / 2);
+            spare
+        };
+        let spare = (0..page.slots.width()).filter_map(|it| page.slots.get(it)).map(spare_of).sum();
+        let counted = [page.live_bytes, page.spare_bytes, page.dead_bytes].map(usize::from);
+        assert_eq!(counted, [live, spare, used - live - spare]);
     }
 }
 
@@ -94,6 +105,27 @@ fn a_record_grows_into_the_garbage_after_it() {
     }
     put(&mut table, b"4", &sized(301));
     assert_ne!(place(&table), start);
+}
+
+#[test]
+fn a_growing_record_gets_spare_room_until_a_sweep() {
+    let (mut table, mut model) = (Tested::default(), Model::new());
+    let mut moves = 0;
+    for len in (100..=400).step_by(10) {
+        for key in (3..1000).map(key_of) {
+            let offset = |table: &Tested| table.find(Key::new(&key)).map(|(at, _)| at.offset());
+            let before = offset(&table);
+            put(&mut table, &key, &sized(len));
+            moves += usize::from(offset(&table) != before);
+            model.insert(key, sized(len));
+        }
+        assert_same(&table, &model);
+    }
+    assert!(moves < 1000 * 31 / 3, "{moves}");
+    assert!(table.pages.iter().any(|page| page.spare_bytes > 1000));
+    (0..table.page_count()).for_each(|turn| table.sweep(turn));
+    assert!(table.pages.iter().all(|page| !page.waste_exceeds_one_in(24)));
+    assert_same(&table, &model);
 }
 
 #[test]
@@ -112,7 +144,8 @@ fn matches_a_map_while_it_grows_and_shrinks_and_leaves_clones_alone() {
                     model.get_mut(&key).unwrap().deadline = deadline;
                 }
             } else if rng.random_bool(put_chance) {
-                let len = *[0, 2, 10, 32, 255, 256, 511, 512].choose(&mut rng).unwrap();
+                let len =
+                    *[0, 2, 10, 32, 40, 48, 200, 230, 255, 256, 511, 512].choose(&mut rng).unwrap();
                 let stored =
                     Stored { value: vec![rng.random(); len], meta: rng.random(), deadline };
                 put(&mut table, &key, &stored);

@@ -4,7 +4,7 @@ use rand::{Rng, RngExt};
 
 use super::page::Page;
 use super::{Key, Position, Record, Table};
-use crate::collections::memory::prefetch_all;
+use crate::memory::prefetch_all;
 
 /// Every entry of a table, in the order of memory.
 #[derive(Debug)]

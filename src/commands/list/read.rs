@@ -2,6 +2,7 @@
 
 use super::{all_if_zero, from_end, resolve_index};
 use crate::collections::list::{End, List, ListView};
+use crate::collections::packed::{Items, WIDE};
 use crate::commands::common::{count_from, range};
 use crate::commands::prelude::*;
 
@@ -50,11 +51,21 @@ fn lrange(cx: &mut ReadCx<'_>, args: &Args<'_>) -> CmdResult {
         Some(list) => {
             let range = range::by_index(start, stop, list.len());
             cx.reply.array(range.len());
-            list.range(range).for_each(|element| cx.reply.bulk(element));
+            list.loaded_runs(range).for_each(|run| reply_with_run(cx.reply, run));
         }
         None => cx.reply.array(0),
     }
     Ok(())
+}
+
+fn reply_with_run(reply: &mut Output, run: Items<'_>) {
+    let mut rest = run.clone();
+    while let Some(element) = rest.next() {
+        reply.bulk(element);
+        if element.len() <= WIDE {
+            reply.short_bulks(|| rest.next_short_if(|_| true));
+        }
+    }
 }
 
 fn lpos(cx: &mut ReadCx<'_>, args: &Args<'_>) -> CmdResult {

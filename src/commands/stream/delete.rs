@@ -117,11 +117,11 @@ fn delete(cx: &mut WriteCx<'_>, args: &Args<'_>, group: Option<&[u8]>) -> CmdRes
             changes.count_quietly(1);
             replay_ack(cx.replay, &args[1], &args[2], id);
         }
-        if references == References::Respect && stream.is_referenced(id) {
+        if references == References::Respect && stream.groups.need_of(id).is_some() {
             cx.reply.int(STILL_REFERENCED);
             continue;
         } else if references == References::Delete {
-            let holders = stream.drop_references(id);
+            let holders = stream.groups.drop_references(id);
             holders.iter().for_each(|holder| replay_ack(cx.replay, &args[1], holder, id));
             changes.count_quietly(usize::from(!holders.is_empty()));
         }

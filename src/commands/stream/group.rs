@@ -139,7 +139,7 @@ fn destroy(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult {
     cx.reply.flag(group.is_some());
     if let Some(group) = group {
         let size = group.heap_size();
-        changes.discard(group, size);
+        changes.discard(group, size, Group::dismantle);
         changes.record(Change::one(Event::XGroupDestroy));
         changes.record(Change::counted(0, Event::Stirred));
     }

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use crate::collections::stream::Id;
 use crate::commands::prelude::*;
 use crate::engine::StreamError;
-use crate::text::short;
+use crate::memory::short;
 
 pub type Ids = SmallVec<[Id; 16]>;
 

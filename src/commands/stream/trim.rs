@@ -1,7 +1,7 @@
 //! The options that trim a stream.
 
 use super::{all_unless_positive, ids};
-use crate::collections::stream::{Aftermath, Id, References, Stream, Threshold, Trim};
+use crate::collections::stream::{Aftermath, Entries, Id, References, Stream, Threshold, Trim};
 use crate::commands::prelude::*;
 use crate::engine::{Options, Replayer, StreamError, parse_int};
 use crate::keyspace::Changes;
@@ -92,7 +92,7 @@ impl Trimming {
         let removed = stream.trim(self.trim, self.references, &mut aftermath);
         if let Some(old) = aftermath.remains.take() {
             let size = old.heap_size().saturating_sub(stream.entries.heap_size());
-            changes.discard(old, size);
+            changes.discard(old, size, Entries::dismantle);
         }
         (removed > 0).then(|| Trimmed { removed, len: stream.entries.len(), aftermath })
     }

@@ -2,6 +2,7 @@
 
 use super::command::Handler;
 use crate::engine::{Acl, Args, Begin, CmdError, Command, Find, Flags, Replayed, quoted};
+use crate::memory::short;
 
 const BUCKETS: usize = 2048;
 /// The low bits of a command's number say which subcommand it is, if any.
@@ -22,6 +23,8 @@ pub struct Registered<S: 'static> {
     pub full_name: String,
     /// What it answers to, in lower case.
     name: &'static [u8],
+    /// The same in capitals, as most clients send it.
+    capitals: Box<[u8]>,
     /// Whether it or its container answers to another name than its row's.
     pub(in crate::engine) is_renamed: bool,
     pub group: &'static str,
@@ -91,6 +94,7 @@ impl<S> Registered<S> {
             row,
             full_name: container.map_or(row.name.into(), |outer| format!("{outer}|{}", row.name)),
             name: row.name.as_bytes(),
+            capitals: row.name.as_bytes().to_ascii_uppercase().into(),
             is_renamed: false,
             group,
             flags,
@@ -124,8 +128,7 @@ impl<S> Registered<S> {
 
     #[inline(always)]
     fn is_called(&self, name: &[u8]) -> bool {
-        let own = self.name;
-        own.len() == name.len() && own.iter().zip(name).all(|(a, b)| *a == b.to_ascii_lowercase())
+        short::equal(&self.capitals, name) || self.name.eq_ignore_ascii_case(name)
     }
 
     pub fn subcommand(&self, name: &[u8]) -> Option<&Self> {
@@ -186,6 +189,7 @@ impl<S> CommandTable<S> {
         let mut table = Self::empty(Some(self));
         for (old, name) in self.commands.iter().zip(names) {
             let mut new = Registered::new(old.row, old.group, None, old.number, old.index);
+            new.capitals = name.to_ascii_uppercase().into();
             (new.is_renamed, new.name) = (name != old.name, name.leak());
             new.subcommands.iter_mut().for_each(|sub| sub.is_renamed = new.is_renamed);
             table.add(new);

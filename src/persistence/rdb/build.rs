@@ -10,7 +10,7 @@ use crate::collections::list::{self, List};
 use crate::collections::members::{Hashed, index_for};
 use crate::collections::packed::{Items, MAX_BYTES, Packed};
 use crate::collections::set::{Member, NO_VALUE, Set};
-use crate::collections::sorted_set::Gathering;
+use crate::collections::sorted_set::DraftScores;
 use crate::collections::table::{Key, Loader, Repeat};
 use crate::collections::value::{Collection, Limits};
 use crate::keyspace::Object;
@@ -66,7 +66,7 @@ pub struct Builder {
     /// How many members the input says are coming, or zero.
     declared: usize,
     waiting: Draft,
-    scores: Gathering,
+    scores: DraftScores,
     made: Made,
 }
 
@@ -84,7 +84,7 @@ impl Builder {
         self.waiting.clear();
         (self.shape, self.batch_size) = (shape, shape.first_batch());
         (self.declared, self.made) = (declared, Made::Nothing);
-        self.scores = Gathering::default();
+        self.scores = DraftScores::default();
     }
 
     #[inline(always)]

@@ -11,7 +11,8 @@ use super::error::{Cause, ensure};
 use crate::collections::draft::Draft;
 use crate::collections::packed::{self, WIDE};
 use crate::collections::set::Member;
-use crate::text::{integer, short};
+use crate::memory::short;
+use crate::text::integer;
 
 const HEADER: usize = 6;
 const TEXT_6: u8 = 0x80;

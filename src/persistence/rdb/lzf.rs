@@ -6,7 +6,7 @@
 //! are the distance less one. There is no header, so streams can be joined.
 
 use super::error::{Cause, ensure};
-use crate::text::short;
+use crate::memory::short;
 
 const LONGEST_LITERAL: usize = 32;
 const SHORTEST_COPY: usize = 3;

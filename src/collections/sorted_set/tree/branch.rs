@@ -5,8 +5,8 @@ use std::ops::Range;
 use triomphe::Arc;
 
 use super::{NO_NODE, WIDTH};
-use crate::collections::memory::{prefetch, prefetch_all};
 use crate::collections::sorted_set::order::{Cut, Scored};
+use crate::memory::{prefetch, prefetch_all};
 
 const SHORT_NAME: usize = 22;
 

@@ -5,6 +5,7 @@ use std::convert::Infallible;
 use smallvec::SmallVec;
 
 use crate::collections::table::{Key, Loader, Record, Table, Value};
+use crate::collections::value::Step;
 
 /// Four bytes of a member's hash. Several members may share them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -122,8 +123,8 @@ impl Index {
         self.0.prefetch_record(print.key());
     }
 
-    pub fn dismantle(self) -> impl Iterator<Item = ()> {
-        self.0.dismantle()
+    pub fn dismantle(self, step: Step<'_>) {
+        self.0.dismantle(step, |_, _| {});
     }
 
     pub fn heap_size(&self) -> usize {

@@ -11,9 +11,9 @@ use triomphe::Arc;
 
 use super::index::Fingerprint;
 use super::{NO_NODE, WIDTH};
-use crate::collections::memory::{prefetch_all, reserve_snugly, resize_range, size_class};
 use crate::collections::sorted_set::order::{Cut, Scored};
 use crate::collections::table::Key;
+use crate::memory::{prefetch_all, reserve_snugly, resize_range, size_class};
 
 const LONGEST_INLINE: usize = 120;
 

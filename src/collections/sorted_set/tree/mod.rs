@@ -18,10 +18,10 @@ use self::index::{Fingerprint, Index};
 use self::leaf::Leaf;
 pub use self::walk::Walk;
 use super::order::{Cut, NameCut, Scored, partition_point};
-use crate::collections::memory::prefetch_all;
 use crate::collections::pages::Pages;
 use crate::collections::table::Key;
-use crate::text::short;
+use crate::collections::value::Step;
+use crate::memory::{prefetch_all, short};
 
 /// A node splits when it reaches this many entries or children.
 const WIDTH: usize = 64;
@@ -279,9 +279,10 @@ impl Tree {
         member.is_some()
     }
 
-    /// Drops some of its pages at each step.
-    pub fn dismantle(self) -> impl Iterator<Item = ()> {
-        self.leaves.dismantle().chain(self.index.dismantle()).chain(self.branches.dismantle())
+    pub fn dismantle(self, step: Step<'_>) {
+        self.leaves.dismantle(step, |_, _| {});
+        self.index.dismantle(step);
+        self.branches.dismantle(step, |_, _| {});
     }
 
     pub fn heap_size(&self) -> usize {

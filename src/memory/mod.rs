@@ -1,4 +1,6 @@
-//! What the data structures know about the allocator and the CPU cache.
+//! What the code knows about the allocator and the CPU cache.
+
+pub mod short;
 
 const CACHE_LINE: usize = 64;
 
