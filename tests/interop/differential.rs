@@ -38,7 +38,9 @@ fn run(default_seed: u64, protocol: Protocol, arguments: &[&str]) {
     let seed = number_from_env("INTEROP_SEED").unwrap_or(default_seed);
     let steps = number_from_env("INTEROP_STEPS").unwrap_or(DEFAULT_STEPS);
     let families = families_from_env();
-    let servers = Pair::start(arguments);
+    let servers = Pair::start(&[arguments, &["--enable-debug-command", "yes"]].concat());
+    // While its table of keys shrinks, Redis 8.8 may put a conditional SET in another key's place.
+    assert!(!servers.redis.connect().say("DEBUG DICT-RESIZING 0").is_error());
     let mut generator = Generator::new(seed, &families);
     let mut lockstep = Lockstep::new(&servers, protocol);
     // Writes take another path while nothing observes them, so one protocol goes without.

@@ -113,6 +113,8 @@ impl Case {
         let filling = Filling::new(&item.template, count * item.steps);
         let servers = at_once(0..lineup.count(), |index| {
             let server = lineup.start_untimed(index);
+            // The code that answers the benchmark's own questions is no part of the data.
+            assert!(key_count(&server) == 0 && is_rehashed(&server));
             let empty = resident_bytes(server.pid());
             filling.send_patiently_to(&server);
             assert_eq!(key_count(&server), if item.own_key { count } else { 1 }, "keys loaded");
@@ -131,6 +133,12 @@ impl Case {
     }
 }
 
+/// An idle peer moves to a larger table slowly, and holds both until it is through.
+fn is_rehashed(server: &Server) -> bool {
+    let memory = server.connect().info("memory");
+    memory.get("mem_overhead_db_hashtable_rehashing").is_none_or(|bytes| bytes == "0")
+}
+
 fn settle(cases: &[Case]) {
     let read = || -> Vec<u64> {
         let servers = cases.iter().flat_map(|case| &case.servers);
@@ -138,11 +146,7 @@ fn settle(cases: &[Case]) {
     };
     cases.iter().for_each(|case| thread::sleep(DECAY.saturating_sub(case.loaded_at.elapsed())));
     for (server, _) in cases.iter().flat_map(|case| &case.servers) {
-        // An idle peer moves to a larger table slowly, and holds both until it is through.
-        wait_until("rehashing ends", || {
-            let memory = server.connect().info("memory");
-            memory.get("mem_overhead_db_hashtable_rehashing").is_none_or(|bytes| bytes == "0")
-        });
+        wait_until("rehashing ends", || is_rehashed(server));
     }
     let settled = (0..SETTLE_ATTEMPTS).any(|_| {
         let before = read();

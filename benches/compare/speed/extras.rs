@@ -4,7 +4,7 @@
 use super::data::*;
 use super::row::{Row, row};
 use super::targets::{GET, SET};
-use crate::lineup::Storage::RuddleDefaults;
+use crate::lineup::Storage::{Log, RuddleDefaults};
 use crate::load::Access::{Resp3, Unix};
 use crate::load::Replies::{Elements, NonZero, Null, Pages, Zero};
 
@@ -83,6 +83,8 @@ pub const EXTRAS: &[Row] = &[
     row("extra/zsets/zpopmin-zadd/p64", 2.0, 64, QUEUE, "ZPOPMIN zset; ZADD zset {seq+100k} m:{seq+100k}").fresh(500 * K, 0).replies(NonZero),
     row("extra/zsets/zunionstore/p1", 2.0, 1, ZSET_PAIR, "ZUNIONSTORE out 2 a b").replies(NonZero),
 
+    row("extra/everysec/set/1-connection/p1", 1.0, 1, STRINGS, SET).storing(Log("everysec")).connections(1),
+    row("extra/everysec/set/4-connections/p1", 1.0, 1, STRINGS, SET).storing(Log("everysec")).connections(4),
     row("extra/defaults/get/p1", 1.0, 1, STRINGS, GET).storing(RuddleDefaults),
     row("extra/defaults/get/p64", 2.5, 64, STRINGS, GET).storing(RuddleDefaults),
     row("extra/defaults/set-get/p16", 1.0, 16, STRINGS, "SET key:{rand:1M} {bytes:32}; GET key:{rand:1M}").storing(RuddleDefaults),
