@@ -59,6 +59,15 @@ impl<'a> Items<'a> {
     #[inline(never)]
     pub fn move_short_texts(&mut self, out: &mut Draft) {
         let (mut rest, before) = (self.rest, out.len());
+        // While lengths repeat, as those of ids do, no entry waits for the one before it to be read.
+        if let Some(len @ ..=WIDE) = split_short_text(rest).map(|(text, _)| text.len()) {
+            let ends = [TEXT_6 + len as u8, len as u8 + 1];
+            out.push_short(|| {
+                let window: &[u8; WIDE + 2] = rest.first_chunk()?;
+                rest = ([window[0], window[len + 1]] == ends).then(|| &rest[len + 2..])?;
+                Some((window[1..].first_chunk()?, len as u8))
+            });
+        }
         out.push_short(|| {
             let window: &[u8; WIDE + 2] = rest.first_chunk()?;
             let (text, after) = split_short_text(window)?;
