@@ -7,7 +7,13 @@ const CACHE_LINE: usize = 64;
 /// Freeing more bytes than this is left to another thread.
 pub const CHEAP_TO_FREE: usize = 1 << 20;
 
-/// The size that the allocator really hands out for `bytes`: four classes per doubling.
+/// The size that the allocator really hands out for a block too large for its slabs.
+#[inline]
+pub fn block_size(bytes: usize) -> usize {
+    bytes.next_multiple_of(4096)
+}
+
+/// The least of four sizes per doubling that holds `bytes`. Up to 14 KiB they are the allocator's.
 #[inline]
 pub fn size_class(bytes: usize) -> usize {
     let step = (bytes.next_power_of_two() / 8).max(16);

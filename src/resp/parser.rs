@@ -4,7 +4,7 @@ use bytes::Bytes;
 
 use super::LARGE;
 use super::request::Span;
-use crate::memory::{reserve_snugly, size_class};
+use crate::memory::block_size;
 use crate::text::{integer, words};
 
 /// The longest inline command or length line.
@@ -46,7 +46,7 @@ const UNAUTHENTICATED_BULK_LEN: usize = 16 * 1024;
 
 /// A read into a large word may go this far past it, which saves one more read for its CRLF.
 const OVERRUN: usize = 64;
-/// A word this long takes many reads anyway, and that room could cost it a larger size class.
+/// A word this long takes many reads anyway, and that room could cost it another page.
 const LONGEST_OVERRUN_WORD: usize = 128 * 1024;
 /// By how much a large word's buffer grows at a time.
 const GROWTH: usize = 8;
@@ -67,12 +67,13 @@ impl LargeWord {
         self.len.saturating_sub(self.bytes.len())
     }
 
-    /// Grows in proportion to the bytes that have come, never to the declared length alone.
+    /// Grows to at most `LAST_GROWTH` times the bytes that have come, whatever length is declared.
     pub fn reserve(&mut self, arriving: usize) {
         let needed = self.bytes.len() + arriving;
         if self.bytes.capacity() < needed {
             // Counting down from the whole makes the last step a full one, so little is copied.
-            let mut capacity = self.len + if self.len > LONGEST_OVERRUN_WORD { 0 } else { OVERRUN };
+            let overrun = if self.len > LONGEST_OVERRUN_WORD { 0 } else { OVERRUN };
+            let mut capacity = block_size(self.len + overrun);
             while self.bytes.len() < self.len / LAST_GROWTH && capacity / GROWTH >= needed {
                 capacity /= GROWTH;
             }
@@ -206,9 +207,8 @@ impl Parser {
         let Some(end) = after_crlf(buffer, self.position)? else { return Ok(None) };
         self.position = end;
         let mut bytes = std::mem::take(&mut word.bytes);
-        // It claims the rest of its size class, where an `APPEND` can go.
-        reserve_snugly(&mut bytes, size_class(word.len) - word.len);
-        bytes.shrink_to(size_class(word.len));
+        // It keeps the rest of its last page, where an `APPEND` can go.
+        bytes.shrink_to(block_size(word.len));
         self.arriving = None;
         self.push_large(bytes);
         Ok(Some(()))

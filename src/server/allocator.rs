@@ -139,6 +139,9 @@ fn trigger(control: &CStr) {
 /// Without a thread of its own, jemalloc gives freed pages back only in the course of later
 /// allocations, which a quiet server does not make.
 pub fn return_freed_memory() {
+    // The arena for blocks of 8 MiB and more frees at once only if it is older than the thread.
+    // Otherwise values of changing sizes would each leave their pages behind for seconds.
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(8 << 20)));
     let started = max_background_threads::write(1).and_then(|()| background_thread::write(true));
     if let Err(error) = started {
         tracing::info!("freed memory will go back to the system only under load: {error}");

@@ -20,7 +20,7 @@ pub use self::paged::{PAGE, Paged};
 use super::narrow_int;
 use super::table::Key;
 use super::value::{Collection, Step, View};
-use crate::memory::{prefetch, prefetch_all, size_class};
+use crate::memory::{block_size, prefetch, prefetch_all, size_class};
 use crate::text::integer;
 
 const EDITED: u8 = 0;
@@ -214,7 +214,7 @@ impl View for StrView<'_> {
         match self {
             Self::Int(_) => 0,
             Self::Whole(bytes) | Self::Edited(bytes) => size_class(bytes.len()),
-            Self::Shared(bytes) => size_of::<Bytes>() + size_class(bytes.len()),
+            Self::Shared(bytes) => size_of::<Bytes>() + block_size(bytes.len()),
             Self::Paged(paged) => paged.heap_size(),
         }
     }
