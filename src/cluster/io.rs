@@ -39,17 +39,12 @@ impl Default for Settings {
 
 impl Settings {
     pub fn of(config: &Config) -> Self {
-        let (tcp, tls) = match (config.cluster_announce_port, config.cluster_announce_tls_port) {
-            // Under `tls-cluster`, a lone announced port is the TLS one.
-            (lone, 0) if config.tls_cluster => (0, lone),
-            both => both,
-        };
         let or = |announced: u16, own: u16| if announced == 0 { own } else { announced };
         let announce_ip = config.cluster_announce_ip.as_ref();
         Self {
             ports: Ports {
-                tcp: or(tcp, config.port),
-                tls: or(tls, config.tls_port),
+                tcp: or(config.cluster_announce_port, config.port),
+                tls: or(config.cluster_announce_tls_port, config.tls_port),
                 bus: or(config.cluster_announce_bus_port, config.bus_port().unwrap_or(0)),
             },
             tls: config.tls_cluster,
@@ -123,4 +118,17 @@ pub enum Output {
     Deliver(Publication),
     /// This master no longer has these slots.
     DropKeys(Slots),
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_announced_port_stands_only_for_its_own_kind() {
+        let config = Config { port: 7000, tls_port: 7001, tls_cluster: true, ..Config::default() };
+        let Ports { tcp, tls, .. } =
+            Settings::of(&Config { cluster_announce_port: 1111, ..config }).ports;
+        assert_eq!([tcp, tls], [1111, 7001]);
+    }
 }

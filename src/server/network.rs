@@ -25,7 +25,10 @@ impl Network {
             let reason = "Unable to update TLS configuration. Check server logs.";
             context = Some(prepared.map_err(refusal(name, reason))?);
         }
-        if let Some(name) = named.iter().find(|name| ["bind", "port", "tls-port"].contains(name)) {
+        // `tls-cluster` says which port the bus's is counted from.
+        let moves_listeners =
+            |name: &&&str| ["bind", "port", "tls-port", "tls-cluster"].contains(name);
+        if let Some(name) = named.iter().find(moves_listeners) {
             let reason = match *name {
                 "bind" => "Failed to bind to specified addresses.",
                 _ => "Unable to listen on this port. Check server logs.",
