@@ -5,6 +5,7 @@ use std::io::IoSlice;
 
 use bytes::Bytes;
 
+use super::Request;
 use super::buffer::{Buffer, Spares};
 use crate::memory::short;
 use crate::text::float;
@@ -189,6 +190,15 @@ impl Output {
         self.bulk_from(text.len(), |out| out.share(text));
     }
 
+    /// A word of a request as a string. A large one is shared.
+    #[inline(always)]
+    pub fn word_of(&mut self, request: &Request<'_>, index: usize) {
+        match request.shared(index) {
+            Some(large) => self.bulk_shared(large.clone()),
+            None => self.bulk(request.word(index)),
+        }
+    }
+
     /// A string of `len` bytes, which `write` supplies with [`Self::copy`] and [`Self::share`].
     pub fn bulk_from(&mut self, len: usize, write: impl FnOnce(&mut Self)) {
         self.number_line(b'$', len as i64);
@@ -280,6 +290,15 @@ impl Output {
         self.bytes.extend(&other.bytes);
         self.shared.extend(other.shared.into_iter().map(|(offset, text)| (start + offset, text)));
         self.shared_len += other.shared_len;
+    }
+
+    /// Adds what `other` has left to send, and shares the strings that it shares.
+    #[inline]
+    pub fn extend_from(&mut self, other: &Self) {
+        for (own, shared) in other.parts() {
+            self.copy(own);
+            shared.into_iter().for_each(|large| self.share(large.clone()));
+        }
     }
 
     /// An array of strings.
@@ -416,6 +435,17 @@ impl Output {
             self.shared.iter_mut().for_each(|(offset, _)| *offset -= self.sent);
             self.sent = 0;
         }
+    }
+
+    /// Drops all that is left to send, and the buffers too if they have grown large.
+    #[inline]
+    pub fn clear(&mut self) {
+        const LARGEST_KEPT: usize = 64 << 10;
+        if self.capacity() > LARGEST_KEPT || self.shared.capacity() > 0 {
+            *self = Self { protocol: self.protocol, ..Self::default() };
+        }
+        self.bytes.truncate(0);
+        self.sent = 0;
     }
 
     /// Takes a spare buffer, unless this has one.

@@ -1,6 +1,5 @@
 //! Calls across the border: starting a script, its `redis.call`s, and the error that ends it.
 
-use super::interpreter::empty;
 use super::link::{Event, Failure, Link};
 use super::raw::{Index, Native, Raised, Stack, Value};
 use super::sandbox::PRELUDE_NAME;
@@ -79,7 +78,7 @@ fn exchange_request(stack: &mut Stack, link: &Link<'_>, event: Event) -> Result<
     }
     // The last reply is still there if there was no memory to convert it.
     if !exchange.reply.is_empty() {
-        empty(&mut exchange.reply);
+        exchange.reply.clear();
     }
     drop(exchange);
     link.ask(stack, event)?;
@@ -89,7 +88,7 @@ fn exchange_request(stack: &mut Stack, link: &Link<'_>, event: Event) -> Result<
         Some(reply) => from_reply::push(stack, reply),
         None => from_reply::push(stack, &exchange.reply.pieces().collect::<Vec<_>>().concat()),
     };
-    empty(&mut exchange.reply);
+    exchange.reply.clear();
     Ok(succeeded)
 }
 
@@ -178,8 +177,8 @@ pub fn note_failure(stack: &Stack, link: &Link<'_>, aborted: Option<&str>) -> bo
         exchange.failure = Some(Failure { text, is_counted: false });
     }
     exchange.request.clear();
-    empty(&mut exchange.reply);
-    empty(&mut exchange.result);
+    exchange.reply.clear();
+    exchange.result.clear();
     unhandled
 }
 

@@ -12,7 +12,7 @@ use super::sandbox::Sandbox;
 use super::{Kind, Script, calls, libraries, raw, to_reply};
 use crate::engine::CmdResult;
 use crate::engine::{ErrorCounts, ScriptError};
-use crate::resp::{LARGE, Output, Protocol, Request};
+use crate::resp::{Output, Protocol, Request};
 
 /// Lua collects only as it allocates, so garbage past this is not left for the next script.
 const MAX_IDLE_GARBAGE_KIB: usize = 16 << 10;
@@ -97,7 +97,7 @@ impl Interpreter {
             return Some(errors);
         }
         exchange.result.pieces().for_each(|piece| reply.copy(piece));
-        empty(&mut exchange.result);
+        exchange.result.clear();
         new_errors
     }
 
@@ -124,17 +124,6 @@ impl Drop for Interpreter {
             self.abort("the interpreter is closing");
             self.send(Order::Close);
         }
-    }
-}
-
-/// Keeps the buffer and the protocol, unless the buffer has grown large.
-#[inline]
-pub(super) fn empty(output: &mut Output) {
-    if output.len() > LARGE {
-        let protocol = std::mem::take(output).protocol;
-        output.protocol = protocol;
-    } else {
-        output.advance(output.len());
     }
 }
 

@@ -258,3 +258,18 @@ fn the_largest_evictable_client_is_disconnected() {
     assert_eq!(fates, [Fate::Alive, Fate::Killed, Fate::Alive]);
     assert_eq!(it.engine.stats.evicted_clients, 1);
 }
+
+#[test]
+fn a_long_replacement_for_the_log_is_not_kept() {
+    let mut it = measured("noeviction");
+    it.start_logging();
+    it.send(&b"XADD s * f v\r\n".repeat(20_000));
+    it.say(it.client, "XGROUP CREATE s g 0");
+    it.request(&["SET", "k", &"v".repeat(4 << 20), "EX", "100"]);
+    it.say(it.client, "XREADGROUP GROUP g c STREAMS s >; FLUSHALL");
+    it.propagated();
+    it.engine.keyspace.journal.garbage.take();
+    let (used, replayer) = (ruddle::server::heap().used, std::mem::take(&mut it.engine.replayer));
+    drop(replayer);
+    assert!(used - ruddle::server::heap().used < 256 << 10);
+}

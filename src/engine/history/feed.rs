@@ -82,12 +82,7 @@ impl Feed {
     #[inline]
     pub(in crate::engine) fn request(&mut self, args: &Args<'_>) {
         self.stream.array(args.len());
-        for index in 0..args.len() {
-            match args.shared(index) {
-                Some(large) => self.stream.bulk_shared(large.clone()),
-                None => self.stream.bulk(args.word(index)),
-            }
-        }
+        (0..args.len()).for_each(|index| self.stream.word_of(args, index));
     }
 
     /// Comes before each command about a database.

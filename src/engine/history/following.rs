@@ -126,6 +126,7 @@ impl<S> Engine<S> {
                 self.finish_unit(slot, start, &mut follower.reply);
             }
         }
+        follower.reply.clear();
         let last = commands[batch.len() - 1];
         self.clients[slot].last_command = last.map(|command| command.full_name.as_str());
         Ok(())

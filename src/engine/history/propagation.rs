@@ -51,8 +51,8 @@ impl Replayer {
         if self.wanted {
             write(self);
             self.listed.array(std::mem::take(&mut self.count));
-            self.words.pieces().for_each(|piece| self.listed.copy(piece));
-            self.words.advance(self.words.len());
+            self.listed.extend_from(&self.words);
+            self.words.clear();
             self.listed_count += 1;
         }
     }
@@ -79,6 +79,14 @@ impl Replayer {
 
     pub fn word(&mut self, word: &[u8]) -> &mut Self {
         self.words.bulk(word);
+        self.count += 1;
+        self
+    }
+
+    /// A word of the running command, which is not copied if it is large.
+    #[inline]
+    pub fn argument(&mut self, args: &Args<'_>, index: usize) -> &mut Self {
+        self.words.word_of(args, index);
         self.count += 1;
         self
     }
@@ -188,13 +196,13 @@ impl<S> Engine<S> {
         if changed && replay.replaced {
             propagation.add(propagation.skipped, db, is_atomic, |Feed { stream, .. }| {
                 stream.array(*count);
-                words.pieces().for_each(|piece| stream.copy(piece));
+                stream.extend_from(words);
             });
         } else if changed {
             propagation.add(propagation.skipped, db, is_atomic, |feed| feed.request(args));
         }
         if std::mem::take(count) > 0 {
-            words.advance(words.len());
+            words.clear();
         }
     }
 
@@ -202,10 +210,8 @@ impl<S> Engine<S> {
         let Replayer { listed, listed_count, .. } = &mut self.replayer;
         let is_atomic = (std::mem::take(listed_count) > 1) | self.unit.is_atomic;
         let (skipped, db) = (self.propagation.skipped, self.keyspace.selected());
-        self.propagation.add(skipped, db, is_atomic, |feed| {
-            listed.pieces().for_each(|piece| feed.stream.copy(piece));
-        });
-        listed.advance(listed.len());
+        self.propagation.add(skipped, db, is_atomic, |feed| feed.stream.extend_from(listed));
+        listed.clear();
         if !self.unit.is_atomic {
             self.propagation.end_atomic();
         }

@@ -76,12 +76,7 @@ fn obey(shared: &Rc<RefCell<Worker>>, slot: ClientSlot, order: Order, replies: &
         (Order::Read(reading), Some(link)) => link.reading = Some(reading),
         (Order::SendSmall(range), Some(link)) => link.send_small(&replies[range]),
         (Order::Send(output), Some(link)) if link.unwritten.is_empty() => link.unwritten = *output,
-        (Order::Send(output), Some(link)) => {
-            for (own, shared) in output.parts() {
-                link.unwritten.copy(own);
-                shared.into_iter().for_each(|large| link.unwritten.share(large.clone()));
-            }
-        }
+        (Order::Send(output), Some(link)) => link.unwritten.extend_from(&output),
         (Order::Confirm, Some(link)) => link.confirms = true,
         (order @ (Order::Release | Order::Close), Some(_)) => {
             let Link { client_id, stream, waker, reading, written, .. } =
