@@ -82,8 +82,8 @@ pub trait Host {
     fn reset_lazy_frees(&self);
     /// Fills `bytes` from the system's source of randomness for secrets.
     fn fill_secret(&self, bytes: &mut [u8]) -> Result<(), String>;
-    /// Makes room for `wanted` connections if the system allows, and returns how many fit.
-    fn fit_clients(&self, wanted: usize) -> usize;
+    /// Makes room for `maxclients` connections if the system allows, and returns how many fit.
+    fn fit_clients(&self, config: &Config) -> usize;
     /// Brings sockets and certificates in line with `config`, all or nothing. `named` lists the
     /// parameters that were set, even to the values that they had.
     fn apply(&self, _config: &Config, _named: &[&'static str]) -> Result<(), SetError> {

@@ -110,7 +110,7 @@ impl Host for Process {
         self.network.apply(config, named).inspect_err(|_| self.oom_score.restore(replaced))
     }
 
-    fn fit_clients(&self, wanted: usize) -> usize {
-        process::fit_descriptor_limit(wanted)
+    fn fit_clients(&self, config: &Config) -> usize {
+        process::fit_descriptor_limit(config)
     }
 }

@@ -34,7 +34,7 @@ type Stream = BufReader<Box<dyn Duplex>>;
 struct Connection {
     target: Endpoint,
     stream: Stream,
-    db: Option<i64>,
+    db: i64,
 }
 
 /// A key with its value and the milliseconds that it has left, or 0.
@@ -95,7 +95,7 @@ async fn migrate(
             .for_each(|it| request.bulk(it));
         preamble += 1;
     }
-    if connection.db != Some(migration.target_db) {
+    if connection.db != migration.target_db {
         request.bulks(["SELECT", &migration.target_db.to_string()].into_iter());
         preamble += 1;
     }
@@ -105,7 +105,7 @@ async fn migrate(
     {
         answer?;
     }
-    connection.db = Some(migration.target_db);
+    connection.db = migration.target_db;
 
     let keys: Vec<_> = leaving.iter().map(|(key, ..)| key.clone()).collect();
     let (is_clustered, compresses) = {
@@ -139,7 +139,7 @@ async fn connect(shell: &Shell, migration: &Migration) -> CmdResult<Connection> 
         Ok(Ok((stream, _))) => Ok(Connection {
             target: migration.target.clone(),
             stream: BufReader::new(stream),
-            db: Some(0),
+            db: 0,
         }),
         // Redis learns of a refusal at its first write.
         Ok(Err(error)) if error.kind() == ErrorKind::ConnectionRefused => {

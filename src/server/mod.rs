@@ -87,7 +87,7 @@ pub fn run(Loaded { mut config, file, without_effect }: Loaded) -> Result<(), St
     if !without_effect.is_empty() {
         tracing::info!("these settings have no effect in Ruddle: {}", without_effect.join(", "));
     }
-    let fitting = process::fit_descriptor_limit(config.maxclients);
+    let fitting = process::fit_descriptor_limit(&config);
     if fitting < config.maxclients {
         tracing::warn!("maxclients is lowered to {fitting}, to fit the limit on open files");
         config.maxclients = fitting;
@@ -111,6 +111,7 @@ pub fn run(Loaded { mut config, file, without_effect }: Loaded) -> Result<(), St
     let shell = Rc::new(Shell::new(engine, reaper, log, network));
     let runtime = Builder::new_current_thread()
         .enable_all()
+        .thread_keep_alive(Duration::MAX)
         .on_thread_stop(allocator::publish)
         .build_local(LocalOptions::default());
     let result =
@@ -124,6 +125,8 @@ pub fn run(Loaded { mut config, file, without_effect }: Loaded) -> Result<(), St
 async fn serve(shell: &Rc<Shell>, supervisor: &mut Supervisor) -> Result<(), StartError> {
     let stop_signals = signals::handle(Rc::clone(shell))?;
     tokio::task::spawn_local(stop_signals);
+    // While its pool has a thread, tokio queues work that it can start no other for. Else it panics.
+    offload::offload(|| ()).await;
     let config = shell.engine().config().clone();
     shell.network.open(&config)?;
     io_threads::start(shell, config.io_threads).map_err(cannot("start a thread"))?;

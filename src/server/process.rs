@@ -5,9 +5,12 @@ use std::path::{Path, PathBuf};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use super::{StartError, cannot};
+use crate::config::Config;
 
 /// Descriptors for listeners, files and the runtime.
 const RESERVED_DESCRIPTORS: u64 = 32;
+/// For the runtime of each I/O thread.
+const DESCRIPTORS_PER_THREAD: u64 = 4;
 
 /// Returns the directory's absolute path.
 pub fn enter_directory(dir: &Path) -> Result<PathBuf, StartError> {
@@ -26,15 +29,16 @@ pub fn abort_on_panic() {
 }
 
 /// Raises the limit on open files as far as allowed, and returns how many clients fit.
-pub fn fit_descriptor_limit(maxclients: usize) -> usize {
+pub fn fit_descriptor_limit(&Config { maxclients, io_threads, .. }: &Config) -> usize {
+    let reserved = RESERVED_DESCRIPTORS + DESCRIPTORS_PER_THREAD * (io_threads as u64 - 1);
     let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
-    let wanted = maxclients as u64 + RESERVED_DESCRIPTORS;
+    let wanted = maxclients as u64 + reserved;
     // Some systems have a ceiling below the one that they report.
     let enough = Rlimit { current: current.map(|limit| limit.max(wanted)), maximum };
     let _ = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum })
         .or_else(|_| setrlimit(Resource::Nofile, enough));
     match getrlimit(Resource::Nofile).current {
-        Some(limit) if limit < wanted => limit.saturating_sub(RESERVED_DESCRIPTORS).max(1) as usize,
+        Some(limit) if limit < wanted => limit.saturating_sub(reserved).max(1) as usize,
         _ => maxclients,
     }
 }

@@ -71,8 +71,8 @@ impl Host for FakeHost {
 
     fn reset_lazy_frees(&self) {}
 
-    fn fit_clients(&self, wanted: usize) -> usize {
-        wanted
+    fn fit_clients(&self, config: &ruddle::config::Config) -> usize {
+        config.maxclients
     }
 }
 

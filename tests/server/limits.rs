@@ -100,6 +100,31 @@ fn a_server_out_of_descriptors_serves_on_and_accepts_again() {
 }
 
 #[test]
+fn the_descriptors_of_io_threads_are_not_promised_to_clients() {
+    let mut it = Capped::start(&["--io-threads", "8"]);
+    it.cap(Resource::Nofile, 200);
+    assert!(it.bystander.say("CONFIG SET maxclients 141").is_error());
+    assert_eq!(it.bystander.say("CONFIG SET maxclients 140"), Reply::ok());
+    let crowd: Vec<_> = (0..130).map(|_| it.sender("PING\r\n")).collect();
+    crowd.iter().for_each(|stream| expect(stream, "+PONG\r\n"));
+    assert_eq!(it.bystander.say("SAVE"), Reply::ok());
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn huge_values_that_replace_each_other_leave_no_pages_behind() {
+    let mut it = Capped::start(&["--appendonly", "no"]);
+    let value = vec![b'v'; 32 << 20];
+    for megabytes in 20..=32 {
+        assert_eq!(it.bystander.call(&[&b"SET"[..], b"k", &value[..megabytes << 20]]), Reply::ok());
+        wait_until("the old one is freed", || it.stat("lazyfree_pending_objects") == 0);
+    }
+    let status = std::fs::read_to_string(format!("/proc/{}/status", it.server.pid())).unwrap();
+    let peak = status.split_whitespace().skip_while(|word| *word != "VmHWM:").nth(1).unwrap();
+    assert!(peak.parse::<usize>().unwrap() < 128 << 10, "{peak} kB");
+}
+
+#[test]
 fn slow_clients_hold_nobody_up() {
     let mut it = Capped::start(&[]);
     let mut slow: Vec<_> = (0..100).map(|_| it.sender("")).collect();

@@ -72,7 +72,7 @@ fn set(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
         return Err(CmdError::Loading);
     }
     if changed.contains(&"maxclients")
-        && let fitting = cx.engine.services.host.fit_clients(config.maxclients)
+        && let fitting = cx.engine.services.host.fit_clients(&config)
         && fitting < config.maxclients
     {
         let reason = format!(
