@@ -43,8 +43,7 @@ impl Input {
                 .truncate(self.buffer.len().saturating_sub(std::mem::take(&mut word.copied)));
             self.parser.position = self.buffer.len();
             self.expects_large = true;
-            word.reserve(MIN_READ.min(word.missing()));
-            let room = word.bytes.capacity() - word.bytes.len();
+            let room = word.make_room(MIN_READ);
             return (&mut word.bytes).limit(room);
         }
         if all_parsed || self.buffer.capacity() - self.buffer.len() < MIN_READ {

@@ -4,7 +4,7 @@ use bytes::Bytes;
 
 use super::LARGE;
 use super::request::Span;
-use crate::memory::block_size;
+use crate::memory::{block_size, prefault};
 use crate::text::{integer, words};
 
 /// The longest inline command or length line.
@@ -52,6 +52,9 @@ const LONGEST_OVERRUN_WORD: usize = 128 * 1024;
 const GROWTH: usize = 8;
 /// Once one part in this many has come, it takes its full size, which saves the longest copy.
 const LAST_GROWTH: usize = GROWTH * GROWTH;
+/// The allocator gives the pages of so large a block back at once, so a new one has none yet.
+const ALWAYS_FRESH: usize = 8 << 20;
+const PREFAULT_STEP: usize = 512 << 10;
 
 /// A large word on its way into a buffer of its own.
 #[derive(Debug)]
@@ -60,6 +63,8 @@ pub(super) struct LargeWord {
     pub len: usize,
     /// How many of its bytes were copied from the read buffer and may still end it.
     pub copied: usize,
+    /// Up to where its pages have been asked for.
+    prefaulted: usize,
 }
 
 impl LargeWord {
@@ -67,8 +72,21 @@ impl LargeWord {
         self.len.saturating_sub(self.bytes.len())
     }
 
+    /// Gets the buffer ready for a read, and says how many bytes it takes. It grows by `least` or more.
+    pub fn make_room(&mut self, least: usize) -> usize {
+        self.reserve(least.min(self.missing()));
+        let (len, capacity) = (self.bytes.len(), self.bytes.capacity());
+        if capacity < ALWAYS_FRESH {
+            return capacity - len;
+        } else if len >= self.prefaulted {
+            self.prefaulted = capacity.min(len + PREFAULT_STEP);
+            prefault(&mut self.bytes.spare_capacity_mut()[..self.prefaulted - len]);
+        }
+        self.prefaulted - len
+    }
+
     /// Grows to at most `LAST_GROWTH` times the bytes that have come, whatever length is declared.
-    pub fn reserve(&mut self, arriving: usize) {
+    fn reserve(&mut self, arriving: usize) {
         let needed = self.bytes.len() + arriving;
         if self.bytes.capacity() < needed {
             // Counting down from the whole makes the last step a full one, so little is copied.
@@ -196,7 +214,7 @@ impl Parser {
                 return Ok(Some(()));
             }
             self.position = start;
-            self.arriving = Some(LargeWord { bytes: Vec::new(), len, copied: 0 });
+            self.arriving = Some(LargeWord { bytes: Vec::new(), len, copied: 0, prefaulted: 0 });
         }
         let word = self.arriving.as_mut().expect("just ensured");
         let arrived = word.missing().min(buffer.len() - self.position);

@@ -190,3 +190,13 @@ fn shared_strings_keep_their_place_through_edits_and_partial_sends() {
         assert_eq!(out.len(), model.len());
     }
 }
+
+#[test]
+fn a_huge_word_arrives_whole_between_its_neighbours() {
+    let (mut rng, mut huge) = (SmallRng::seed_from_u64(1), vec![0; 9_000_001]);
+    rng.fill_bytes(&mut huge);
+    let (words, mut stream) = (vec![b"SET".to_vec(), huge, b"after".to_vec()], Output::default());
+    (0..2).for_each(|_| stream.bulks(words.iter()));
+    let parsed = parse_in_reads(&stream.take_bytes(), OPEN, || rng.random_range(1..1 << 20));
+    assert!(parsed == (vec![words; 2], None));
+}
