@@ -3,7 +3,7 @@
 //! Reads pass over such fields. A write first removes those that it names, so that it has the same
 //! effect when it is replayed, and the cron removes the rest.
 
-use super::{Entry, Event, ExpiryMode, Item, Keyspace, Type, Unsettled, WrongType};
+use super::{Entry, Event, ExpiryMode, Item, Keyspace, Type, WrongType};
 use crate::collections::hash::{Field, Hash, HashView, LiveHash};
 use crate::collections::table::{Key, Position, Table, Value};
 use crate::collections::value::{Collection, View};
@@ -44,10 +44,7 @@ impl Keyspace {
         if !field.is_due(self.horizon()) {
             return Some(field);
         }
-        if self.removes_expired() {
-            let names = Box::new([key.bytes.into(), name.bytes.into()]);
-            self.unsettled.borrow_mut().push(Unsettled::ExpiredField(names));
-        }
+        self.note_expired_field(key, field.name);
         None
     }
 

@@ -22,6 +22,7 @@ mod snapshot;
 #[cfg(test)]
 mod tests;
 mod transfer;
+mod unsettled;
 mod usage;
 
 use std::cell::{Cell, RefCell};
@@ -43,9 +44,10 @@ use self::slot_index::SlotIndex;
 use self::snapshot::Snapshot;
 pub use self::snapshot::{Frozen, FrozenEntry};
 pub use self::transfer::{Address, Transfer};
+use self::unsettled::Unsettled;
 use self::usage::Stamp;
 pub use self::usage::{Usage, Use};
-use crate::collections::table::{Key, Position, Table};
+use crate::collections::table::{Position, Table};
 use crate::config::Config;
 
 type Database = Table<Object, { size_of::<Stamp>() }>;
@@ -61,15 +63,6 @@ pub struct Stats {
     pub expired: u64,
     pub expired_fields: u64,
     pub evicted: u64,
-}
-
-/// What a read of the selected database has left to do.
-enum Unsettled {
-    Expired(Position),
-    Used(Position, Stamp),
-    Missed(Box<[u8]>),
-    /// A key and a field of it.
-    ExpiredField(Box<[Box<[u8]>; 2]>),
 }
 
 pub struct Keyspace {
@@ -92,8 +85,9 @@ pub struct Keyspace {
     pub repacked: usize,
     expiry_mode: ExpiryMode,
     is_expiry_held: bool,
-    unsettled: RefCell<Vec<Unsettled>>,
-    /// The latest of those that is a use, which for most commands is all there is.
+    unsettled: RefCell<Unsettled>,
+    has_unsettled: Cell<bool>,
+    /// The latest use is kept apart from those. For most commands it is all there is.
     last_use: Cell<Option<(Position, Stamp)>>,
     /// Where a value that lies in its entry is edited.
     scratch: Vec<u8>,
@@ -123,6 +117,7 @@ impl Keyspace {
             expiry_mode: ExpiryMode::Delete,
             is_expiry_held: false,
             unsettled: RefCell::default(),
+            has_unsettled: Cell::new(false),
             last_use: Cell::new(None),
             scratch: Vec::new(),
             expiry_turn: Rota::default(),
@@ -193,50 +188,6 @@ impl Keyspace {
     #[inline(always)]
     fn db(&self) -> &Database {
         &self.dbs[self.selected]
-    }
-
-    /// Carries out what reads have put off.
-    #[inline(always)]
-    pub fn settle(&mut self) {
-        if self.last_use.get().is_some() {
-            self.settle_last_use();
-        }
-        if !self.unsettled.get_mut().is_empty() {
-            self.settle_reads();
-        }
-    }
-
-    #[inline(never)]
-    fn settle_last_use(&mut self) {
-        if let Some((at, stamp)) = self.last_use.take() {
-            self.dbs[self.selected].set_meta(at, stamp);
-        }
-    }
-
-    fn settle_reads(&mut self) {
-        // A removal moves entries, so all positions are used before the first one.
-        let mut absent = Vec::<(Box<[u8]>, Event)>::new();
-        let mut fields = Vec::new();
-        while let Some(read) = self.unsettled.get_mut().pop() {
-            match read {
-                Unsettled::Used(at, stamp) => self.dbs[self.selected].set_meta(at, stamp),
-                Unsettled::Expired(at) if self.removes_expired() => {
-                    absent.push((self.db().record(at).key().into(), Event::Expired));
-                }
-                Unsettled::Expired(_) => {}
-                Unsettled::ExpiredField(names) => fields.push(names),
-                Unsettled::Missed(key) => absent.push((key, Event::KeyMiss)),
-            }
-        }
-        for (key, event) in absent.iter().rev() {
-            match event {
-                Event::Expired => self.expire_key(self.selected, key),
-                _ => self.journal.list(self.selected, key, *event),
-            }
-        }
-        for [key, field] in fields.iter().map(Box::as_ref) {
-            self.expire_named(Key::new(key), std::iter::once(Key::new(field)));
-        }
     }
 
     /// Looks at the next pages of each database, and compacts those that have gathered garbage.

@@ -2,8 +2,8 @@
 
 use rand::Rng;
 
-use super::{AnyView, Keyspace, Object, Stamp, Type, Unsettled, Use, WrongType};
-use crate::collections::table::{Key, Position, Record, Value};
+use super::{AnyView, Keyspace, Object, Stamp, Type, Use, WrongType};
+use crate::collections::table::{Key, Record, Value};
 use crate::collections::value::View;
 
 /// A key that exists, with what it holds.
@@ -113,27 +113,15 @@ impl Keyspace {
         counter.set(counter.get() + 1);
     }
 
-    #[cold]
-    fn note_miss(&self, key: &[u8]) {
-        self.unsettled.borrow_mut().push(Unsettled::Missed(key.into()));
-    }
-
-    #[inline(never)]
-    fn note_use(&self, at: Position, stamp: Stamp) {
-        self.unsettled.borrow_mut().push(Unsettled::Used(at, stamp));
-    }
-
     #[inline(always)]
     fn find(&self, key: Key<'_>, restamp: impl FnOnce(Stamp) -> Stamp) -> Option<Item<'_>> {
         let (at, record) = self.db().find(key)?;
         if self.has_passed(record.deadline()) {
-            self.unsettled.borrow_mut().push(Unsettled::Expired(at));
+            self.note_expired(at);
             return None;
         }
         let stamp = restamp(record.meta());
-        if stamp != record.meta()
-            && let Some((at, stamp)) = self.last_use.replace(Some((at, stamp)))
-        {
+        if stamp != record.meta() {
             self.note_use(at, stamp);
         }
         Some(Item(record))

@@ -2,6 +2,7 @@
 
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
+use ruddle::collections::table::Key;
 use ruddle::engine::{Fate, Turn};
 use ruddle::resp::Input;
 
@@ -272,4 +273,51 @@ fn a_long_replacement_for_the_log_is_not_kept() {
     let (used, replayer) = (ruddle::server::heap().used, std::mem::take(&mut it.engine.replayer));
     drop(replayer);
     assert!(used - ruddle::server::heap().used < 256 << 10);
+}
+
+/// The most memory that a thread's work takes at once, as far as jemalloc has noticed.
+fn peak_of(work: impl FnOnce()) -> u64 {
+    // SAFETY: these are the types that jemalloc's manual gives for the two names.
+    #[expect(unsafe_code)]
+    unsafe {
+        use std::ptr::null_mut;
+        let name = c"thread.peak.reset".as_ptr();
+        assert_eq!(tikv_jemalloc_sys::mallctl(name, null_mut(), null_mut(), null_mut(), 0), 0);
+        work();
+        tikv_jemalloc_ctl::raw::read(b"thread.peak.read\0").unwrap()
+    }
+}
+
+#[test]
+fn reading_a_key_over_and_over_takes_no_memory() {
+    let (long, gets) = ("x".repeat(200), " GET *->f".repeat(30));
+    for (setup, expired) in [
+        ("HSET K g v", (0, 0)),
+        ("HSET K g v; PEXPIRE K 1", (2, 0)),
+        ("HSET K g v f v; HPEXPIRE K 1 FIELDS 1 f", (0, 2)),
+    ] {
+        let mut it = measured("noeviction");
+        for key in ["a", "b"] {
+            it.say(it.client, &setup.replace(" K ", &format!(" {key}{long} ")));
+        }
+        it.call(&format!("RPUSH l{}", format!(" a{long} b{long}").repeat(1000)));
+        it.advance_ms(5000);
+        let line = format!("SORT l BY nosort{gets} STORE out");
+        let peak = peak_of(|| it.check(&[(&line, ":60000")]));
+        assert!(peak < 500_000, "{setup}: {peak}");
+        let stats = &it.engine.keyspace.stats;
+        assert_eq!((stats.expired, stats.expired_fields), expired);
+    }
+}
+
+#[test]
+fn a_read_of_many_keys_leaves_no_memory_behind() {
+    let mut it = measured("noeviction");
+    fill(&mut it, "", 30_000, "");
+    let before = it.engine.memory_level();
+    let space = &mut it.engine.keyspace;
+    space.set_now(space.now() + 5000);
+    assert!((0..30_000).all(|key| space.lookup(Key::new(key.to_string().as_bytes())).is_some()));
+    space.settle();
+    assert!(it.engine.memory_level() < before + 100_000);
 }

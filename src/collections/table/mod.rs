@@ -56,7 +56,7 @@ pub struct Table<T, const META: usize = 0> {
 }
 
 /// Where an entry is. Valid until an entry is added, replaced or removed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Position(NonZeroU64);
 
 /// One word, for the same reason as a record's header.
