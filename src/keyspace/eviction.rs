@@ -51,6 +51,16 @@ pub(super) struct Round {
     next_db: usize,
 }
 
+impl Round {
+    /// Any victims that are left can be chosen again.
+    pub fn drop_if_large(&mut self) {
+        if self.keys.capacity() > super::LARGEST_BUFFER_KEPT {
+            self.victims.clear();
+            self.keys = Vec::new();
+        }
+    }
+}
+
 impl Keyspace {
     /// Takes one short step towards using less memory, or returns false if it sees none to take.
     #[inline]
@@ -178,7 +188,6 @@ impl Keyspace {
             count = fitting.count().max(1);
         }
         keys.clear();
-        keys.shrink_to(64 << 10);
         victims.extend(order[..count].iter().rev().map(ranked).map(|(db, record)| {
             let start = keys.len();
             keys.extend_from_slice(record.key());

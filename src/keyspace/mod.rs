@@ -52,6 +52,8 @@ use crate::config::Config;
 
 type Database = Table<Object, { size_of::<Stamp>() }>;
 
+const LARGEST_BUFFER_KEPT: usize = 64 << 10;
+
 /// The key holds another type of value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct WrongType;
@@ -191,8 +193,13 @@ impl Keyspace {
     }
 
     /// Looks at the next pages of each database, and compacts those that have gathered garbage.
+    /// Buffers that some large key or value has stretched are dropped too.
     pub fn sweep(&mut self, pages_per_db: usize) {
         self.settle();
+        if self.scratch.capacity() > LARGEST_BUFFER_KEPT {
+            self.scratch = Vec::new();
+        }
+        self.round.drop_if_large();
         for db in self.dbs.iter_mut().filter(|db| !db.is_empty()) {
             for turn in 0..pages_per_db.min(db.page_count()) {
                 db.sweep(self.sweep_turn + turn);

@@ -321,3 +321,16 @@ fn a_read_of_many_keys_leaves_no_memory_behind() {
     space.settle();
     assert!(it.engine.memory_level() < before + 100_000);
 }
+
+#[test]
+fn the_name_of_an_evicted_key_is_not_kept() {
+    let mut it = measured("allkeys-lru");
+    it.tick();
+    let before = it.engine.memory_level();
+    it.request(&["SET", &"k".repeat(1 << 20), "v"]);
+    allow(&mut it, -500_000);
+    it.say(it.client, "SET small v; DEL small");
+    it.tick();
+    assert!(it.engine.keyspace.stats.evicted > 0);
+    assert!(it.engine.memory_level() < before + 500_000);
+}
