@@ -1,6 +1,7 @@
 //! Argument shapes and replies that several families share.
 
 pub mod deadline;
+pub mod key_words;
 pub mod multi_pop;
 pub mod portable;
 pub mod range;

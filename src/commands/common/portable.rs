@@ -5,14 +5,17 @@ use crate::commands::prelude::*;
 use crate::persistence::rdb;
 use crate::text::float;
 
+#[inline]
+pub fn replay_del(cx: &mut WriteCx<'_>, key: &[u8]) -> Replay {
+    cx.replay.instead(|replay| replay.words([b"DEL", key]))
+}
+
 /// Replays a command that has replaced or deleted `key` as its outcome, which has no deadline.
 pub fn replay_value(cx: &mut WriteCx<'_>, key: Key<'_>) -> Replay {
-    cx.replay.instead(|replay| match cx.db.peek(key) {
-        Some(item) => {
-            let payload = rdb::dump(item.value(), cx.config.rdbcompression);
-            replay.words([b"RESTORE", key.bytes, b"0", &payload, b"REPLACE"])
-        }
-        None => replay.words([b"DEL", key.bytes]),
+    let Some(item) = cx.db.peek(key) else { return replay_del(cx, key.bytes) };
+    cx.replay.instead(|replay| {
+        let payload = rdb::dump(item.value(), cx.config.rdbcompression);
+        replay.words([b"RESTORE", key.bytes, b"0", &payload, b"REPLACE"])
     })
 }
 

@@ -1,6 +1,7 @@
 //! Carrying a value between servers in its serialized form.
 
 use crate::collections::hash::HashView;
+use crate::commands::common::portable::replay_del;
 use crate::commands::prelude::*;
 use crate::engine::Replayer;
 use crate::keyspace::{AnyView, Restored, Use};
@@ -89,7 +90,7 @@ fn restore(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> {
     cx.db.restore(key, Restored { value, deadline, used: options.used });
     cx.reply.ok();
     if deadline.is_some_and(|deadline| cx.db.is_due_on_arrival(deadline)) {
-        return Ok(cx.replay.instead(|replay| replay.word(b"DEL").word(key.bytes)));
+        return Ok(replay_del(cx, key.bytes));
     }
     let is_relative = deadline.is_some() && !options.is_absolute;
     // A peer would pass over the other's payload, and lose the key.

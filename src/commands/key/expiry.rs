@@ -1,6 +1,7 @@
 //! Setting, reading and removing deadlines.
 
 use crate::commands::common::deadline::TimeForm::{self, Millis, Seconds, UnixMillis, UnixSeconds};
+use crate::commands::common::portable::replay_del;
 use crate::commands::prelude::*;
 use crate::engine::quoted;
 
@@ -125,9 +126,11 @@ fn set_deadline(
         return Ok(Replay::VERBATIM);
     }
     entry.expire(deadline);
-    Ok(cx.replay.instead(|replay| match deletes {
-        true => replay.word(b"DEL").word(&args[1]),
-        false => replay.word(b"PEXPIREAT").word(&args[1]).int(deadline).words(args.words_from(3)),
+    if deletes {
+        return Ok(replay_del(cx, &args[1]));
+    }
+    Ok(cx.replay.instead(|replay| {
+        replay.word(b"PEXPIREAT").word(&args[1]).int(deadline).words(args.words_from(3))
     }))
 }
 

@@ -8,9 +8,8 @@ mod transfer;
 mod walk;
 
 pub use self::database::parse_db;
+use super::common::key_words::KeyWords;
 use super::prelude::*;
-use crate::collections::table::Key;
-use crate::keyspace::Keyspace;
 
 pub const FAMILIES: &[Family] = &[
     Family {
@@ -62,19 +61,10 @@ const COMMANDS: &[Command] = &[
         .docs("1.0.0", "key", "Name the type of a key's value."),
 ];
 
-/// A command's key at `index`. Past those that its batch loads, this loads the next group.
-#[inline(always)]
-fn key_loading_ahead<'a>(db: &Keyspace, args: &Args<'a>, index: usize) -> Key<'a> {
-    const GROUP: usize = 128;
-    if index.is_multiple_of(GROUP) {
-        db.prefetch_keys(args.keys_from(index).take(GROUP));
-    }
-    args.key(index)
-}
-
 fn del(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult {
-    let removed = (1..args.len()).filter(|&index| {
-        let key = key_loading_ahead(cx.db, args, index);
+    let keys = KeyWords::of(args);
+    let removed = keys.indexes().filter(|&index| {
+        let key = keys.load(cx.db, args, index);
         cx.db.any_entry(key).remove()
     });
     cx.reply.count(removed.count());
@@ -82,14 +72,16 @@ fn del(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult {
 }
 
 fn exists(cx: &mut ReadCx<'_>, args: &Args<'_>) -> CmdResult {
-    let keys = (1..args.len()).map(|index| key_loading_ahead(cx.db, args, index));
-    cx.reply.count(keys.filter_map(|key| cx.db.inspect(key)).count());
+    let keys = KeyWords::of(args);
+    let found = keys.indexes().filter_map(|index| cx.db.inspect(keys.load(cx.db, args, index)));
+    cx.reply.count(found.count());
     Ok(())
 }
 
 fn touch(cx: &mut ReadCx<'_>, args: &Args<'_>) -> CmdResult {
-    let keys = (1..args.len()).map(|index| key_loading_ahead(cx.db, args, index));
-    cx.reply.count(keys.filter_map(|key| cx.db.touch(key)).count());
+    let keys = KeyWords::of(args);
+    let found = keys.indexes().filter_map(|index| cx.db.touch(keys.load(cx.db, args, index)));
+    cx.reply.count(found.count());
     Ok(())
 }
 

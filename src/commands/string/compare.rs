@@ -1,8 +1,8 @@
 //! Conditions on the string that a key holds.
 
 use super::get::read_old;
-use super::options::replay_del;
 use crate::collections::string::{Digits, Str, StrView};
+use crate::commands::common::portable::replay_del;
 use crate::commands::prelude::*;
 
 pub const COMMANDS: &[Command] = &[

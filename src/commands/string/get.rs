@@ -1,8 +1,9 @@
 //! Reading one whole string.
 
-use super::options::{Expiry, is_due, replay_del};
+use super::options::{Expiry, is_due};
 use super::reply_string;
 use crate::collections::string::{Str, StrView};
+use crate::commands::common::portable::replay_del;
 use crate::commands::prelude::*;
 use crate::keyspace::{Entry, Ttl};
 

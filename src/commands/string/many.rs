@@ -1,11 +1,10 @@
 //! Reading and storing several strings at once.
 
-use std::ops::Range;
-
 use super::options::{Expiry, Presence, is_due, with_ttl};
 use super::reply_string;
 use crate::collections::string::Str;
 use crate::commands::common::count_from;
+use crate::commands::common::key_words::KeyWords;
 use crate::commands::prelude::*;
 use crate::engine::check_reply_size;
 use crate::keyspace::{Keyspace, Ttl};
@@ -43,29 +42,6 @@ pub const COMMANDS: &[Command] = &[
         ),
 ];
 
-/// How many keys are loaded ahead together. The batch has seen to the first of them.
-const GROUP: usize = 64;
-
-/// The words of a request that hold keys, `STEP` apart.
-#[derive(Clone)]
-struct KeyWords<const STEP: usize>(Range<usize>);
-
-impl<const STEP: usize> KeyWords<STEP> {
-    #[inline(always)]
-    fn indexes(&self) -> impl Iterator<Item = usize> + use<STEP> {
-        self.0.clone().step_by(STEP)
-    }
-
-    /// Loads the group of keys that starts at word `index`, if one does.
-    #[inline(always)]
-    fn load_ahead(&self, db: &Keyspace, args: &Args<'_>, index: usize) {
-        if index > self.0.start && (index - self.0.start).is_multiple_of(GROUP * STEP) {
-            let group = Self(index..self.0.end).indexes().take(GROUP);
-            db.prefetch_keys(group.map(|index| args.key(index)));
-        }
-    }
-}
-
 type Pairs = KeyWords<2>;
 
 impl Pairs {
@@ -80,17 +56,16 @@ impl Pairs {
 
     fn all_are(&self, presence: Presence, db: &Keyspace, args: &Args<'_>) -> bool {
         presence == Presence::Either
-            || self.indexes().all(|index| {
-                self.load_ahead(db, args, index);
-                presence.allows(db.peek(args.key(index)).is_some())
-            })
+            || self
+                .indexes()
+                .all(|index| presence.allows(db.peek(self.load(db, args, index)).is_some()))
     }
 
     #[inline(always)]
     fn store(&self, db: &mut Keyspace, args: &Args<'_>, ttl: Ttl) {
         for index in self.indexes() {
-            self.load_ahead(db, args, index);
-            db.any_entry(args.key(index)).put_string(args.string(index + 1), ttl, Event::MSet);
+            let key = self.load(db, args, index);
+            db.any_entry(key).put_string(args.string(index + 1), ttl, Event::MSet);
         }
     }
 
@@ -105,11 +80,10 @@ impl Pairs {
 }
 
 fn mget(cx: &mut ReadCx<'_>, args: &Args<'_>) -> CmdResult {
-    let keys = KeyWords::<1>(1..args.len());
+    let keys = KeyWords::of(args);
     cx.reply.array(args.len() - 1);
     for index in keys.indexes() {
-        keys.load_ahead(cx.db, args, index);
-        reply_string(cx.reply, cx.db.get::<Str>(args.key(index)).unwrap_or(None));
+        reply_string(cx.reply, cx.db.get::<Str>(keys.load(cx.db, args, index)).unwrap_or(None));
         check_reply_size(cx.reply)?;
     }
     Ok(())

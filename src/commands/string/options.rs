@@ -1,6 +1,7 @@
 //! The options that `SET`, `MSETEX`, `GETEX` and `INCREX` have in common.
 
 use crate::commands::common::deadline::TimeForm;
+use crate::commands::common::portable::replay_del;
 use crate::commands::prelude::*;
 use crate::engine::{Options, Replayer, parse_int};
 use crate::keyspace::{Keyspace, Ttl};
@@ -90,11 +91,6 @@ pub fn with_ttl(replay: &mut Replayer, ttl: Ttl) -> &mut Replayer {
         Ttl::Keep => replay.word(b"KEEPTTL"),
         Ttl::At(deadline) => replay.word(b"PXAT").int(deadline),
     }
-}
-
-#[inline]
-pub fn replay_del(cx: &mut WriteCx<'_>, key: &[u8]) -> Replay {
-    cx.replay.instead(|replay| replay.word(b"DEL").word(key))
 }
 
 /// Replays a write of one string as its outcome.
