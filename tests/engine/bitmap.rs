@@ -55,3 +55,16 @@ fn fields_wrap_saturate_or_fail() {
         ("BITFIELD_RO k GET u8 0", "[:16]"),
     ]);
 }
+
+#[test]
+fn a_result_is_logged_as_it_is_unless_it_is_nearly_all_holes() {
+    let (mut h, text) = (Harness::new(), "a".repeat(100_000));
+    h.say(h.client, "SETBIT sparse 80000000 1");
+    h.request(&["SET", "dense", &text]);
+    h.start_logging();
+    h.say(h.client, "BITOP DIFF out dense none; BITOP DIFF out sparse none; BITOP ONE out none");
+    let [_, dense, sparse, empty] = h.propagated().try_into().unwrap();
+    assert!(dense == format!("[SET out {text}]"));
+    assert!(sparse.starts_with("[RESTORE out 0 ") && sparse.len() < 1_000_000);
+    assert_eq!(empty, "[DEL out]");
+}

@@ -1,7 +1,10 @@
 //! Propagating writes in forms that both Redis and Valkey apply, and to the same effect.
 
+use crate::collections::string::{Digits, StrView};
 use crate::collections::table::Key;
+use crate::collections::value::View;
 use crate::commands::prelude::*;
+use crate::keyspace::AnyView;
 use crate::persistence::rdb;
 use crate::text::float;
 
@@ -13,9 +16,19 @@ pub fn replay_del(cx: &mut WriteCx<'_>, key: &[u8]) -> Replay {
 /// Replays a command that has replaced or deleted `key` as its outcome, which has no deadline.
 pub fn replay_value(cx: &mut WriteCx<'_>, key: Key<'_>) -> Replay {
     let Some(item) = cx.db.peek(key) else { return replay_del(cx, key.bytes) };
-    cx.replay.instead(|replay| {
-        let payload = rdb::dump(item.value(), cx.config.rdbcompression);
-        replay.words([b"RESTORE", key.bytes, b"0", &payload, b"REPLACE"])
+    let value = item.value();
+    // Compressing would take the executor several times as long as the command did. It pays only
+    // for a string that is nearly all holes, which would otherwise be written out.
+    let is_sparse =
+        |text: StrView<'_>| matches!(text, StrView::Paged(_)) && text.heap_size() < text.len() / 16;
+    cx.replay.instead(|replay| match value {
+        AnyView::Str(text) if !is_sparse(text) => {
+            replay.words([b"SET", key.bytes, &text.contiguous(&mut Digits::new())])
+        }
+        _ => {
+            let payload = rdb::dump(value, matches!(value, AnyView::Str(_)));
+            replay.words([b"RESTORE", key.bytes, b"0", &payload, b"REPLACE"])
+        }
     })
 }
 
