@@ -131,3 +131,26 @@ fn samples_reach_every_member_and_cannot_be_endless() {
         assert!((240..360).contains(&drawn.matches(member).count()));
     }
 }
+
+#[test]
+fn a_range_of_names_is_replayed_by_rank_where_scores_differ() {
+    for settings in ["", "--zset-max-listpack-entries 0"] {
+        let mut h = Harness::configured(settings);
+        h.say(h.client, "ZADD equal 0 a 0 b 0 c 0 d; ZADD z 1 a 2 b 3 c 4 d");
+        h.start_logging();
+        h.call("SET out 2");
+        h.propagated();
+        for (line, logged) in [
+            ("ZRANGESTORE out equal [b [c BYLEX", "ZRANGESTORE out equal [b [c BYLEX"),
+            ("ZRANGESTORE out z [c - BYLEX REV LIMIT 0 2", "ZRANGESTORE out z 1 2"),
+            ("ZRANGESTORE out z [x + BYLEX", "DEL out"),
+            ("ZREMRANGEBYLEX equal [b [c", "ZREMRANGEBYLEX equal [b [c"),
+            ("ZREMRANGEBYLEX z [b [c", "ZREMRANGEBYRANK z 1 2"),
+        ] {
+            h.call(line);
+            assert_eq!(h.propagated(), [format!("[{logged}]")]);
+        }
+        h.check(&[("ZREMRANGEBYLEX z [x +", ":0"), ("ZRANGE z 0 -1", "[a d]")]);
+        assert!(h.propagated().is_empty());
+    }
+}

@@ -41,6 +41,12 @@ impl<'a> Bounds<'a> {
         };
         start..end.max(start)
     }
+
+    /// Whether another copy of `set` may give other ranks. Where scores differ, names are out of
+    /// order, and what a search for one finds depends on how the set is laid out.
+    pub fn is_ambiguous_in(self, set: SortedSetView<'_>) -> bool {
+        matches!(self, Self::Lex(..)) && !set.is_empty() && set.get(0).1 != set.get(set.len() - 1).1
+    }
 }
 
 fn score_cut(word: &[u8], is_max: bool) -> CmdResult<Cut<'static>> {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::bounds::{Bounds, By};
 use super::{Layout, READ_FIRST, read, store};
 use crate::collections::sorted_set::{SortedSet, SortedSetView};
-use crate::commands::common::portable::{is_plain_number, replay_value};
+use crate::commands::common::portable::{is_plain_number, replay_del};
 use crate::commands::prelude::*;
 
 pub const COMMANDS: &[Command] = &[
@@ -163,12 +163,22 @@ fn list(cx: &mut ReadCx<'_>, args: &Args<'_>, form: Form) -> CmdResult {
 
 fn zrangestore(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> {
     let (query, limit) = (Query::parse(args, Form::Store)?, cx.limits.sorted_set);
+    let is_replayed = cx.replay.is_wanted();
     let set = read(&cx.reading(), args, 2)?;
-    let result = SortedSet::from_sorted(set.range(query.ranks(set)), limit);
+    let ranks = query.ranks(set);
+    let has_odd_score = matches!(query.bounds, Bounds::Score(..))
+        && !args.words_from(3).take(2).all(is_plain_number);
+    let is_by_rank = is_replayed && (has_odd_score || query.bounds.is_ambiguous_in(set));
+    let result = SortedSet::from_sorted(set.range(ranks.clone()), limit);
     store(cx, args, result, Event::ZRangeStore);
-    let is_portable = !matches!(query.bounds, Bounds::Score(..))
-        || args.words_from(3).take(2).all(is_plain_number);
-    Ok(if is_portable { Replay::VERBATIM } else { replay_value(cx, args.key(1)) })
+    Ok(match is_by_rank {
+        false => Replay::VERBATIM,
+        true if ranks.is_empty() => replay_del(cx, args.word(1)),
+        true => cx.replay.instead(|replay| {
+            replay.words([b"ZRANGESTORE", args.word(1), args.word(2)]);
+            replay.int(ranks.start as i64).int(ranks.end as i64 - 1)
+        }),
+    })
 }
 
 fn count(cx: &mut ReadCx<'_>, args: &Args<'_>, by: By) -> CmdResult {

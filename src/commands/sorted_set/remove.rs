@@ -16,15 +16,15 @@ pub const COMMANDS: &[Command] = &[
         .keys(TRIM_FIRST)
         .member_at(2)
         .docs("1.2.0", "key member...", "Take members out of a sorted set."),
-    Command::write("zremrangebyrank", Exactly(4), |cx, args| remove_range(cx, args, By::Rank))
+    Command::replayed("zremrangebyrank", Exactly(4), |cx, args| remove_range(cx, args, By::Rank))
         .acl(Acl::SORTEDSET)
         .keys(TRIM_FIRST)
         .docs("2.0.0", "key start:int stop:int", "Remove the members in a range of ranks."),
-    Command::replayed("zremrangebyscore", Exactly(4), remove_by_score)
+    Command::replayed("zremrangebyscore", Exactly(4), |cx, args| remove_range(cx, args, By::Score))
         .acl(Acl::SORTEDSET)
         .keys(TRIM_FIRST)
         .docs("1.2.0", "key min:float max:float", "Remove the members between two scores."),
-    Command::write("zremrangebylex", Exactly(4), |cx, args| remove_range(cx, args, By::Lex))
+    Command::replayed("zremrangebylex", Exactly(4), |cx, args| remove_range(cx, args, By::Lex))
         .acl(Acl::SORTEDSET)
         .keys(TRIM_FIRST)
         .docs("2.8.9", "key min max", "Remove the members between two names."),
@@ -44,12 +44,7 @@ fn zrem(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult {
     Ok(())
 }
 
-fn remove_by_score(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> {
-    remove_range(cx, args, By::Score)?;
-    Ok(replay_numbers(cx, "ZREMRANGEBYSCORE", args, |index| index >= 2))
-}
-
-fn remove_range(cx: &mut WriteCx<'_>, args: &Args<'_>, by: By) -> CmdResult {
+fn remove_range(cx: &mut WriteCx<'_>, args: &Args<'_>, by: By) -> CmdResult<Replay> {
     let bounds = Bounds::parse(by, args.word(2), args.word(3))?;
     let event = match by {
         By::Rank => Event::ZRemRangeByRank,
@@ -57,11 +52,20 @@ fn remove_range(cx: &mut WriteCx<'_>, args: &Args<'_>, by: By) -> CmdResult {
         By::Lex => Event::ZRemRangeByLex,
     };
     let entry = cx.db.entry::<SortedSet>(args.key(1))?;
-    let ranks = bounds.ranks(entry.get().unwrap_or_default());
+    let set = entry.get().unwrap_or_default();
+    let ranks = bounds.ranks(set);
+    let (first, last) = (ranks.start as i64, ranks.end as i64 - 1);
+    let is_ambiguous = cx.replay.is_wanted() && bounds.is_ambiguous_in(set);
     cx.reply.count(ranks.len());
     let change = Change::counted(ranks.len(), event);
     if let Some(old) = entry.edit(|set| (set.remove_ranks(ranks), change)).flatten() {
         cx.db.discard(old, 0);
     }
-    Ok(())
+    Ok(match by {
+        By::Score => replay_numbers(cx, "ZREMRANGEBYSCORE", args, |index| index >= 2),
+        By::Lex if is_ambiguous => cx.replay.instead(|replay| {
+            replay.words([b"ZREMRANGEBYRANK", args.word(1)]).int(first).int(last)
+        }),
+        By::Lex | By::Rank => Replay::VERBATIM,
+    })
 }
