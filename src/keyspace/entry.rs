@@ -266,6 +266,19 @@ impl<T: Type> Entry<'_, T> {
     /// Edits the value, or an empty one, which becomes the key's if the edit changes it.
     #[inline(always)]
     pub fn edit_or_create<R>(mut self, edit: impl FnOnce(&mut T) -> (R, Change)) -> R {
+        self.apply(edit)
+    }
+
+    /// For an edit that may put a new value in place of the old one, and then returns the old one.
+    #[inline(always)]
+    pub fn edit_discarding(mut self, edit: impl FnOnce(&mut T) -> (Option<T>, Change)) {
+        if let Some(old) = self.apply(edit) {
+            self.space.discard(old, 0);
+        }
+    }
+
+    #[inline(always)]
+    fn apply<R>(&mut self, edit: impl FnOnce(&mut T) -> (R, Change)) -> R {
         let mut unpacked = self.unpack();
         let value = match &mut unpacked {
             Some(value) => value,

@@ -61,16 +61,18 @@ pub fn pop(
     count: usize,
     report: impl FnOnce(Popped<'_>),
 ) -> usize {
-    entry.edit_or_create(|set| {
-        let (len, count) = (set.view().len(), count.min(set.view().len()));
+    let mut taken = 0;
+    entry.edit_discarding(|set| {
+        let len = set.view().len();
+        taken = count.min(len);
         let (ranks, event) = match end {
-            End::Min => (0..count, Event::ZPopMin),
-            End::Max => (len - count..len, Event::ZPopMax),
+            End::Min => (0..taken, Event::ZPopMin),
+            End::Max => (len - taken..len, Event::ZPopMax),
         };
         report(Popped { entries: set.view().range(ranks.clone()), end });
-        set.remove_ranks(ranks);
-        (count, Change::counted(count, event))
-    })
+        (set.remove_ranks(ranks), Change::counted(taken, event))
+    });
+    taken
 }
 
 /// The members that a pop is about to remove.

@@ -58,9 +58,7 @@ fn remove_range(cx: &mut WriteCx<'_>, args: &Args<'_>, by: By) -> CmdResult<Repl
     let is_ambiguous = cx.replay.is_wanted() && bounds.is_ambiguous_in(set);
     cx.reply.count(ranks.len());
     let change = Change::counted(ranks.len(), event);
-    if let Some(old) = entry.edit(|set| (set.remove_ranks(ranks), change)).flatten() {
-        cx.db.discard(old, 0);
-    }
+    entry.edit_discarding(|set| (set.remove_ranks(ranks), change));
     Ok(match by {
         By::Score => replay_numbers(cx, "ZREMRANGEBYSCORE", args, |index| index >= 2),
         By::Lex if is_ambiguous => cx.replay.instead(|replay| {
