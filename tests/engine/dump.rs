@@ -58,3 +58,30 @@ fn a_paged_string_comes_back_and_its_holes_compress() {
     assert_eq!(render(&h.request(&[&b"RESTORE"[..], b"copy", b"0", &payload])), "+OK");
     assert!(h.call("GET copy") == h.call("GET k"));
 }
+
+#[test]
+fn a_hash_with_deadlines_is_logged_in_proportion_to_its_request() {
+    let restore = |h: &mut Harness, key: &str| {
+        let payload = h.call("DUMP h").bytes().unwrap().to_vec();
+        h.propagated();
+        assert_eq!(render(&h.request(&[b"RESTORE", key.as_bytes(), b"0", &payload])), "+OK");
+        h.propagated()
+    };
+    let mut h = Harness::new();
+    h.start_logging();
+    h.say(h.client, "HSET h a 1 b 2 c 3 d 4; HPEXPIRE h 7 FIELDS 2 a c; HPEXPIRE h 5 FIELDS 1 d");
+    assert_eq!(
+        restore(&mut h, "k").concat(),
+        "[MULTI][DEL k][HSET k a 1 b 2 c 3 d 4][HPEXPIREAT k 1800000000005 FIELDS 1 d]\
+         [HPEXPIREAT k 1800000000007 FIELDS 2 a c][EXEC]"
+    );
+
+    (0..1000).for_each(|n| _ = h.call(&format!("HSETEX h PX 9 FIELDS 1 {n} v")));
+    assert!(restore(&mut h, &"x".repeat(20_000)).concat().len() < 150_000);
+    assert_eq!(h.engine.replayer.take_redis_only(), None);
+
+    (0..1000).for_each(|n| _ = h.call(&format!("HPEXPIRE h {} FIELDS 1 {n}", n + 10)));
+    let [logged] = restore(&mut h, &"y".repeat(20_000)).try_into().unwrap();
+    assert!(logged.starts_with("[RESTORE y") && logged.len() < 100_000);
+    assert!(h.engine.replayer.take_redis_only().is_some());
+}

@@ -1,5 +1,7 @@
 //! Carrying a value between servers in its serialized form.
 
+use std::collections::BTreeMap;
+
 use crate::collections::hash::HashView;
 use crate::commands::common::portable::replay_del;
 use crate::commands::prelude::*;
@@ -34,6 +36,10 @@ const fn restoring(name: &'static str) -> Command {
 
 /// A payload may expand to a string of this size, even if a request may not hold one.
 const ALWAYS_ALLOWED_STRING: usize = 512 << 20;
+
+/// Replaying a hash in commands repeats its key for each deadline. If those copies would be more
+/// than this many times the request, it is replayed as a payload.
+const MOST_LOG_GROWTH: usize = 64;
 
 fn dump(cx: &mut ReadCx<'_>, args: &Args<'_>) -> CmdResult {
     match cx.db.lookup(args.key(1)).map(|item| rdb::dump(item.value(), cx.config.rdbcompression)) {
@@ -96,12 +102,17 @@ fn restore(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> {
     // A peer would pass over the other's payload, and lose the key.
     let is_rewritten = cx.replay.is_wanted() && !rdb::is_portable(&args[3]);
     let stored = is_rewritten.then(|| cx.db.peek(key)).flatten();
-    let payload = match stored.map(|item| item.value()) {
-        Some(AnyView::Hash(hash)) if hash.earliest_deadline().is_some() => {
-            return Ok(replay_timed_hash(cx.replay, key.bytes, hash, deadline));
+    let value = stored.map(|item| item.value());
+    if let Some(AnyView::Hash(hash)) = value
+        && hash.earliest_deadline().is_some()
+    {
+        let deadlines = fields_by_deadline(hash);
+        let request = key.bytes.len() + args[3].len();
+        if key.bytes.len().saturating_mul(deadlines.len()) / MOST_LOG_GROWTH <= request {
+            return Ok(replay_timed_hash(cx.replay, key.bytes, hash, &deadlines, deadline));
         }
-        value => value.map(|value| rdb::dump(value, cx.config.rdbcompression)),
-    };
+    }
+    let payload = value.map(|value| rdb::dump(value, cx.config.rdbcompression));
     let payload = payload.as_deref().unwrap_or(&args[3]);
     if !rdb::is_portable(payload) {
         cx.replay.note_redis_only("a RESTORE of a value in a format of Redis's own");
@@ -112,23 +123,38 @@ fn restore(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> {
     }))
 }
 
+type FieldsByDeadline<'a> = BTreeMap<i64, Vec<&'a [u8]>>;
+
+fn fields_by_deadline(hash: HashView<'_>) -> FieldsByDeadline<'_> {
+    let mut deadlines = FieldsByDeadline::new();
+    hash.for_each_field(|field| {
+        if let Some(deadline) = field.deadline {
+            deadlines.entry(deadline).or_default().push(field.name);
+        }
+    });
+    deadlines
+}
+
 /// Redis and Valkey have no payload for it in common.
 fn replay_timed_hash(
     replay: &mut Replayer,
     key: &[u8],
     hash: HashView<'_>,
+    field_deadlines: &FieldsByDeadline<'_>,
     deadline: Option<i64>,
 ) -> Replay {
     replay.also(|replay| replay.words([b"DEL", key]));
-    hash.for_each_field(|field| {
-        replay.also(|replay| {
-            match field.deadline {
-                Some(at) => replay.words([b"HSETEX", key, b"PXAT"]).int(at).word(b"FIELDS").int(1),
-                None => replay.words([b"HSET", key]),
-            };
-            replay.words([field.name, field.value.bytes()])
-        });
+    replay.also(|replay| {
+        replay.words([b"HSET", key]);
+        hash.for_each_field(|field| _ = replay.words([field.name, field.value.bytes()]));
+        replay
     });
+    for (&at, names) in field_deadlines {
+        replay.also(|replay| {
+            replay.words([b"HPEXPIREAT", key]).int(at);
+            replay.word(b"FIELDS").int(names.len() as i64).words(names)
+        });
+    }
     if let Some(deadline) = deadline {
         replay.also(|replay| replay.words([b"PEXPIREAT", key]).int(deadline));
     }
