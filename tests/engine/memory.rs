@@ -334,3 +334,15 @@ fn the_name_of_an_evicted_key_is_not_kept() {
     assert!(it.engine.keyspace.stats.evicted > 0);
     assert!(it.engine.memory_level() < before + 500_000);
 }
+
+#[test]
+fn a_set_of_integers_is_spelled_once_however_often_it_is_named() {
+    let mut it = measured("noeviction");
+    let numbers = |count| (0..count).map(|n: i64| format!(" {}", i64::MAX - n)).collect::<String>();
+    it.say(it.client, &format!("SADD s{}; SADD all{}", numbers(200), numbers(500)));
+    for (command, stored) in [("ZUNIONSTORE", ":500"), ("ZDIFFSTORE", ":300")] {
+        let line = format!("{command} out 401 all{}", " s".repeat(400));
+        let peak = peak_of(|| it.check(&[(&line, stored)]));
+        assert!(peak < 500_000, "{command}: {peak}");
+    }
+}

@@ -8,7 +8,6 @@ use foldhash::fast::FixedState;
 use smallvec::SmallVec;
 
 use super::build::{Form, insert_absent};
-use super::view::spelled;
 use super::{IntsView, Member, Set, SetView, Texts};
 use crate::collections::members::{FEW, GROUP, Hashed, Index, index_for, prefetch_group};
 use crate::collections::packed::{Items, Packed};
@@ -47,8 +46,7 @@ impl Operand<'_> {
     }
 
     fn texts(&self) -> Texts<'_> {
-        self.view
-            .texts_in(self.spelling.get_or_init(|| self.ints().map(spelled).unwrap_or_default()))
+        self.view.texts_cached(&self.spelling)
     }
 
     /// Moves the keys whose being members equals `wanted` to the front, and counts them.

@@ -1,5 +1,7 @@
 //! Reading a set.
 
+use std::cell::OnceCell;
+
 use super::{INTS_LAYOUT, IntsView, Set};
 use crate::collections::draft::Draft;
 use crate::collections::members::{Ahead, prefetch_run, prefetch_table};
@@ -138,8 +140,15 @@ impl<'a> SetView<'a> {
         self.texts_in(room)
     }
 
-    /// Like [`Self::texts`], if any integers have been [`spelled`] already.
-    pub(super) fn texts_in(self, spelling: &'a Packed) -> Texts<'a> {
+    /// Like [`Self::texts`], for a set that may be walked again.
+    pub fn texts_cached(self, room: &'a OnceCell<Packed>) -> Texts<'a> {
+        self.texts_in(room.get_or_init(|| match self {
+            Self::Ints(ints) => spelled(ints),
+            _ => Packed::default(),
+        }))
+    }
+
+    fn texts_in(self, spelling: &'a Packed) -> Texts<'a> {
         match self {
             Self::Small(run) => Texts::Small(Items::of_run(run)),
             Self::Ints(_) => Texts::Small(spelling.items()),

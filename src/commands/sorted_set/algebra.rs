@@ -1,6 +1,10 @@
 //! `ZUNION`, `ZINTER`, `ZDIFF` and their kin.
 
-use super::sources::{self, Aggregate, Members, Source};
+use std::collections::HashMap;
+
+use foldhash::fast::FixedState;
+
+use super::sources::{self, Aggregate, Members, Source, Spelling};
 use super::{Layout, store};
 use crate::collections::sorted_set::{Scored, SortedSet, SortedSetView};
 use crate::commands::common::count_from;
@@ -102,10 +106,14 @@ impl<'a> Query<'a> {
             keys if keys as u64 > (args.len() - first) as u64 => return Err(CmdError::Syntax),
             keys => keys as usize,
         };
-        let open = |key| match db.lookup(key).map(|item| item.value()) {
+        // The address of its key tells an entry from all others.
+        let mut spellings = HashMap::<_, Spelling, FixedState>::default();
+        let open = |key| match db.lookup(key).map(|item| (item.key().as_ptr(), item.value())) {
             None => Ok(Source::new(Members::Sorted(SortedSetView::default()))),
-            Some(AnyView::SortedSet(set)) => Ok(Source::new(Members::Sorted(set))),
-            Some(AnyView::Set(set)) => Ok(Source::new(Members::Plain(set))),
+            Some((_, AnyView::SortedSet(set))) => Ok(Source::new(Members::Sorted(set))),
+            Some((address, AnyView::Set(set))) => {
+                Ok(Source::new(Members::Plain(set, spellings.entry(address).or_default().clone())))
+            }
             Some(_) => Err(CmdError::WrongType),
         };
         let sources = args.keys_from(first).take(keys).map(open).collect::<CmdResult<_>>()?;
@@ -144,7 +152,7 @@ impl<'a> Query<'a> {
         match self.operation {
             Operation::Union => sources::union(&mut self.sources, self.aggregate),
             Operation::Intersection => sources::intersection(&mut self.sources, self.aggregate),
-            Operation::Difference => sources::difference(&mut self.sources),
+            Operation::Difference => sources::difference(&self.sources),
         }
     }
 }

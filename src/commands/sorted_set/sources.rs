@@ -1,6 +1,8 @@
 //! The union, intersection and difference of sorted sets and sets.
 
+use std::cell::OnceCell;
 use std::ops::ControlFlow;
+use std::rc::Rc;
 
 use smallvec::SmallVec;
 
@@ -42,42 +44,42 @@ fn zero_if_nan(score: f64) -> f64 {
     if score.is_nan() { 0.0 } else { score }
 }
 
-#[derive(Clone, Copy)]
+/// Where a set of integers is spelled out, once however often its key is named.
+pub type Spelling = Rc<OnceCell<Packed>>;
+
 pub enum Members<'a> {
     Sorted(SortedSetView<'a>),
     /// Every member has the score 1.
-    Plain(SetView<'a>),
+    Plain(SetView<'a>, Spelling),
 }
 
 pub struct Source<'a> {
     members: Members<'a>,
     pub weight: f64,
-    /// Where a set of integers is spelled out.
-    spelling: Packed,
 }
 
 impl<'a> Source<'a> {
     pub fn new(members: Members<'a>) -> Self {
-        Self { members, weight: 1.0, spelling: Packed::default() }
+        Self { members, weight: 1.0 }
     }
 
     fn len(&self) -> usize {
         match self.members {
             Members::Sorted(set) => set.len(),
-            Members::Plain(set) => set.len(),
+            Members::Plain(set, _) => set.len(),
         }
     }
 
-    fn try_for_each<'s>(&'s mut self, mut visit: impl FnMut(Scored<'s>) -> ControlFlow<()>) {
-        let _ = match self.members {
+    fn try_for_each<'s>(&'s self, mut visit: impl FnMut(Scored<'s>) -> ControlFlow<()>) {
+        let _ = match &self.members {
             Members::Sorted(set) => set.iter().try_for_each(visit),
-            Members::Plain(set) => {
-                set.texts(&mut self.spelling).try_for_each(|member| visit((member, 1.0)))
+            Members::Plain(set, spelling) => {
+                set.texts_cached(spelling).try_for_each(|member| visit((member, 1.0)))
             }
         };
     }
 
-    fn for_each<'s>(&'s mut self, mut visit: impl FnMut(Scored<'s>)) {
+    fn for_each<'s>(&'s self, mut visit: impl FnMut(Scored<'s>)) {
         self.try_for_each(|entry| {
             visit(entry);
             ControlFlow::Continue(())
@@ -93,7 +95,7 @@ impl<'a> Source<'a> {
                 set.prefetch_members(members);
                 group.retain(|(member, score)| keep(score, set.score(*member)));
             }
-            Members::Plain(set) => {
+            Members::Plain(set, _) => {
                 let found: SmallVec<[bool; GROUP]> = set.contains_each(members).collect();
                 let mut found = found.into_iter();
                 group.retain(|(_, score)| keep(score, (found.next() == Some(true)).then_some(1.0)));
@@ -102,7 +104,7 @@ impl<'a> Source<'a> {
     }
 
     /// Hands out the members in groups, whose lookups in other sources can overlap.
-    fn in_groups<'s>(&'s mut self, mut visit: impl FnMut(&mut Group<'s>) -> ControlFlow<()>) {
+    fn in_groups<'s>(&'s self, mut visit: impl FnMut(&mut Group<'s>) -> ControlFlow<()>) {
         let (mut group, mut left) = (Group::new(), self.len());
         self.try_for_each(|(member, score)| {
             group.push((Key::new(member), score));
@@ -150,7 +152,7 @@ fn intersect<'s>(
     mut visit: impl FnMut(&Group<'s>) -> ControlFlow<()>,
 ) {
     sources.sort_by_key(Source::len);
-    let Some((smallest, others)) = sources.split_first_mut() else { return };
+    let Some((smallest, others)) = sources.split_first() else { return };
     let weight = smallest.weight;
     smallest.in_groups(|group| {
         for (_, score) in group.iter_mut() {
@@ -191,15 +193,15 @@ pub fn intersection_len(sources: &mut [Source<'_>], limit: usize) -> usize {
 }
 
 /// The members of the first source that no other has.
-pub fn difference<'s>(sources: &'s mut [Source<'_>]) -> Vec<Scored<'s>> {
-    let Some((first, others)) = sources.split_first_mut() else { return Vec::new() };
+pub fn difference<'s>(sources: &'s [Source<'_>]) -> Vec<Scored<'s>> {
+    let Some((first, others)) = sources.split_first() else { return Vec::new() };
     // Sources smaller than the first are read once, so that many of them do not multiply the cost.
     let (mut excluded, mut larger, mut entries) = (index_for(0), Vec::new(), Vec::new());
     for other in others {
         if other.len() < first.len() / 2 {
             other.for_each(|(member, _)| _ = excluded.insert(Hashed(Key::new(member)), ()));
         } else {
-            larger.push(&*other);
+            larger.push(other);
         }
     }
     first.in_groups(|group| {
