@@ -88,7 +88,9 @@ impl<S> Engine<S> {
         reply: &mut Output,
     ) {
         self.monitoring.start_lap();
+        self.keyspace.is_scripted = true;
         self.call_for(Origin::Script, slot, command, args, reply);
+        self.keyspace.is_scripted = false;
     }
 
     #[inline]

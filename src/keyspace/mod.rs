@@ -79,6 +79,8 @@ pub struct Keyspace {
     selected: usize,
     /// Unix time in milliseconds. It stands still during a command.
     now: i64,
+    /// Whether the running command is a script's.
+    pub is_scripted: bool,
     pub usage: Usage,
     round: Round,
     /// Present while values are to be repacked.
@@ -112,6 +114,7 @@ impl Keyspace {
             libraries: Libraries::default(),
             selected: 0,
             now: 0,
+            is_scripted: false,
             usage: Usage::default(),
             round: Round::default(),
             hole_finder: None,

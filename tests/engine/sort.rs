@@ -66,3 +66,13 @@ fn the_keys_are_the_source_and_the_last_target() {
         ("COMMAND GETKEYS SORT_RO a STORE b", "[a]"),
     ]);
 }
+
+#[test]
+fn a_script_gets_a_set_in_order_even_unsorted() {
+    Harness::new().check(&[
+        ("SADD s 10 9 b a 100", ":5"),
+        (r#"EVAL "return redis.call('SORT', 's', 'BY', 'nosort')" 0"#, "[10 100 9 a b]"),
+        (r#"EVAL "return redis.call('SORT_RO', 's', 'BY', 'x', 'DESC')" 0"#, "[b a 9 100 10]"),
+        ("SORT s BY nosort", "[9 10 b a 100]"),
+    ]);
+}

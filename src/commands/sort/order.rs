@@ -34,7 +34,9 @@ pub fn select<'a>(
                 set.range(ranks).map(|(name, _)| name)
             }));
         }
-        Some(AnyView::Set(set)) if options.keeps_order && options.store.is_none() => {
+        Some(AnyView::Set(set))
+            if options.keeps_order && options.store.is_none() && !db.is_scripted =>
+        {
             let window = options.window(set.len());
             return Ok(set.texts(room).take(window.end).skip(window.start).collect());
         }
@@ -43,7 +45,8 @@ pub fn select<'a>(
         Some(AnyView::Set(set)) => set.texts(room).collect(),
         Some(_) => return Err(CmdError::WrongType),
     };
-    // The order of a set depends on the hash seed, which must not show in what is stored.
+    // The order of a set depends on the hash seed, which must not show in what is stored, or to a
+    // script that asks for no order.
     let is_ordered = !matches!(source, Some(AnyView::Set(_)));
     let by_name = |one: usize, other: usize| elements[one].cmp(elements[other]);
     let directed = |order: Ordering| if options.descending { order.reverse() } else { order };
