@@ -125,6 +125,8 @@ struct Progress {
 pub(super) struct Snapshot {
     /// By the present number of the database.
     live: Vec<Option<Progress>>,
+    /// There is none before this.
+    first_live: usize,
     /// Tables that were flushed before the walk was through with them, and their sizes.
     flushed: Vec<(Progress, usize, Database)>,
     flushed_size: usize,
@@ -134,6 +136,8 @@ pub(super) struct Snapshot {
 impl Snapshot {
     pub fn swap(&mut self, one: usize, other: usize) {
         self.live.swap(one, other);
+        let moved = [one, other].into_iter().filter(|&db| self.live[db].is_some());
+        self.first_live = moved.fold(self.first_live, usize::min);
     }
 
     /// Keeps a flushed table if the walk needs it, and gives it back otherwise.
@@ -159,6 +163,7 @@ impl Keyspace {
         let live = self.dbs.iter().enumerate().map(progress).collect();
         self.snapshot = Some(Box::new(Snapshot {
             live,
+            first_live: 0,
             flushed: Vec::new(),
             flushed_size: 0,
             frozen: Frozen::default(),
@@ -201,7 +206,7 @@ impl Keyspace {
     pub fn walk_snapshot(&mut self, size: usize) -> (Frozen, bool) {
         /// Pages with nothing pending add no size, but take time.
         const MOST_PAGES: usize = 16;
-        let Snapshot { live, flushed, flushed_size, frozen } =
+        let Snapshot { live, first_live, flushed, flushed_size, frozen } =
             self.snapshot.as_deref_mut().expect("one is running");
         let goal = frozen.total_size() + size;
         let mut ended = false;
@@ -221,7 +226,8 @@ impl Keyspace {
                     *flushed_size -= *size;
                     self.journal.garbage.push_table(flushed.pop().expect("it was walked").2);
                 }
-            } else if let Some(db) = live.iter().position(Option::is_some) {
+            } else if let Some(db) = (*first_live..live.len()).find(|&db| live[db].is_some()) {
+                *first_live = db;
                 live[db].take_if(|progress| walk(progress, &mut self.dbs[db]));
             } else {
                 ended = true;

@@ -121,3 +121,17 @@ fn a_random_key_is_expired_only_among_very_many_that_are() {
         }
     }
 }
+
+#[test]
+fn a_snapshot_follows_a_database_that_is_swapped_behind_its_walk() {
+    let mut h = Harness::new();
+    h.say(h.client, "SELECT 5; SET a 1; SELECT 9; SET b 1");
+    h.engine.keyspace.start_snapshot();
+    let step = |h: &mut Harness, size| {
+        let (frozen, _) = h.engine.keyspace.walk_snapshot(size);
+        frozen.entries().map(|entry| (entry.db, entry.key.to_vec())).collect::<Vec<_>>()
+    };
+    assert_eq!(step(&mut h, 1), [(5, b"a".to_vec())]);
+    h.check(&[("SWAPDB 9 2", "+OK")]);
+    assert_eq!(step(&mut h, 1 << 20), [(9, b"b".to_vec())]);
+}
