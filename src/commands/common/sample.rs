@@ -10,7 +10,7 @@ use crate::collections::members::GROUP;
 use crate::collections::packed::Items;
 use crate::collections::table::{Record, Table};
 use crate::commands::prelude::*;
-use crate::engine::parse_int;
+use crate::engine::{check_reply_size, parse_int};
 
 /// The most elements that a negative count may ask for. The size of such a reply has nothing to
 /// do with the size of the data.
@@ -61,6 +61,12 @@ impl Sample {
             Self::Repeating(count @ ..=MAX_REPEATS) => Ok(count as usize),
             Self::Repeating(_) => Err(CmdError::ReplyTooLarge),
         }
+    }
+
+    /// To be called after each element is written. Only repeats can make a reply outgrow the data.
+    #[inline]
+    pub fn check_size(self, reply: &Output) -> CmdResult {
+        if let Self::Repeating(2..) = self { check_reply_size(reply) } else { Ok(()) }
     }
 
     /// Draws ranks below `len`, for a collection that finds an element by its rank.
@@ -200,6 +206,15 @@ mod tests {
             let is_likely = |hits: &f64| *hits > 0.0 && (hits - mean).abs() < 5.0 * mean.sqrt();
             assert!(hits.iter().all(is_likely), "{sample:?}: {hits:?}");
         }
+    }
+
+    #[test]
+    fn only_repeats_are_held_to_the_limit_on_replies() {
+        let mut reply = Output::default();
+        assert!(Sample::Repeating(2).check_size(&reply).is_ok());
+        reply.copy(&vec![0; crate::engine::MAX_AMPLIFIED_REPLY + 1]);
+        let samples = [Sample::ONE, Sample::Distinct(2), Sample::Repeating(2)];
+        assert_eq!(samples.map(|sample| sample.check_size(&reply).is_ok()), [true, true, false]);
     }
 
     #[test]

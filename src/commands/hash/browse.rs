@@ -9,7 +9,6 @@ use crate::collections::table::Key;
 use crate::commands::common::sample::Sample;
 use crate::commands::common::scan::{self, Scan};
 use crate::commands::prelude::*;
-use crate::engine::check_reply_size;
 
 const KEYS: &[KeySpec] = &[KeySpec::at(1, KeyFlags::READ)];
 
@@ -116,7 +115,7 @@ fn hrandfield(cx: &mut ReadCx<'_>, args: &Args<'_>) -> CmdResult {
         if with_values {
             reply_value(cx.reply, Some(value));
         }
-        check_reply_size(cx.reply)
+        sample.check_size(cx.reply)
     };
     if let Some(drawn) = drawn {
         return drawn.into_iter().try_for_each(|field| emit(field.name, field.value));

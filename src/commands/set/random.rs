@@ -6,7 +6,6 @@ use crate::collections::value::Collection;
 use crate::commands::common::count_from;
 use crate::commands::common::sample::Sample;
 use crate::commands::prelude::*;
-use crate::engine::check_reply_size;
 
 pub const COMMANDS: &[Command] = &[
     Command::read("srandmember", AtLeast(2), srandmember)
@@ -35,11 +34,11 @@ fn srandmember(cx: &mut ReadCx<'_>, args: &Args<'_>) -> CmdResult {
         None if set.is_empty() => cx.reply.null(),
         None => {}
     }
+    let sample = sample.unwrap_or(Sample::ONE);
     let mut emit = |member| {
         reply_member(cx.reply, member);
-        check_reply_size(cx.reply)
+        sample.check_size(cx.reply)
     };
-    let sample = sample.unwrap_or(Sample::ONE);
     match set {
         SetView::Small(run) => sample.of_run(run, cx.rng, |[text]| emit(Member::Text(text))),
         SetView::Ints(ints) => {

@@ -7,7 +7,6 @@ use crate::collections::members::GROUP;
 use crate::commands::common::sample::Sample;
 use crate::commands::common::scan::{self, Scan};
 use crate::commands::prelude::*;
-use crate::engine::check_reply_size;
 use crate::text::float;
 
 pub const COMMANDS: &[Command] = &[
@@ -116,7 +115,7 @@ fn zrandmember(cx: &mut ReadCx<'_>, args: &Args<'_>) -> CmdResult {
     let all: Vec<_> = if count > many { set.iter().collect() } else { vec![] };
     sample.of_ranks(set.len(), cx.rng, |rank| {
         layout.entry(cx.reply, all.get(rank).copied().unwrap_or_else(|| set.get(rank)));
-        if let Sample::Repeating(_) = sample { check_reply_size(cx.reply) } else { Ok(()) }
+        sample.check_size(cx.reply)
     })
 }
 
