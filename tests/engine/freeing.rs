@@ -97,11 +97,15 @@ fn databases_and_large_collections_are_dropped_in_steps() {
 }
 
 #[test]
-fn a_pop_of_nearly_everything_hands_the_old_set_over() {
-    for line in
-        ["ZPOPMIN k 300", "ZPOPMAX k 299", "ZMPOP 1 k MIN COUNT 299", "BZMPOP 0 1 k MAX COUNT 999"]
-    {
-        let h = &mut filled("ZADD k # #@");
+fn a_pop_of_nearly_everything_hands_the_old_value_over() {
+    for (template, line) in [
+        ("ZADD k # #@", "ZPOPMIN k 300"),
+        ("ZADD k # #@", "ZPOPMAX k 299"),
+        ("ZADD k # #@", "ZMPOP 1 k MIN COUNT 299"),
+        ("ZADD k # #@", "BZMPOP 0 1 k MAX COUNT 999"),
+        ("SADD k #@", "SPOP k 299"),
+    ] {
+        let h = &mut filled(template);
         assert!(!h.call(line).is_error());
         assert_eq!(h.engine.keyspace.journal.garbage.items.len(), 1, "{line}");
     }

@@ -10,7 +10,8 @@ use crate::collections::table::{Key, Table};
 use crate::collections::value::{Collection, Limits};
 
 impl Set {
-    /// Removes `count` members, each with the same chance, and shows them to `visit`.
+    /// Removes `count` members, each with the same chance, and shows them to `visit`. If the rest
+    /// of a large set move to a new one, the old one is returned for the caller to drop.
     ///
     /// # Panics
     ///
@@ -21,7 +22,7 @@ impl Set {
         limits: &Limits,
         rng: &mut impl Rng,
         mut visit: impl FnMut(Member<'_>),
-    ) {
+    ) -> Option<Self> {
         let len = self.view().len();
         assert!(count <= len);
         match self {
@@ -42,8 +43,9 @@ impl Set {
                     ints.remove_at(rank);
                 }
             }
-            _ => self.pop_by_rebuilding(count, limits, rng, visit),
+            _ => return self.pop_by_rebuilding(count, limits, rng, visit),
         }
+        None
     }
 
     /// One pass that deals each member to the caller or to a new set.
@@ -53,7 +55,7 @@ impl Set {
         limits: &Limits,
         rng: &mut impl Rng,
         mut visit: impl FnMut(Member<'_>),
-    ) {
+    ) -> Option<Self> {
         let mut unseen = self.view().len();
         let keep = unseen - count;
         let mut kept = Vec::with_capacity(keep);
@@ -72,7 +74,8 @@ impl Set {
             Self::Large(_) if keep * 5 <= count => Form::fitting_as_text(&kept, limits),
             Self::Large(_) => Form::Large,
         };
-        *self = form.build(&kept);
+        let new = form.build(&kept);
+        Some(std::mem::replace(self, new)).filter(|old| matches!(old, Self::Large(_)))
     }
 }
 

@@ -53,7 +53,7 @@ fn srandmember(cx: &mut ReadCx<'_>, args: &Args<'_>) -> CmdResult {
 fn spop(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> {
     let asked = count_word(args)?.map(|word| count_from(0, word, CmdError::NotPositive));
     let asked = asked.transpose()?;
-    Ok(cx.db.entry::<Set>(args.key(1))?.edit_or_create(|set| {
+    let (replay, old) = cx.db.entry::<Set>(args.key(1))?.edit_or_create(|set| {
         let len = set.view().len();
         let count = asked.unwrap_or(1).min(len);
         match asked {
@@ -65,12 +65,16 @@ fn spop(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> {
         let command: &[u8] = if deletes { b"DEL" } else { b"SREM" };
         let replay = cx.replay.instead(|log| log.word(command).word(args.word(1)));
         let logs_members = !deletes && cx.replay.is_wanted();
-        set.pop(count, cx.limits, cx.rng, |member| {
+        let old = set.pop(count, cx.limits, cx.rng, |member| {
             reply_member(cx.reply, member);
             if logs_members {
                 member.with_bytes(|text| _ = cx.replay.word(text));
             }
         });
-        (replay, Change::counted(count, Event::SPop))
-    }))
+        ((replay, old), Change::counted(count, Event::SPop))
+    });
+    if let Some(old) = old {
+        cx.db.discard(old, 0);
+    }
+    Ok(replay)
 }
