@@ -107,7 +107,7 @@ impl Member {
         link: LinkId,
         message: Message,
     ) {
-        if engine.is_busy() && message.body == Body::ManualFailoverStart {
+        if engine.has_paused_unit() && message.body == Body::ManualFailoverStart {
             self.failover_request = Some((link, message));
         } else {
             self.cluster.receive(link, message, facts(engine));
@@ -184,7 +184,7 @@ impl Member {
         let next_role = self.next_role.take();
         for output in next_role.into_iter().chain(self.cluster.drain()) {
             match output {
-                Output::Follow(_) | Output::BecomeMaster if engine.is_busy() => {
+                Output::Follow(_) | Output::BecomeMaster if engine.has_paused_unit() => {
                     self.next_role = Some(output);
                 }
                 Output::Follow(upstream) => {

@@ -60,7 +60,12 @@ impl<S> Engine<S> {
         self.unit.is_atomic
     }
 
-    /// Whether a unit has paused, and is yet to end.
+    /// Whether a unit has paused, and is yet to end. Its own commands see that too.
+    pub fn has_paused_unit(&self) -> bool {
+        self.unit.paused.is_some()
+    }
+
+    /// Whether a unit is set aside just now, so that whatever runs is no part of it.
     #[inline]
     pub fn is_busy(&self) -> bool {
         !self.unit.continuations.is_empty()

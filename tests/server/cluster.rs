@@ -200,12 +200,15 @@ fn a_change_that_cannot_be_saved_is_reported_and_saved_later() {
     tell(&node, "CLUSTER SAVECONFIG");
 }
 
-/// Starts a script that adds to the key `b` and then runs for a second.
-fn begin_long_script(node: &Server) -> Connection {
-    const SCRIPT: &str = "redis.call('INCR', 'b') local start = os.clock() \
-                          while os.clock() < start + 1 do end return 1";
+/// Starts a script that runs `first`, publishes now and then for a second, adds to the key `b`, and
+/// runs for half a second more.
+fn begin_long_script(node: &Server, first: &str) -> Connection {
+    const REST: &str = "local start = os.clock() \
+                        for i = 1, 20 do while os.clock() < start + i / 20 do end \
+                        redis.call('PUBLISH', 'c', i) end redis.call('INCR', 'b') \
+                        while os.clock() < start + 1.5 do end return 1";
     tell(node, "CONFIG SET busy-reply-threshold 1");
-    let script = begin(node, &["EVAL", SCRIPT, "1", "b"]);
+    let script = begin(node, &["EVAL", &format!("{first} {REST}"), "1", "b"]);
     wait_until("it has begun", || ask(node, "GET b") != "$-1");
     script
 }
@@ -215,7 +218,7 @@ fn a_manual_failover_waits_for_a_long_script() {
     let master = node();
     take_all_slots(&master);
     let replica = replica_of(&master);
-    let mut script = begin_long_script(&master);
+    let mut script = begin_long_script(&master, "");
     tell(&replica, "CLUSTER FAILOVER");
     assert_eq!(script.receive().unwrap(), Reply::Integer(1));
     // On a busy machine the script can outlast the five seconds that a failover waits.
@@ -236,7 +239,7 @@ fn a_master_that_is_replaced_during_a_script_does_not_keep_its_writes() {
     let master = node();
     take_all_slots(&master);
     let replica = replica_of(&master);
-    let mut script = begin_long_script(&master);
+    let mut script = begin_long_script(&master, "redis.call('INCR', 'b')");
     tell(&replica, "CLUSTER FAILOVER TAKEOVER");
     script.receive().unwrap();
     tell(&replica, "SET {b}later 1");
