@@ -26,7 +26,20 @@ use crate::engine::{CmdResult, ScriptError};
 use crate::keyspace::Libraries;
 
 /// How long a library's own code may run when it is loaded.
-const LOAD_TIMEOUT_US: i64 = 500_000;
+#[derive(Clone, Copy)]
+pub struct Allowance {
+    total_us: i64,
+    /// The most that is charged for the time between two ticks.
+    per_tick_us: i64,
+}
+
+impl Allowance {
+    /// For a client's library.
+    pub const NEW: Self = Self { total_us: 500_000, per_tick_us: i64::MAX };
+    /// For one from a file or a master. It has passed once, so neither a slow machine nor a stopped
+    /// process may fail it, but one that never ends must not hang the server.
+    pub const ACCEPTED: Self = Self { total_us: 30_000_000, per_tick_us: 10_000 };
+}
 
 /// Each kind has its own interpreter, so that flushing one leaves the other alone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -111,15 +124,21 @@ impl Scripting {
     }
 
     /// Compiles and runs a library, without adding it to the catalog.
-    pub fn library(&mut self, source: Bytes, now_us: &dyn Fn() -> i64) -> CmdResult<Rc<Library>> {
+    pub fn library(
+        &mut self,
+        source: Bytes,
+        allowance: Allowance,
+        now_us: &dyn Fn() -> i64,
+    ) -> CmdResult<Rc<Library>> {
         let (name, code) = header::of_library(&source)?;
-        let (code, mut started) = (source.slice_ref(code), None);
+        let (code, mut last_tick, mut spent_us) = (source.slice_ref(code), None, 0);
         let functions = self.interpreter(Kind::Function)?.perform(
             move |sandbox, link| sandbox.load_library(link, &code),
             || {
                 let now = now_us();
-                (now - *started.get_or_insert(now) > LOAD_TIMEOUT_US)
-                    .then_some("FUNCTION LOAD timeout")
+                spent_us +=
+                    (now - last_tick.replace(now).unwrap_or(now)).min(allowance.per_tick_us);
+                (spent_us > allowance.total_us).then_some("FUNCTION LOAD timeout")
             },
         )?;
         if functions.is_empty() {
@@ -145,7 +164,7 @@ impl Scripting {
         self.flush(Kind::Function);
         self.followed = libraries.version();
         for (name, source) in libraries.iter() {
-            let library = self.library(source.clone(), now_us);
+            let library = self.library(source.clone(), Allowance::ACCEPTED, now_us);
             if let Err(error) = library.and_then(|library| self.catalog.put(library)) {
                 // It stays listed, so that its code can be read, replaced or deleted.
                 tracing::warn!(?name, error = ?error.to_string(), "a stored library has no functions");

@@ -1,6 +1,9 @@
 use bytes::Bytes;
+use ruddle::engine::Peer;
+use ruddle::resp::Input;
 
 use crate::harness::{Harness, render};
+use crate::support::wire;
 
 fn library(name: &str, function: &str, result: u8) -> String {
     format!(
@@ -89,4 +92,36 @@ fn a_restore_that_clashes_halfway_leaves_the_libraries_as_they_were() {
         ("FCALL taken 0", "z"),
         ("FCALL new 0", "-ERR Function not found"),
     ]);
+}
+
+#[test]
+fn only_a_clients_library_must_load_quickly() {
+    // The fake host's clock moves a millisecond for each thousand instructions.
+    let slow = library("l", "f", 1) + " for i = 1, 2e6 do end";
+    let request = || {
+        let (mut input, mut bytes) = (Input::default(), Vec::new());
+        wire::encode(&["FUNCTION", "LOAD", &slow], &mut bytes);
+        input.feed(&bytes);
+        input
+    };
+    let [mut saved, mut logged, mut replica] = [(); 3].map(|()| Harness::new());
+    saved.engine.keyspace.put_library(b"l", slow.clone().into());
+    let reader = logged.engine.internal_client();
+    assert_eq!(logged.engine.replay(reader, &mut request()), Ok(()));
+    let mut master = replica.engine.start_following(Peer::default());
+    assert_eq!(replica.engine.follow(&mut master, &mut request(), &replica.clock), Ok(false));
+    for mut h in [saved, logged, replica] {
+        h.check(&[("FCALL f 0", ":1")]);
+        assert!(load(&mut h, &slow).ends_with("FUNCTION LOAD timeout"));
+        let payload = h.call("FUNCTION DUMP");
+        let restore = [b"FUNCTION", b"RESTORE".as_slice(), payload.bytes().unwrap(), b"FLUSH"];
+        assert!(render(&h.request(&restore)).ends_with("FUNCTION LOAD timeout"));
+    }
+}
+
+#[test]
+fn a_stored_library_that_never_ends_has_no_functions() {
+    let h = &mut Harness::new();
+    h.engine.keyspace.put_library(b"l", (library("l", "f", 1) + " while true do end").into());
+    h.check(&[("FUNCTION LIST", "[[library_name l engine LUA functions []]]")]);
 }

@@ -11,7 +11,7 @@ use crate::commands::prelude::*;
 use crate::commands::{Engine, Services};
 use crate::engine::{ScriptError, quoted};
 use crate::persistence::rdb::{self, LibrariesError};
-use crate::scripting::{Catalog, Kind, Library, Script, ScriptFlags, library_header};
+use crate::scripting::{Allowance, Catalog, Kind, Library, Script, ScriptFlags, library_header};
 use crate::text::glob::Pattern;
 
 const CALL: &str = "function numkeys:int [key...] [arg...]";
@@ -88,9 +88,11 @@ fn note_in_step(engine: &mut Engine) {
     engine.services.scripting.followed = engine.keyspace.libraries().version();
 }
 
-fn compile(engine: &mut Engine, source: Bytes) -> CmdResult<Rc<Library>> {
-    let Services { scripting, host, .. } = &mut engine.services;
-    scripting.library(source, &|| host.steady_us())
+fn compile(cx: &mut ServerCx<'_>, source: Bytes) -> CmdResult<Rc<Library>> {
+    let allowance =
+        if cx.client().login.is_internal() { Allowance::ACCEPTED } else { Allowance::NEW };
+    let Services { scripting, host, .. } = &mut cx.engine.services;
+    scripting.library(source, allowance, &|| host.steady_us())
 }
 
 fn fcall<const READ_ONLY: bool>(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
@@ -115,7 +117,7 @@ fn load(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
     if catalog(cx.engine).library(&name).is_some() && !replaces {
         return Err(ScriptError::LibraryExists(format!("'{}'", quoted(&name)).into()).into());
     }
-    let library = compile(cx.engine, Bytes::copy_from_slice(source))?;
+    let library = compile(cx, Bytes::copy_from_slice(source))?;
     catalog(cx.engine).put(Rc::clone(&library))?;
     cx.engine.keyspace.put_library(&name, library.source.clone());
     note_in_step(cx.engine);
@@ -246,7 +248,7 @@ fn restore(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
     catalog(cx.engine);
     let mut incoming = Catalog::default();
     for source in sources {
-        let library = compile(cx.engine, source)?;
+        let library = compile(cx, source)?;
         if incoming.library(&library.name).is_some() {
             return Err(
                 ScriptError::LibraryExists(format!("'{}'", quoted(&library.name)).into()).into()

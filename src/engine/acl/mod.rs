@@ -51,6 +51,11 @@ impl Login {
         Self::new(Rc::new(user))
     }
 
+    /// Whether its commands come from the log or from a master.
+    pub fn is_internal(&self) -> bool {
+        self.user.name.is_empty()
+    }
+
     #[inline]
     pub fn user(&self) -> &User {
         &self.user
