@@ -7,7 +7,7 @@ use crate::resp::{self, BATCH, Batch, Input, Output};
 /// How long one client, or one slice of background work, keeps the others waiting.
 pub(super) const TURN_US: i64 = 1000;
 /// A client's commands wait while it has this much output unsent.
-const OUTPUT_THRESHOLD: usize = 256 * 1024;
+pub(super) const OUTPUT_THRESHOLD: usize = 256 * 1024;
 
 /// Why a turn ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

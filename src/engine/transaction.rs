@@ -1,6 +1,7 @@
 //! `MULTI` and `EXEC`.
 
 use super::acl::Occasion;
+use super::dispatch::OUTPUT_THRESHOLD;
 use super::{
     Args, ClientSlot, CmdError, CmdResult, CommandTable, Engine, Flags, Registered, ServerCx,
 };
@@ -137,6 +138,7 @@ impl<S> ServerCx<'_, S> {
     }
 
     fn run_queued(&mut self, mut transaction: Transaction, first: usize) -> CmdResult {
+        let start = self.reply.mark();
         for (index, &number) in transaction.commands.iter().enumerate().skip(first) {
             let args = Args(transaction.requests.batch().request(index));
             let command = self.engine.commands.by_number(number);
@@ -147,6 +149,8 @@ impl<S> ServerCx<'_, S> {
             if self.engine.is_busy() {
                 self.pause(move |cx| cx.run_queued(transaction, index + 1));
                 return Ok(());
+            } else if self.reply.len() >= OUTPUT_THRESHOLD {
+                self.engine.limit_growing_reply(self.slot, start, self.reply);
             }
         }
         transaction.close();

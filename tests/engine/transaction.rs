@@ -1,4 +1,5 @@
-use ruddle::engine::Fate;
+use ruddle::engine::{Fate, Turn};
+use ruddle::resp::Input;
 
 use crate::harness::Harness;
 use crate::support::contents::{all_data, assert_same_data};
@@ -160,4 +161,21 @@ fn hello_changes_the_protocol_from_its_own_reply_on() {
     let reply = last(h, "ZADD z 1.5 m; MULTI; ZSCORE z m; HELLO 3; ZSCORE z m; EXEC");
     assert!(reply.starts_with("[1.5 [server redis") && reply.ends_with("] ,1.5]"), "{reply}");
     h.check(&[("ZSCORE z m", ",1.5")]);
+}
+
+#[test]
+fn a_reply_past_a_limit_is_dropped_while_the_commands_run_on() {
+    for (limit, counts) in
+        [("client-output-buffer-limit normal 1mb 0 0", (1, 0)), ("maxmemory-clients 1mb", (0, 1))]
+    {
+        let h = &mut Harness::configured(&format!("--{limit}"));
+        h.request(&["SET", "k", &"x".repeat(10_000)]);
+        let (greedy, mut input) = (h.connect(), Input::default());
+        input.feed(format!("MULTI\n{}EXEC\n", "GET k\nINCR n\n".repeat(1000)).as_bytes());
+        assert_eq!(h.engine.run(greedy, &mut input, &h.clock), Turn::Finished);
+        let (client, stats) = (&h.engine.clients[greedy], &h.engine.stats);
+        assert!(client.fate == Fate::Killed && client.unsent() < 1 << 20);
+        assert_eq!((stats.output_limit_disconnections, stats.evicted_clients), counts);
+        h.check(&[("GET n", "1000")]);
+    }
 }

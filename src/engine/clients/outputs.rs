@@ -1,8 +1,8 @@
 //! Lending out clients' outputs, pushing to them, and the limits on what they hold.
 
 use crate::config::BufferLimit;
-use crate::engine::{Client, ClientSlot, Engine, Fate, Relation};
-use crate::resp::Output;
+use crate::engine::{Client, ClientSlot, Engine, Fate, Relation, ReplyMode};
+use crate::resp::{Mark, Output};
 
 impl Client {
     /// Whether its connection may send from its output.
@@ -147,11 +147,32 @@ impl<S> Engine<S> {
     #[inline]
     pub(in crate::engine) fn enforce_output_limit(&mut self, slot: ClientSlot) {
         let limit = self.output_limit(slot).hard;
-        if limit > 0 && self.clients[slot].unsent() >= limit {
+        let client = &self.clients[slot];
+        if limit > 0 && client.unsent() >= limit && client.fate != Fate::Killed {
             self.stats.output_limit_disconnections += 1;
             self.kill_for_passing(slot, "client-output-buffer-limit");
         }
         self.enforce_total_limit(slot);
+    }
+
+    /// Enforces the limits amid a unit, which must run to its end whatever becomes of its client.
+    /// The reply since `start` is dropped if it will never be sent.
+    #[cold]
+    pub(in crate::engine) fn limit_growing_reply(
+        &mut self,
+        slot: ClientSlot,
+        start: Mark,
+        reply: &mut Output,
+    ) {
+        let is_wanted = |it: &Client| it.fate != Fate::Killed && it.reply_mode == ReplyMode::On;
+        if is_wanted(&self.clients[slot]) {
+            std::mem::swap(&mut self.clients[slot].output, reply);
+            self.enforce_output_limit(slot);
+            std::mem::swap(&mut self.clients[slot].output, reply);
+        }
+        if !is_wanted(&self.clients[slot]) {
+            reply.rewind(start);
+        }
     }
 
     #[inline]
