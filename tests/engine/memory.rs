@@ -346,3 +346,16 @@ fn a_set_of_integers_is_spelled_once_however_often_it_is_named() {
         assert!(peak < 500_000, "{command}: {peak}");
     }
 }
+
+#[test]
+fn blocked_commands_and_tracking_prefixes_count_as_their_clients_memory() {
+    for command in ["BLPOP # 0", "XREAD BLOCK 0 STREAMS # $", "CLIENT TRACKING ON BCAST PREFIX #"] {
+        let mut it = Harness::configured("--maxmemory-clients 1mb");
+        for number in 0..20 {
+            let client = it.connect();
+            it.say(client, &command.replace('#', &format!("{number:x>50000}")));
+        }
+        // Each holds its name twice.
+        assert_eq!(it.engine.stats.evicted_clients, 10, "{command}");
+    }
+}

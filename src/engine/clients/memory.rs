@@ -15,19 +15,21 @@ pub struct ClientMemory {
     total: usize,
 }
 
-/// What watching a key or subscribing takes: the client and the engine each keep the name.
+/// What registering for a key, topic or prefix takes: the client and the engine each keep the name.
 pub(in crate::engine) fn size_of_name(name: &[u8]) -> usize {
     2 * name.len() + 128
 }
 
 impl Client {
-    /// What it holds in requests, replies, watches and subscriptions. Replies count in full, since
-    /// one that shares a stored value keeps that alive.
+    /// What it holds in requests, replies and the names that it has registered for. Replies count
+    /// in full, since one that shares a stored value keeps that alive.
     pub fn memory(&self) -> usize {
         let labels = self.name.len() + self.library_name.len() + self.library_version.len();
         let queued = if self.transaction.is_open() { self.transaction.size() } else { 0 };
-        let names = labels + self.watch.size + self.subscriptions_size;
-        size_of::<Self>() + names + self.input_size + queued + self.unsent()
+        let blocked = self.blocked.as_ref().map_or(0, |blocked| blocked.size);
+        let prefixes = self.tracker.as_ref().map_or(0, |tracker| tracker.size);
+        let names = labels + self.watch.size + self.subscriptions_size + prefixes;
+        size_of::<Self>() + names + self.input_size + queued + blocked + self.unsent()
     }
 }
 

@@ -10,6 +10,7 @@ use std::ops::Range;
 use super::key_map::KeyMap;
 use crate::collections::table::Key;
 use crate::engine::acl::Occasion;
+use crate::engine::clients::memory::size_of_name;
 use crate::engine::{
     Args, ClientSlot, CmdError, CommandTable, Engine, Fate, Gate, Registered, ReplyMode, Suspension,
 };
@@ -60,6 +61,8 @@ pub struct Blocked {
     /// Its place in every queue.
     ticket: u64,
     is_answered: bool,
+    /// The memory that the request and its places in the queues hold.
+    pub(in crate::engine) size: usize,
 }
 
 impl Blocked {
@@ -154,6 +157,9 @@ impl<S> Engine<S> {
             }
             request.end_request();
         }
+        // The client's own copy of each name is in the request.
+        let names = block.keys.clone().map(|index| args.word(index));
+        let size = request.size() + names.map(|it| size_of_name(it) - it.len()).sum::<usize>();
         let alarm = block.alarm();
         let is_answered = client.reply_mode == ReplyMode::On;
         client.blocked = Some(Box::new(Blocked {
@@ -162,6 +168,7 @@ impl<S> Engine<S> {
             request,
             ticket,
             is_answered,
+            size,
         }));
         client.suspension = Some(Suspension::Blocked);
         self.set_alarm(slot, alarm);

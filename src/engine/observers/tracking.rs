@@ -6,6 +6,7 @@ use std::ops::Bound;
 use foldhash::HashMap;
 
 use super::readers::{Readers, Session, Sessions};
+use crate::engine::clients::memory::size_of_name;
 use crate::engine::{Acl, Args, ClientSlot, Engine, Flags, Registered};
 use crate::resp::Output;
 
@@ -37,6 +38,8 @@ pub struct TrackingOptions {
 pub struct Tracker {
     pub options: TrackingOptions,
     pub prefixes: BTreeSet<Box<[u8]>>,
+    /// The memory that they hold.
+    pub(in crate::engine) size: usize,
     /// Whether `CLIENT CACHING` has made an exception of the next command or transaction.
     pub has_exception: bool,
     pub is_redirect_broken: bool,
@@ -89,7 +92,9 @@ impl<S> Engine<S> {
         });
         (tracker.options, tracker.is_redirect_broken) = (options, false);
         for &prefix in prefixes {
-            tracker.prefixes.insert(prefix.into());
+            if tracker.prefixes.insert(prefix.into()) {
+                tracker.size += size_of_name(prefix);
+            }
             tracking.prefixes.entry(prefix.into()).or_default().insert(slot);
         }
         self.refresh_observers();
