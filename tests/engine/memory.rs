@@ -359,3 +359,16 @@ fn blocked_commands_and_tracking_prefixes_count_as_their_clients_memory() {
         assert_eq!(it.engine.stats.evicted_clients, 10, "{command}");
     }
 }
+
+#[test]
+fn the_tracking_table_gives_its_room_back() {
+    let mut it = measured("noeviction");
+    it.check(&[("CLIENT TRACKING ON", "+OK")]);
+    let before = it.engine.memory_level();
+    assert_eq!(count(&mut it, "GET k#", 0..10_000, "nil"), 10_000);
+    assert!(it.engine.memory_level() > before + 400_000);
+    for number in 0..10_000 {
+        it.say(it.client, &format!("SET k{number} 1; DEL k{number}"));
+    }
+    assert!(it.engine.memory_level() < before + 100_000);
+}

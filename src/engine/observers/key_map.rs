@@ -2,6 +2,12 @@
 
 use foldhash::HashMap;
 
+/// What a map should shrink to, if it is mostly empty.
+#[inline]
+pub(super) fn smaller_capacity(len: usize, capacity: usize) -> Option<usize> {
+    (len < capacity / 8).then(|| 64.max(len * 2))
+}
+
 #[derive(Debug)]
 pub struct KeyMap<V> {
     /// No inner map is empty.
@@ -38,9 +44,9 @@ impl<V: Default> KeyMap<V> {
         let value = keys.remove(key)?;
         if keys.is_empty() {
             self.by_db.remove(&db);
-        } else if keys.len() < keys.capacity() / 8 {
+        } else if let Some(capacity) = smaller_capacity(keys.len(), keys.capacity()) {
             // A flush or a swap walks all the room that the map has.
-            keys.shrink_to(64.max(keys.len() * 2));
+            keys.shrink_to(capacity);
         }
         Some(value)
     }

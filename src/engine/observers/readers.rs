@@ -5,6 +5,8 @@ use indexmap::IndexMap;
 use rand::{Rng, RngExt};
 use smallvec::SmallVec;
 
+use super::key_map::smaller_capacity;
+
 /// One stretch of tracking by one client. The number is never used again.
 pub type Session = u64;
 /// In ascending order.
@@ -50,13 +52,22 @@ impl Readers {
 
     #[inline]
     pub fn take(&mut self, key: &[u8]) -> Option<Sessions> {
-        self.keys.swap_remove(key).inspect(|sessions| self.entries -= sessions.len())
+        self.remove_at(self.keys.get_index_of(key)?).map(|(_, sessions)| sessions)
+    }
+
+    fn remove_at(&mut self, index: usize) -> Option<(Box<[u8]>, Sessions)> {
+        let (key, sessions) = self.keys.swap_remove_index(index)?;
+        self.entries -= sessions.len();
+        if let Some(capacity) = smaller_capacity(self.keys.len(), self.keys.capacity()) {
+            self.keys.shrink_to(capacity);
+        }
+        Some((key, sessions))
     }
 
     /// Removes a key at random, if there are more than `limit`.
     pub fn evict(&mut self, limit: usize, rng: &mut impl Rng) -> Option<(Box<[u8]>, Sessions)> {
         let index = (self.len() > limit).then(|| rng.random_range(0..self.len()))?;
-        self.keys.swap_remove_index(index).inspect(|(_, sessions)| self.entries -= sessions.len())
+        self.remove_at(index)
     }
 
     pub fn note_session_end(&mut self) {
@@ -77,7 +88,7 @@ impl Readers {
             sessions.retain(|session| is_live(*session));
             self.entries += sessions.len();
             if sessions.is_empty() {
-                self.keys.swap_remove_index(index);
+                self.remove_at(index);
             }
         }
         self.unswept > 0
