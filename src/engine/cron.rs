@@ -15,7 +15,7 @@ impl<S> Engine<S> {
         self.read_clock(clock);
         self.adopt_counter(clock);
         self.end_due_pauses();
-        self.stats.sample(self.keyspace.now());
+        self.stats.sample(self.now_ms());
         self.sample_memory();
         self.close_overdue_clients();
         for _ in 0..SWEEP_STEPS {
@@ -56,7 +56,7 @@ impl<S> Engine<S> {
         {
             return;
         }
-        let now = self.keyspace.now();
+        let now = self.now_ms();
         let outlasts = |since: i64, seconds: u64| now - since > seconds as i64 * 1000;
         for slot in self.clients.slots() {
             let limit = self.output_limit(slot);

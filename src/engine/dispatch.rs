@@ -28,7 +28,7 @@ impl<S> Engine<S> {
     pub fn run(&mut self, slot: ClientSlot, input: &mut Input, clock: &impl Clock) -> Turn {
         self.read_clock(clock);
         let client = &mut self.clients[slot];
-        client.last_active = self.keyspace.now();
+        client.last_active = self.now_us / 1000;
         self.keyspace.select(client.db);
         self.keyspace.usage.set_touching(client.is_touching);
         let mut reply = self.take_output(slot);
@@ -181,9 +181,12 @@ impl<S> Engine<S> {
                 _ => {
                     self.call_guarded(slot, command, &args, reply);
                     checks = self.checks_for(slot);
+                    if std::mem::take(&mut self.unit.was_slow) {
+                        self.set_time(self.monitoring.lap_us());
+                        break;
+                    }
                     let client = &self.clients[slot];
-                    if std::mem::take(&mut self.unit.was_slow)
-                        || client.fate != Fate::Alive
+                    if client.fate != Fate::Alive
                         || client.suspension.is_some()
                         || self.news.shut_down
                         || self.is_busy()
@@ -192,13 +195,13 @@ impl<S> Engine<S> {
                     }
                 }
             }
-            // After a slow command the time is stale, and a deadline set from it would be early.
-            if executed < batch.len() && command.is_some_and(|command| command.may_be_slow) {
-                let now_us = self.monitoring.lap_us();
-                if now_us >= deadline {
+            // After a slow command the time is stale: a deadline set from it would be early, and
+            // the client would seem to have been idle.
+            if command.is_some_and(|command| command.may_be_slow) {
+                self.set_time(self.monitoring.lap_us());
+                if self.now_us >= deadline {
                     break;
                 }
-                self.set_time(now_us);
             }
             if reply.len() >= OUTPUT_THRESHOLD {
                 break;

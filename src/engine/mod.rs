@@ -253,6 +253,12 @@ impl<S> Engine<S> {
         self.now_us
     }
 
+    /// The same in milliseconds. Unlike the keyspace's time, it goes on while a unit is paused.
+    #[inline]
+    pub fn now_ms(&self) -> i64 {
+        self.now_us / 1000
+    }
+
     #[inline]
     pub fn read_clock(&mut self, clock: &impl Clock) {
         self.set_time(clock.now_us());

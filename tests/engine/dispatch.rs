@@ -103,3 +103,15 @@ fn admission_follows_protected_mode_and_maxclients() {
         assert_eq!(h.engine.connect(Peer::default(), &h.clock).err(), refusal, "{settings}");
     }
 }
+
+#[test]
+fn a_client_is_not_idle_while_its_slow_command_runs() {
+    for slow in ["EVAL '' 0\r\n", "MULTI\r\nKEYS *\r\nEXEC\r\n"] {
+        let mut h = Harness::new();
+        h.clock.step_us = 3_000_000;
+        h.engine.run(h.client, &mut input_of(slow), &h.clock);
+        let started = h.engine.clients[h.client].last_active;
+        h.engine.note_sent(h.client, 1);
+        assert!(h.engine.clients[h.client].last_active >= started + 3000, "{slow}");
+    }
+}

@@ -1,6 +1,6 @@
 //! Scripts that run past the threshold. The fake host's clock moves a millisecond on each tick.
 
-use ruddle::engine::{ClientSlot, CmdError, Gate, Turn};
+use ruddle::engine::{ClientSlot, CmdError, Fate, Gate, Turn};
 use ruddle::resp::Input;
 
 use crate::harness::Harness;
@@ -123,4 +123,18 @@ fn functions_and_scripts_each_have_their_own_kill() {
     assert_eq!(slow.finish(h), format!("{KILLED}spin, on @user_function:2."));
     let _slow = Slow::start(h, &[&["EVAL", "while true do end", "0"]]);
     h.check(&[("FUNCTION KILL", BUSY_SCRIPT), ("FUNCTION STATS", BUSY_SCRIPT)]);
+}
+
+#[test]
+fn clients_are_idle_by_the_real_time() {
+    let h = &mut Harness::configured("--lua-time-limit 5 --timeout 2");
+    let slow = Slow::start(h, &[&["EVAL", "while true do end", "0"]]);
+    let (owner, idle) = (slow.0, h.connect());
+    h.advance_ms(3000);
+    let newcomer = h.connect();
+    h.check(&[("SCRIPT KILL", "+OK")]);
+    slow.finish(h);
+    h.tick();
+    let fates = [h.client, owner, newcomer, idle].map(|slot| h.engine.clients[slot].fate);
+    assert_eq!(fates, [Fate::Alive, Fate::Alive, Fate::Alive, Fate::Killed]);
 }

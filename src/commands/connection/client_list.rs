@@ -88,7 +88,7 @@ fn flags_of(client: &Client) -> String {
 /// A line of `CLIENT LIST`. The counts of commands and input are as of the last batch and turn.
 /// `qbuf` is all the memory of waiting requests, which leaves none for `qbuf-free` and `argv-mem`.
 pub fn describe(cx: &ServerCx<'_>, slot: ClientSlot) -> String {
-    let (client, now) = (&cx.engine.clients[slot], cx.engine.keyspace.now());
+    let (client, now) = (&cx.engine.clients[slot], cx.engine.now_ms());
     let output = if slot == cx.slot { &*cx.reply } else { &client.output };
     let (flags, transaction) = (flags_of(client), &client.transaction);
     let [sub, psub, ssub] = TopicKind::ALL.map(|kind| client.subscription_count(kind));
@@ -220,7 +220,7 @@ fn kill(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
 }
 
 fn kill_matching(cx: &mut ServerCx<'_>, filter: &Filter<'_>) -> usize {
-    let now = cx.engine.keyspace.now();
+    let now = cx.engine.now_ms();
     let clients = &cx.engine.clients;
     let mut slots: Vec<_> = match filter.id {
         Some(id) => clients.find(id).into_iter().collect(),

@@ -27,7 +27,7 @@ fn pause(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
         },
         _ => return Err(CmdError::misuse("CLIENT", args)),
     };
-    let now = cx.engine.keyspace.now();
+    let now = cx.engine.now_ms();
     let deadline = timeout::parse_millis(&args[2], now)?.unwrap_or(now);
     cx.engine.pause_clients(PausePurpose::ClientCommand, scope, deadline);
     cx.reply.ok();

@@ -16,7 +16,7 @@ impl<S> Engine<S> {
         } else {
             self.stats.connections_received += 1;
             let login = self.access.default_login();
-            return Ok(self.clients.add(peer, self.keyspace.now(), login, self.access.is_open));
+            return Ok(self.clients.add(peer, self.now_ms(), login, self.access.is_open));
         };
         self.stats.rejected_connections += 1;
         Err(refusal)
@@ -24,7 +24,7 @@ impl<S> Engine<S> {
 
     /// A client with no connection, for [`Self::replay`].
     pub fn internal_client(&mut self) -> ClientSlot {
-        self.clients.add(Peer::default(), self.keyspace.now(), Login::internal(), true)
+        self.clients.add(Peer::default(), self.now_ms(), Login::internal(), true)
     }
 
     pub fn disconnect(&mut self, slot: ClientSlot) {

@@ -118,7 +118,7 @@ impl<S> Engine<S> {
     pub fn note_in_transit(&mut self, slot: ClientSlot, count: usize) {
         let client = &mut self.clients[slot];
         if std::mem::replace(&mut client.in_transit, count) != count {
-            client.last_active = self.keyspace.now();
+            client.last_active = self.now_us / 1000;
             self.enforce_total_limit(slot);
         }
     }
@@ -128,7 +128,7 @@ impl<S> Engine<S> {
         let client = &mut self.clients[slot];
         client.output.return_buffer(&mut self.spare_buffers);
         client.bytes_out += count as u64;
-        client.last_active = self.keyspace.now();
+        client.last_active = self.now_us / 1000;
         self.stats.bytes_out += count as u64;
         self.stats.writes += 1;
         self.enforce_total_limit(slot);

@@ -82,7 +82,7 @@ impl<S> Engine<S> {
             held.retain(is_held);
             for slot in held {
                 let client = &mut self.clients[slot];
-                (client.suspension, client.last_active) = (None, self.keyspace.now());
+                (client.suspension, client.last_active) = (None, self.now_us / 1000);
                 self.news.wake.push(slot);
             }
         }

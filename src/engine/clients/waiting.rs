@@ -214,7 +214,7 @@ impl<S> Engine<S> {
         let client = &mut self.clients[slot];
         client.output = reply;
         if outcome.is_some() {
-            (client.suspension, client.last_active) = (None, self.keyspace.now());
+            (client.suspension, client.last_active) = (None, self.now_us / 1000);
             self.news.wake.push(slot);
         }
         outcome.is_some()

@@ -208,7 +208,7 @@ impl<S> Engine<S> {
         if let Some(deadline) = blocked.block.alarm() {
             self.blocking.deadlines.remove(&(deadline, slot));
         }
-        (client.suspension, client.last_active) = (None, self.keyspace.now());
+        (client.suspension, client.last_active) = (None, self.now_us / 1000);
         self.news.wake.push(slot);
         self.refresh_observers();
         Some(blocked)

@@ -35,5 +35,5 @@ pub fn clients(engine: &Engine, out: &mut Report) {
         None => ("none", 0),
     };
     out.field("paused_actions", actions);
-    out.field("paused_timeout_milliseconds", (deadline - engine.keyspace.now()).max(0));
+    out.field("paused_timeout_milliseconds", (deadline - engine.now_ms()).max(0));
 }
