@@ -138,3 +138,22 @@ fn an_acked_trim_passes_pending_entries_and_ends_at_the_slowest_group() {
         ("XRANGE s - + COUNT 2", "[[1-3 [f v]] [1-250 [f v]]]"),
     ]);
 }
+
+#[test]
+fn readers_do_not_run_again_for_what_can_give_them_nothing() {
+    let h = &mut with_group();
+    h.say(h.client, "XADD s 1-0 f v; XADD s 2-0 f v; XADD s 3-0 f v");
+    h.call("XREADGROUP GROUP g owner STREAMS s >");
+    let reader = waiting(h, "XREADGROUP GROUP g reader BLOCK 0 CLAIM 100 STREAMS s >");
+    // Running again would bring the consumer back.
+    h.check(&[
+        ("XGROUP DELCONSUMER s g reader", ":0"),
+        ("XDEL s 1-0", ":1"),
+        ("XTRIM s MAXLEN 1", ":1"),
+        ("EXPIRE s 100", ":1"),
+        ("PERSIST s", ":1"),
+        ("XGROUP CREATECONSUMER s g reader", ":1"),
+    ]);
+    pass(h, 100);
+    assert_eq!(h.heard(reader), "[[s [[3-0 [f v] :100 :1]]]]");
+}

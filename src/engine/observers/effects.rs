@@ -98,7 +98,9 @@ impl<S> Engine<S> {
                     self.note_local_deadline(db, key, event);
                 }
                 self.trip_watches(db, key);
-                self.blocking.note_change(db, key);
+                if may_unblock(event) {
+                    self.blocking.note_change(db, key);
+                }
                 if self.tracking.is_active() {
                     // A client that comes upon an expired key has not written it.
                     let is_expiry = matches!(event, Event::Expired | Event::HExpired);
@@ -122,6 +124,12 @@ impl<S> Engine<S> {
             Effect::Swapped { .. } => {}
         }
     }
+}
+
+/// Every blocked reader of a stream runs again after such an event. Removing entries gives none of
+/// them anything, nor an earlier claim, and leaves the stream and its groups in place.
+fn may_unblock(event: Event) -> bool {
+    !matches!(event, Event::Expire | Event::Persist | Event::XDel | Event::XTrim)
 }
 
 fn replaces_database(effect: Effect<'_>) -> bool {
