@@ -67,3 +67,25 @@ fn a_writable_replica_removes_only_what_its_own_clients_let_expire() {
     h.tick();
     assert_eq!(h.propagated(), ["[SELECT 0]", "[DEL later]"]);
 }
+
+#[test]
+fn local_deadlines_move_with_their_database() {
+    let (mut h, _master) = replica("--replica-read-only no");
+    h.say(h.client, "SET k 1 PX 50; SWAPDB 0 1; FLUSHDB; SELECT 1");
+    h.check(&[("DBSIZE", ":1")]);
+    h.advance_ms(51);
+    h.tick();
+    h.check(&[("DBSIZE", ":0")]);
+}
+
+#[test]
+fn local_deadlines_go_with_a_flush_or_a_promotion() {
+    for ending in ["FLUSHALL", "REPLICAOF NO ONE; FLUSHALL"] {
+        let (mut h, _master) = replica("--replica-read-only no");
+        let before = ruddle::server::heap().used;
+        (0..5000).for_each(|key| h.check(&[(&format!("SET k{key} 1 EX 100"), "+OK")]));
+        h.say(h.client, ending);
+        drop(h.engine.take_news());
+        assert!(ruddle::server::heap().used < before + 200_000, "{ending}");
+    }
+}

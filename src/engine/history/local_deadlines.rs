@@ -1,37 +1,50 @@
 //! Removing the keys to which a writable replica's own clients have given a deadline. The master
 //! knows nothing of that, and so would never send a delete.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::collections::table::Key;
 use crate::engine::Engine;
-use crate::engine::observers::key_map::KeyMap;
 use crate::keyspace::{Event, ExpiryMode};
 
 const KEYS_AT_ONCE: usize = 64;
 
 #[derive(Debug, Default)]
+struct Deadlines {
+    by_key: BTreeMap<Box<[u8]>, i64>,
+    in_order: BTreeSet<(i64, Box<[u8]>)>,
+}
+
+#[derive(Debug, Default)]
 pub(in crate::engine) struct LocalDeadlines {
-    by_key: KeyMap<i64>,
-    in_order: BTreeSet<(i64, usize, Box<[u8]>)>,
+    by_db: BTreeMap<usize, Deadlines>,
 }
 
 impl LocalDeadlines {
     fn set(&mut self, db: usize, key: &[u8], deadline: Option<i64>) {
-        if let Some(old) = self.by_key.remove(db, key) {
-            self.in_order.remove(&(old, db, key.into()));
+        let Deadlines { by_key, in_order } = self.by_db.entry(db).or_default();
+        if let Some((key, old)) = by_key.remove_entry(key) {
+            in_order.remove(&(old, key));
         }
         if let Some(deadline) = deadline {
-            *self.by_key.get_or_default(db, key) = deadline;
-            self.in_order.insert((deadline, db, key.into()));
+            by_key.insert(key.into(), deadline);
+            in_order.insert((deadline, key.into()));
         }
     }
 
     fn take_due(&mut self, now: i64) -> Option<(usize, Box<[u8]>)> {
-        self.in_order.first().filter(|(deadline, ..)| *deadline < now)?;
-        let (_, db, key) = self.in_order.pop_first()?;
-        self.by_key.remove(db, &key);
-        Some((db, key))
+        self.by_db.iter_mut().find_map(|(&db, Deadlines { by_key, in_order })| {
+            in_order.first().filter(|(deadline, _)| *deadline < now)?;
+            let (_, key) = in_order.pop_first()?;
+            by_key.remove(&key);
+            Some((db, key))
+        })
+    }
+
+    pub fn swap(&mut self, one: usize, other: usize) {
+        let moved = [(one, other), (other, one)]
+            .map(|(from, to)| self.by_db.remove(&from).map(|deadlines| (to, deadlines)));
+        self.by_db.extend(moved.into_iter().flatten());
     }
 }
 
@@ -59,6 +72,12 @@ impl<S> Engine<S> {
             _ => return,
         };
         self.local_deadlines.set(db, key, deadline);
+    }
+
+    pub(in crate::engine) fn drop_local_deadlines(&mut self, db: usize) {
+        if let Some(deadlines) = self.local_deadlines.by_db.remove(&db) {
+            self.keyspace.journal.garbage.push(deadlines, |_| 0);
+        }
     }
 
     /// Removes some that are due, and says whether there may be more.

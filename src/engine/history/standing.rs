@@ -55,6 +55,8 @@ impl<S> Engine<S> {
         let old = std::mem::replace(&mut self.standing, standing);
         if old.is_replica != self.standing.is_replica {
             self.keyspace.set_expiry_mode(self.expiry_mode());
+            // A master's cron finds every key that is due.
+            (0..self.keyspace.databases()).for_each(|db| self.drop_local_deadlines(db));
             self.follow_memory_limit();
             self.refresh_observers();
         }

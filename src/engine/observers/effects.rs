@@ -112,10 +112,12 @@ impl<S> Engine<S> {
                 self.propagate_expiry(db, b"HDEL", Items::of_run(names))
             }
             Effect::Flushed { db } => {
+                self.drop_local_deadlines(db);
                 self.trip_watches_in(db);
                 self.blocking.note_swap(db);
             }
             Effect::Swapped { dbs: [one, other] } if one != other => {
+                self.local_deadlines.swap(one, other);
                 for db in [one, other] {
                     self.trip_watches_in(db);
                     self.blocking.note_swap(db);
