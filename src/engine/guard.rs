@@ -192,6 +192,7 @@ impl<S> Engine<S> {
             self.clients[slot].is_asking = false;
         }
         if was_paused {
+            self.keyspace.select(self.clients[slot].db);
             self.clients[slot].apply_reply_mode(start, reply);
         } else if self.is_busy() {
             self.unit.paused = Some((slot, start));

@@ -138,3 +138,16 @@ fn clients_are_idle_by_the_real_time() {
     let fates = [h.client, owner, newcomer, idle].map(|slot| h.engine.clients[slot].fate);
     assert_eq!(fates, [Fate::Alive, Fate::Alive, Fate::Alive, Fate::Killed]);
 }
+
+#[test]
+fn a_reset_during_a_script_selects_the_first_database_at_once() {
+    let h = &mut harness();
+    let watcher = h.connect();
+    h.say(watcher, "SET k 1; SELECT 1");
+    let slow = Slow::start(h, &[&["EVAL", "while true do end", "0"]]);
+    assert_eq!(h.say(watcher, "RESET; WATCH k"), "+RESET; +OK");
+    h.check(&[("SCRIPT KILL", "+OK")]);
+    slow.finish(h);
+    h.check(&[("SET k 2", "+OK")]);
+    assert_eq!(h.say(watcher, "MULTI; EXEC"), "+OK; nil");
+}
