@@ -6,8 +6,19 @@
 
 /// Functions with at most one result, and errors that are worth a line number.
 const KEPT_CALLS: [&[u8]; 4] = [b"cjson.decode", b"cjson.encode", b"math.random", b"error"];
-/// Tables of such functions.
-const KEPT_TABLES: [&[u8]; 2] = [b"redis.", b"server."];
+/// The names of the API's table. A script may give them to tables of its own, with other members.
+const API_TABLES: [&[u8]; 2] = [b"redis.", b"server."];
+/// Such functions in it.
+const KEPT_MEMBERS: [&[u8]; 8] = [
+    b"call",
+    b"pcall",
+    b"acl_check_cmd",
+    b"sha1hex",
+    b"log",
+    b"setresp",
+    b"set_repl",
+    b"register_function",
+];
 
 /// A number that Lua 5.1 refuses.
 #[derive(Debug, PartialEq, Eq)]
@@ -55,11 +66,10 @@ pub fn translate(source: &[u8]) -> Result<Vec<u8>, Malformed<'_>> {
 }
 
 fn starts_kept_call(text: &[u8]) -> bool {
-    let member = KEPT_TABLES.iter().find_map(|table| text.strip_prefix(*table));
-    let after_name = member
-        .map(|member| &member[span(member, is_in_name)..])
-        .or_else(|| KEPT_CALLS.iter().find_map(|name| text.strip_prefix(*name)));
-    after_name.is_some_and(|rest| rest.trim_ascii_start().starts_with(b"("))
+    let member = API_TABLES.iter().find_map(|table| text.strip_prefix(*table));
+    let (text, names) = member.map_or((text, &KEPT_CALLS[..]), |member| (member, &KEPT_MEMBERS));
+    let mut after_name = names.iter().filter_map(|name| text.strip_prefix(*name));
+    after_name.any(|rest| rest.trim_ascii_start().starts_with(b"("))
 }
 
 fn is_in_name(byte: &u8) -> bool {

@@ -217,3 +217,14 @@ fn each_error_is_counted_once() {
         assert_eq!(h.engine.stats.error_replies, count, "{script}");
     }
 }
+
+#[test]
+fn a_scripts_own_table_named_like_the_api_returns_all_its_values() {
+    for (table, member) in [("server", "addr"), ("redis", "caller")] {
+        let script = format!(
+            "local {table} = {{{member} = function() return 'h', 1 end}} \
+             local function f() return {table}.{member}() end return {{f()}}"
+        );
+        assert_eq!(eval(&mut Harness::new(), &script), "[h :1]");
+    }
+}
