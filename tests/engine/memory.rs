@@ -372,3 +372,13 @@ fn the_tracking_table_gives_its_room_back() {
     }
     assert!(it.engine.memory_level() < before + 100_000);
 }
+
+#[test]
+fn a_repeated_first_argument_rule_is_kept_once() {
+    let mut it = measured("noeviction");
+    let rule = format!("ACL SETUSER u +select|{}", "0".repeat(1000));
+    it.check(&[(&rule, "+OK")]);
+    let before = it.engine.memory_level();
+    assert_eq!(count(&mut it, &rule, 0..200, "+OK"), 200);
+    assert!(it.engine.memory_level() < before + 50_000);
+}

@@ -99,7 +99,8 @@ impl CommandSet {
         } else if let Some(subcommand) = command.and_then(|command| command.subcommand(second)) {
             self.set(subcommand, allow);
         } else if allow && !is_container {
-            self.first_arguments.extend(command.map(|command| (command.number, second.to_vec())));
+            let pair = command.map(|command| (command.number, second.to_vec()));
+            self.first_arguments.extend(pair.filter(|pair| !self.first_arguments.contains(pair)));
         } else if !foreign::is_subcommand(first, second) {
             return Err(RuleError::UnknownName);
         }
