@@ -205,7 +205,6 @@ impl<S> Engine<S> {
     pub(super) fn conclude(&mut self, slot: ClientSlot, start: Mark, reply: &mut Output) {
         let client = &mut self.clients[slot];
         client.apply_reply_mode(start, reply);
-        client.output.protocol = reply.protocol;
         self.keyspace.select(client.db);
         self.finish_unit(slot, start, reply);
     }

@@ -1,9 +1,10 @@
 use ruddle::engine::{Fate, Turn};
 use ruddle::resp::Input;
 
-use crate::harness::Harness;
+use crate::harness::{Harness, render};
 use crate::support::contents::{all_data, assert_same_data};
 use crate::support::generator::{FAMILIES, Generator};
+use crate::support::wire::Reply;
 
 const ABORTED: &str = "-EXECABORT Transaction discarded because of previous errors.";
 
@@ -178,4 +179,12 @@ fn a_reply_past_a_limit_is_dropped_while_the_commands_run_on() {
         assert_eq!((stats.output_limit_disconnections, stats.evicted_clients), counts);
         h.check(&[("GET n", "1000")]);
     }
+}
+
+#[test]
+fn pushes_follow_a_change_of_protocol_within_the_transaction() {
+    let h = &mut Harness::new();
+    let replies = h.send(b"HELLO 3\nSUBSCRIBE c\nMULTI\nHELLO 2\nPUBLISH c m\nEXEC\n");
+    let message = replies.last().unwrap();
+    assert!(matches!(message, Reply::Array(_)) && render(message) == "[message c m]");
 }

@@ -68,7 +68,7 @@ fn hello(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
     if let Some(name) = name {
         cx.client().name = name;
     }
-    cx.reply.protocol = protocol;
+    cx.set_protocol(protocol);
     introduce_server(cx);
     Ok(())
 }
@@ -103,7 +103,7 @@ fn reset(cx: &mut ServerCx<'_>, _: &Args<'_>) -> CmdResult {
     client.db = 0;
     client.name = String::new();
     client.reply_mode = ReplyMode::On;
-    cx.reply.protocol = Protocol::Resp2;
+    cx.set_protocol(Protocol::Resp2);
     cx.reply.status("RESET");
     Ok(())
 }

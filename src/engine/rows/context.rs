@@ -6,7 +6,7 @@ use crate::collections::value::Limits;
 use crate::config::Config;
 use crate::engine::{Block, Client, ClientSlot, CmdError, CmdResult, Engine, Replayer};
 use crate::keyspace::Keyspace;
-use crate::resp::Output;
+use crate::resp::{Output, Protocol};
 
 pub struct ReadCx<'a> {
     pub db: &'a Keyspace,
@@ -43,6 +43,11 @@ pub struct ServerCx<'a, S: 'static> {
 impl<S> ServerCx<'_, S> {
     pub fn client(&mut self) -> &mut Client {
         &mut self.engine.clients[self.slot]
+    }
+
+    /// For the client's replies and pushes from now on.
+    pub fn set_protocol(&mut self, protocol: Protocol) {
+        (self.reply.protocol, self.client().output.protocol) = (protocol, protocol);
     }
 
     /// Whether the client's commands count as uses of their keys from now on.
