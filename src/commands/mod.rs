@@ -47,9 +47,12 @@ mod prelude {
     pub type Command = crate::engine::Command<super::Services>;
     pub type Family = crate::engine::Family<super::Services>;
     pub type ServerCx<'a> = crate::engine::ServerCx<'a, super::Services>;
+    pub type ServerHandler = fn(&mut ServerCx<'_>, &Args<'_>) -> CmdResult;
 
     /// For commands that do not need the data to be there, or to be current.
     pub const WITHOUT_DATA: &[Flags] = &[Flags::LOADING, Flags::STALE];
+    /// For administrative commands, which no script may call.
+    pub const RESTRICTED: &[Flags] = &[Flags::ADMIN, Flags::NOSCRIPT];
 }
 
 pub static TABLE: LazyLock<CommandTable<Services>> = LazyLock::new(|| {

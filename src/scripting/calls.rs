@@ -194,7 +194,7 @@ impl Native for SetProtocol {
     }
 }
 
-/// Takes whether writes are to be logged.
+/// Takes whether writes are to reach the log, and whether they are to reach the replicas.
 pub struct SetLogging;
 
 impl Native for SetLogging {

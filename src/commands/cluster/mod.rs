@@ -99,11 +99,11 @@ const SUBCOMMANDS: &[Command] = &[
     help("5.0.0"),
 ];
 
-const fn telling(name: &'static str, words: usize, run: Handler) -> Command {
+const fn telling(name: &'static str, words: usize, run: ServerHandler) -> Command {
     Command::server(name, Exactly(words), run).flags(WITHOUT_DATA)
 }
 
-const fn changing(name: &'static str, arity: Arity, run: Handler) -> Command {
+const fn changing(name: &'static str, arity: Arity, run: ServerHandler) -> Command {
     Command::server(name, arity, run).flags(&[Flags::ADMIN, Flags::STALE, Flags::NO_ASYNC_LOADING])
 }
 
@@ -111,9 +111,7 @@ fn member_of(engine: &Engine) -> CmdResult<&Member> {
     engine.services.member.as_deref().ok_or(CmdError::ClusterDisabled)
 }
 
-type Handler = fn(&mut ServerCx<'_>, &Args<'_>) -> CmdResult;
-
-const fn about_connection(name: &'static str, run: Handler) -> Command {
+const fn about_connection(name: &'static str, run: ServerHandler) -> Command {
     Command::server(name, Exactly(1), run).flags(&[Flags::FAST]).acl(Acl::CONNECTION)
 }
 

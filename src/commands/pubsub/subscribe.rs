@@ -39,16 +39,14 @@ pub const COMMANDS: &[Command] = &[
         .docs("7.0.0", "[shardchannel...]", "Leave these shard channels, or all."),
 ];
 
-type Handler = fn(&mut ServerCx<'_>, &Args<'_>) -> CmdResult;
-
-const fn joining(name: &'static str, run: Handler) -> Command {
+const fn joining(name: &'static str, run: ServerHandler) -> Command {
     Command::server(name, AtLeast(2), run)
         .suits_subscribers()
         .flags(PUBSUB)
         .flags(&[Flags::NOSCRIPT, Flags::DENYOOM])
 }
 
-const fn leaving(name: &'static str, run: Handler) -> Command {
+const fn leaving(name: &'static str, run: ServerHandler) -> Command {
     Command::server(name, AtLeast(1), run)
         .suits_subscribers()
         .flags(PUBSUB)

@@ -10,5 +10,3 @@ pub const FAMILIES: &[Family] = &[
     Family { group: "server", commands: &[role::COMMANDS, sync::COMMANDS] },
     Family { group: "generic", commands: &[wait::COMMANDS] },
 ];
-
-const OPERATORS_ONLY: &[Flags] = &[Flags::ADMIN, Flags::NOSCRIPT];

@@ -1,6 +1,5 @@
 //! Telling and changing the server's role.
 
-use super::OPERATORS_ONLY;
 use crate::commands::prelude::*;
 use crate::config::{Endpoint, parse_host};
 use crate::engine::RoleError;
@@ -15,7 +14,7 @@ pub const COMMANDS: &[Command] = &[
         .acl(Acl::ADMIN.union(Acl::DANGEROUS))
         .docs("2.8.12", "", "Tell this server's master or replicas, and their offsets."),
     Command::server("failover", AtLeast(1), failover)
-        .flags(OPERATORS_ONLY)
+        .flags(RESTRICTED)
         .flags(&[Flags::STALE])
         .docs(
             "6.2.0",
@@ -28,7 +27,7 @@ const MASTER: &str = "(host port:int | NO ONE)";
 
 const fn following(name: &'static str) -> Command {
     Command::server(name, Exactly(3), replicaof)
-        .flags(OPERATORS_ONLY)
+        .flags(RESTRICTED)
         .flags(&[Flags::STALE, Flags::NO_ASYNC_LOADING])
 }
 

@@ -1,6 +1,5 @@
 //! What a replica sends to get the data.
 
-use super::OPERATORS_ONLY;
 use crate::commands::prelude::*;
 use crate::config::parse_host;
 use crate::engine::{Fate, RoleError, Suspension, quoted};
@@ -12,19 +11,19 @@ use crate::text::words;
 const SYNC: &[Flags] = &[Flags::NO_ASYNC_LOADING, Flags::NO_MULTI];
 
 pub const COMMANDS: &[Command] = &[
-    Command::server("psync", AtLeast(3), psync).flags(OPERATORS_ONLY).flags(SYNC).docs(
+    Command::server("psync", AtLeast(3), psync).flags(RESTRICTED).flags(SYNC).docs(
         "2.8.0",
         "replicationid offset:int",
         "Get the stream of writes from an offset on, or else a snapshot first.",
     ),
-    Command::server("sync", Exactly(1), sync).flags(OPERATORS_ONLY).flags(SYNC).docs(
+    Command::server("sync", Exactly(1), sync).flags(RESTRICTED).flags(SYNC).docs(
         "1.0.0",
         "",
         "Get a snapshot, and then the stream of writes.",
     ),
     Command::server("replconf", AtLeast(1), replconf)
         .replayed_as(Replayed::Question)
-        .flags(OPERATORS_ONLY)
+        .flags(RESTRICTED)
         .flags(&[Flags::LOADING, Flags::STALE, Flags::ALLOW_BUSY])
         .docs("3.0.0", "", "Tell a master about the replica on this connection."),
 ];

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use crate::commands::prelude::*;
 use crate::commands::{Engine, Services};
 use crate::engine::acl::Occasion;
-use crate::engine::{ClientSlot, Gate, Registered, RoleError, ScriptError, Targets};
+use crate::engine::{ClientSlot, Registered, RoleError, ScriptError, Targets};
 use crate::scripting::{Event, Exchange, Interpreter, Kind, Script, ScriptFlags};
 use crate::text::{integer, slot};
 
@@ -72,7 +72,7 @@ pub fn start(
         if by_read_only_command {
             return Err(ScriptError::WritingScript.into());
         }
-        check_gate(cx.engine)?;
+        cx.engine.check_gate()?;
     }
     let allows_stale = script.flags.is_some_and(|flags| flags.contains(ScriptFlags::ALLOW_STALE));
     if cx.engine.standing().is_stale && !allows_stale {
@@ -94,11 +94,6 @@ pub fn start(
     };
     run.drive(cx, event);
     Ok(())
-}
-
-#[inline]
-fn check_gate(engine: &Engine) -> CmdResult {
-    if let Gate::WritesRefused(error) = engine.gate() { Err(error.clone()) } else { Ok(()) }
 }
 
 /// A script cannot be redirected, so each reason for that is an error of its own.
@@ -178,7 +173,7 @@ impl Run {
                 // A script that has written must be able to finish.
                 } else if writes
                     && !self.has_written
-                    && let Err(error) = check_gate(engine)
+                    && let Err(error) = engine.check_gate()
                 {
                     error
                 } else if command.flags.contains(Flags::DENYOOM)

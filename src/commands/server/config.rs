@@ -8,8 +8,6 @@ use crate::engine::{Gate, Secrets};
 use crate::text::glob::Pattern;
 use crate::{config, persistence, replication};
 
-const RESTRICTED: &[Flags] = &[Flags::ADMIN, Flags::NOSCRIPT];
-
 pub const COMMANDS: &[Command] =
     &[Command::container("config", SUBCOMMANDS).docs("2.0.0", "", "Read and change parameters.")];
 

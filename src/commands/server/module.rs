@@ -4,7 +4,6 @@ use crate::commands::docs::help;
 use crate::commands::prelude::*;
 use crate::engine::Arity;
 
-const RESTRICTED: &[Flags] = &[Flags::ADMIN, Flags::NOSCRIPT];
 const REFUSAL: &str = "Fail, as there are no modules.";
 
 pub const COMMANDS: &[Command] =

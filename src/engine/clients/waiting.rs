@@ -104,6 +104,12 @@ impl<S> Engine<S> {
         &self.gate
     }
 
+    /// Fails if writes are refused, for a command that writes without being flagged so.
+    #[inline]
+    pub fn check_gate(&self) -> CmdResult {
+        if let Gate::WritesRefused(error) = &self.gate { Err(error.clone()) } else { Ok(()) }
+    }
+
     pub fn set_gate(&mut self, for_storage: Gate) {
         self.storage_gate = for_storage;
         let gate = self.combined_gate();

@@ -5,7 +5,6 @@ use crate::collections::table::Key;
 use crate::collections::value::{Limits, View};
 use crate::commands::common::count_from;
 use crate::commands::prelude::*;
-use crate::engine::Gate;
 use crate::keyspace::{ExpiryMode, Keyspace, Restored, Use};
 use crate::persistence::rdb;
 use crate::resp::Stored;
@@ -39,9 +38,8 @@ pub fn populate(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
     let (count, size) = (number(args.word(2))?, args.get(4).map_or(Ok(0), number)?);
     if size > cx.engine.config().proto_max_bulk_len {
         return Err(CmdError::StringTooLong);
-    } else if let Gate::WritesRefused(error) = cx.engine.gate() {
-        return Err(error.clone());
     }
+    cx.engine.check_gate()?;
     let setnx = cx.engine.commands.original().find(b"setnx").expect("it is in the table");
     let (mut request, start) = (Stored::default(), cx.reply.mark());
     cx.begin_atomic();
