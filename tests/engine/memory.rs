@@ -266,7 +266,9 @@ fn a_long_replacement_for_the_log_is_not_kept() {
     it.start_logging();
     it.send(&b"XADD s * f v\r\n".repeat(20_000));
     it.say(it.client, "XGROUP CREATE s g 0");
+    it.propagated();
     it.request(&["SET", "k", &"v".repeat(4 << 20), "EX", "100"]);
+    assert_eq!(it.engine.propagation.log.stream.shared_len(), 4 << 20);
     it.say(it.client, "XREADGROUP GROUP g c STREAMS s >; FLUSHALL");
     it.propagated();
     it.engine.keyspace.journal.garbage.take();

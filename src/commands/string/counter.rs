@@ -87,5 +87,5 @@ fn incrbyfloat(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> {
     let text = float_text(sum);
     entry.put_string(StrView::Whole(&text), Ttl::Keep, Event::IncrByFloat);
     cx.reply.bulk(&text);
-    Ok(replay_set(cx, &args[1], &text, Ttl::Keep))
+    Ok(replay_set(cx, &args[1], |replay| replay.word(&text), Ttl::Keep))
 }

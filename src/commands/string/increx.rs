@@ -194,8 +194,14 @@ impl<'a> Request<'a> {
         if !cx.replay.is_wanted() {
             return Ok(Replay::VERBATIM);
         }
-        Ok(new
-            .as_string(|text| replay_set(cx, &args[1], &text.contiguous(&mut Digits::new()), ttl)))
+        Ok(new.as_string(|text| {
+            replay_set(
+                cx,
+                &args[1],
+                |replay| replay.word(&text.contiguous(&mut Digits::new())),
+                ttl,
+            )
+        }))
     }
 }
 

@@ -95,9 +95,14 @@ pub fn with_ttl(replay: &mut Replayer, ttl: Ttl) -> &mut Replayer {
 
 /// Replays a write of one string as its outcome.
 #[inline]
-pub fn replay_set(cx: &mut WriteCx<'_>, key: &[u8], value: &[u8], ttl: Ttl) -> Replay {
+pub fn replay_set(
+    cx: &mut WriteCx<'_>,
+    key: &[u8],
+    value: impl FnOnce(&mut Replayer) -> &mut Replayer,
+    ttl: Ttl,
+) -> Replay {
     if cx.replay.is_wanted() && is_due(cx.db, ttl) {
         return replay_del(cx, key);
     }
-    cx.replay.instead(|replay| with_ttl(replay.words([b"SET", key, value]), ttl))
+    cx.replay.instead(|replay| with_ttl(value(replay.words([b"SET", key])), ttl))
 }

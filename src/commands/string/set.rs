@@ -137,7 +137,7 @@ fn set_with_options(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> 
     }
     // Valkey lacks most comparisons, and is to load the log too.
     Ok(if allowed && (get || comparison.is_some() || matches!(ttl, Ttl::At(_))) {
-        replay_set(cx, &args[1], &args[2], ttl)
+        replay_set(cx, &args[1], |replay| replay.argument(args, 2), ttl)
     } else {
         Replay::VERBATIM
     })
@@ -161,12 +161,12 @@ fn expiring(
     let ttl = Expiry::Timed(form, &args[2]).or_clear(cx.db.now(), command)?;
     cx.db.any_entry(args.key(1)).put_string(args.string(3), ttl, Event::Set);
     cx.reply.ok();
-    Ok(replay_set(cx, &args[1], &args[3], ttl))
+    Ok(replay_set(cx, &args[1], |replay| replay.argument(args, 3), ttl))
 }
 
 fn getset(cx: &mut WriteCx<'_>, args: &Args<'_>) -> CmdResult<Replay> {
     let mut entry = cx.db.any_entry(args.key(1));
     reply_string(cx.reply, read_old(&mut entry)?);
     entry.put_string(args.string(2), Ttl::Clear, Event::Set);
-    Ok(replay_set(cx, &args[1], &args[2], Ttl::Clear))
+    Ok(replay_set(cx, &args[1], |replay| replay.argument(args, 2), Ttl::Clear))
 }
