@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use crate::Listed;
-use crate::lineup::Lineup;
+use crate::lineup::{Lineup, interleave};
 use crate::report::{self, Table};
 use crate::support::peers::Peer;
 use crate::support::process::Server;
@@ -24,6 +24,8 @@ const TESTS: [&str; 12] = [
     "mset",
 ];
 
+const ROUNDS: usize = 3;
+
 pub struct Row {
     name: &'static str,
     arguments: &'static str,
@@ -39,7 +41,7 @@ fn table(lineup: &Lineup) -> Table {
 }
 
 pub fn print_header(lineup: &Lineup) {
-    let legend = "Requests a second as redis-benchmark reports them, from one run of each test. \
+    let legend = "Requests a second as redis-benchmark reports them, as medians of interleaved rounds. \
         It often runs out of CPU before the server does, so these rows have no target.";
     table(lineup).print_header("redis-benchmark", legend);
 }
@@ -47,7 +49,8 @@ pub fn print_header(lineup: &Lineup) {
 pub fn run(row: &Row, lineup: &Lineup) {
     let servers: Vec<Server> = (0..lineup.count()).map(|index| lineup.start(index, &[])).collect();
     for test in TESTS {
-        let rates: Vec<f64> = servers.iter().map(|server| rate(server, row, test)).collect();
+        let rounds = interleave(servers.len(), ROUNDS, |index| rate(&servers[index], row, test));
+        let rates: Vec<f64> = rounds.into_iter().map(report::median).collect();
         let ratio = report::ratio(lineup.times_higher(rates.iter().copied()));
         let cells = rates.into_iter().map(report::rate).chain([ratio]);
         table(lineup).print_row(&format!("{} {test}", row.name), cells);
