@@ -175,6 +175,12 @@ impl LogState {
         }
     }
 
+    /// An append was dropped, since a shutdown had finished the log.
+    pub fn came_too_late(&mut self) {
+        self.appends_running -= 1;
+        self.new_failure = Some("the server is shutting down".into());
+    }
+
     pub fn synced(&mut self, sequence: u64, result: io::Result<()>, jobs: &mut Vec<Job>) {
         self.sync_running.take_if(|running| *running == sequence);
         match result {

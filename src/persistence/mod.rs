@@ -125,6 +125,8 @@ impl Persistence {
     fn take_report(&mut self, report: Report, core: &Core<'_>) {
         let now = core.keyspace.now();
         match report {
+            // Reports come in order, so this one is about a log that had been closed.
+            Report::Appended { .. } if self.shutdown == Shutdown::Done => self.log.came_too_late(),
             Report::Appended { sequence, file_bytes, commands, result } => {
                 self.log.appended(sequence, file_bytes, commands, result);
             }

@@ -187,7 +187,8 @@ impl Rig {
     fn poll(&mut self, id: usize) {
         let (Harness { engine, clock, .. }, connection) = (&mut self.h, &mut self.connections[id]);
         connection.is_woken = false;
-        if !engine.clients[connection.slot].is_waiting() && !connection.input.is_idle() {
+        let has_work = !connection.input.is_idle() || engine.is_busy();
+        if !engine.clients[connection.slot].is_waiting() && has_work {
             let turn = engine.run(connection.slot, &mut connection.input, clock);
             connection.is_woken = turn == Turn::OutputFull;
             self.wants_service |= engine.take_service_request();

@@ -1,7 +1,9 @@
 //! `SHUTDOWN` stops the server only once the data is safe.
 
+use crate::disk::SimulatedDisk;
 use crate::fixtures::{DUMP, INCREMENT, data_after};
-use crate::rig::{Rig, SNAPSHOT};
+use crate::harness::START_MS;
+use crate::rig::{LOG, Rig, SNAPSHOT, assert_like};
 
 const FAILED: &str = "-ERR Errors trying to SHUTDOWN. Check logs.";
 
@@ -89,4 +91,25 @@ fn a_shutdown_gives_up_a_rewrite_but_waits_for_a_first_base() {
     rig.send(0, "SET a 1; CONFIG SET appendonly yes; SHUTDOWN");
     assert!(rig.has_stopped);
     assert_eq!(rig.after_power_cut().data(), data_after("SET a 1"));
+}
+
+#[test]
+fn a_script_that_ends_after_the_log_is_finished_is_not_acknowledged() {
+    let replies = (0..20).map(|seed| {
+        let disk = SimulatedDisk::empty();
+        let mut rig = Rig::boot(&disk, "--lua-time-limit 1", START_MS, seed).unwrap();
+        rig.settle();
+        rig.stalled = vec![LOG];
+        rig.send(0, "EVAL \"redis.call('SET', 'a', 1) for i = 1, 1e6 do end return 7\" 0");
+        assert_like(&rig.send(1, "PING; SHUTDOWN NOSAVE"), "-BUSY *");
+        assert!((0..1000).all(|_| rig.send(0, "").is_empty()) && !rig.h.engine.is_busy());
+        rig.stalled.clear();
+        let reply = rig.replies(0);
+        assert!(rig.has_stopped && rig.after_power_cut().data().is_empty());
+        reply
+    });
+    // The server may stop before it has any answer.
+    let replies: Vec<_> = replies.filter(|reply| !reply.is_empty()).collect();
+    assert!(!replies.is_empty());
+    replies.iter().for_each(|reply| assert_like(reply, "-MISCONF *the server is shutting down"));
 }
