@@ -14,6 +14,11 @@ impl Persistence {
         self.snapshots.purpose().dump || self.snapshots.dump.demanded
     }
 
+    /// This follows `appendonly` only between transactions.
+    pub fn is_logging(&self) -> bool {
+        self.log.phase != Phase::Off
+    }
+
     pub fn is_rewriting(&self) -> bool {
         self.snapshots.purpose().base
     }

@@ -82,6 +82,23 @@ fn the_files_can_move_while_the_log_is_off() {
 }
 
 #[test]
+fn the_files_cannot_move_in_the_transaction_that_turns_the_log_off() {
+    let (first, second) = (Folder::new(), Folder::new());
+    let mut server = first.start(&["--enable-protected-configs", "local"]);
+    let mut connection = server.connect();
+    let go = format!("CONFIG SET dir {}", second.join("").display());
+    for command in ["MULTI", "CONFIG SET appendonly no", &go, "CONFIG SET appendonly yes"] {
+        assert!(!connection.say(command).is_error());
+    }
+    let replies = connection.say("EXEC");
+    let refused: Vec<_> = replies.items().unwrap().iter().map(Reply::is_error).collect();
+    assert_eq!(refused, [false, true, false]);
+    run(&server, &["SET a 1", "BGREWRITEAOF", "SET b 2"]);
+    server.restart();
+    assert_eq!(strings(&server), "a=1 b=2");
+}
+
+#[test]
 fn deadlines_pass_while_the_server_is_down() {
     let folder = Folder::new();
     let mut server = folder.start(&[]);

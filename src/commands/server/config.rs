@@ -69,6 +69,14 @@ fn set(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
     if *cx.engine.gate() == Gate::Loading && changed.contains(&"appendonly") {
         return Err(CmdError::Loading);
     }
+    // Inside a transaction, `appendonly no` has yet to close the log.
+    if cx.engine.is_atomic()
+        && cx.engine.services.persistence.is_logging()
+        && let Some(&name) = changed.iter().find(|name| ["dir", "dbfilename"].contains(name))
+    {
+        let reason = "the log stays on until this transaction ends".into();
+        return Err(Box::new(SetError::Refused { name: name.into(), reason }).into());
+    }
     if changed.contains(&"maxclients")
         && let fitting = cx.engine.services.host.fit_clients(&config)
         && fitting < config.maxclients
