@@ -59,9 +59,9 @@ pub struct Replication {
     /// Counts the changes of master, so that an old connection cannot pass for the present one.
     generation: u64,
     failover: Option<Failover>,
-    /// When a shutdown stops waiting for replicas. Times are Unix milliseconds.
-    shutdown_deadline: Option<i64>,
+    shutdown_wait: Option<shutdown::Wait>,
     wants_reports: bool,
+    /// Times are Unix milliseconds.
     last_ping: i64,
     /// When there last was a replica.
     last_needed: i64,
@@ -80,7 +80,7 @@ impl Default for Replication {
             link: None,
             generation: 0,
             failover: None,
-            shutdown_deadline: None,
+            shutdown_wait: None,
             wants_reports: false,
             last_ping: 0,
             last_needed: 0,

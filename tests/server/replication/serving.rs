@@ -1,7 +1,10 @@
 //! What replication means for ordinary clients.
 
+use rustix::process::Signal;
+
 use super::mocks::{Link, Master};
 use super::{Node, hear, queue};
+use crate::support::process::wait_until;
 
 #[test]
 fn wait_counts_the_replicas_that_have_the_clients_writes() {
@@ -46,6 +49,28 @@ fn a_shutdown_waits_for_replicas_and_can_be_called_off() {
     link.hear_until("[REPLCONF GETACK");
     link.send(&format!("REPLCONF ACK {}", master.number("master_repl_offset")));
     assert!(master.server.wait_for_exit().success());
+}
+
+#[test]
+fn a_signal_under_a_script_waits_for_replicas_too() {
+    for catches_up in [true, false] {
+        let seconds = if catches_up { 600 } else { 0 };
+        let mut master =
+            Node::new(&format!("--busy-reply-threshold 1 --shutdown-timeout {seconds}"));
+        let mut link = Link::online(&mut master, 1);
+        master.check("SET a 1", "OK");
+        let mut runner = master.other("EVAL \"while true do end\" 0");
+        wait_until("the script is busy", || master.say("PING").starts_with("-BUSY"));
+        master.server.signal(Signal::TERM);
+        wait_until("the signal has come", || master.server.log().contains("SIGTERM"));
+        master.check("SCRIPT KILL", "OK");
+        assert!(hear(&mut runner).contains("killed"));
+        if catches_up {
+            link.send(&format!("REPLCONF ACK {}", master.number("master_repl_offset")));
+        }
+        assert!(master.server.wait_for_exit().success());
+        assert_eq!(master.server.log().contains("has not caught up"), !catches_up);
+    }
 }
 
 #[test]
