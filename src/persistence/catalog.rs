@@ -29,6 +29,8 @@ pub struct Catalog {
     pub has_single_log: bool,
     /// The increment that is being written.
     pub increment: Option<Part>,
+    /// The dump's first path in this directory, where a restart is likely to look.
+    first_dump: PathBuf,
     /// The last save of the manifest failed, so it is not known which one a restart would find.
     is_uncertain: bool,
     /// What is known of directories that the server has left, in case it comes back to one.
@@ -39,6 +41,7 @@ impl Catalog {
     pub fn new(disk: Arc<dyn Disk>, layout: Layout) -> Self {
         Self {
             disk,
+            first_dump: layout.dump.clone(),
             layout,
             locks: None,
             manifest: None,
@@ -195,6 +198,7 @@ impl Catalog {
         self.sync_dir(parent(&self.layout.dump))?;
         let present = [
             fingerprint(&*self.disk, &self.layout.dump)?,
+            fingerprint(&*self.disk, &self.first_dump)?,
             fingerprint(&*self.disk, &self.layout.single_log())?,
         ];
         manifest.known.retain(|&known| present.contains(&Some(known)));

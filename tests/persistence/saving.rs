@@ -113,3 +113,16 @@ fn past_the_budget_of_frozen_bytes_writers_wait_and_readers_do_not() {
     rig.assert_info("rdb_saves:1 current_save_frozen_bytes:0");
     assert!(rig.disk.files()[DUMP].len() > KEYS * 4000);
 }
+
+#[test]
+fn a_dump_under_another_name_leaves_the_usual_one_known_to_the_log() {
+    let mut rig = Rig::new("--enable-protected-configs yes");
+    for commands in [
+        "SET a 1; SAVE; SET b 1; CONFIG SET appendonly no",
+        "CONFIG SET dbfilename backup.rdb; SAVE; CONFIG SET dbfilename dump.rdb",
+        "CONFIG SET appendonly yes; SET c 1; WAITAOF 1 0 0",
+    ] {
+        assert!(!rig.send(0, commands).contains('-'), "{commands}");
+    }
+    assert_eq!(rig.after_power_cut().data(), data_after("MSET a 1 b 1 c 1"));
+}
