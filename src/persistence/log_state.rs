@@ -13,7 +13,7 @@ const SYNC_INTERVAL_MS: i64 = 1000;
 const MOST_UNSYNCED: u64 = 16 << 20;
 const APPEND_RETRY_MS: i64 = 100;
 /// A buffer that one burst has made larger than this is not kept.
-const LARGEST_SPARE: u64 = 4 << 20;
+const LARGEST_SPARE: usize = 4 << 20;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Phase {
@@ -151,7 +151,7 @@ impl LogState {
         };
         self.size += file_bytes;
         self.increment_size += file_bytes;
-        if file_bytes <= LARGEST_SPARE {
+        if commands.capacity() <= LARGEST_SPARE {
             self.spare = commands;
         }
         match (result, self.phase) {

@@ -184,3 +184,13 @@ fn a_failing_rewrite_backs_off_and_stops_no_writes() {
     rig.assert_info("aof_last_bgrewrite_status:ok aof_rewrites_consecutive_failures:0");
     assert_eq!(rig.disk.files().len(), 4);
 }
+
+#[test]
+fn the_buffer_of_a_burst_before_the_first_base_is_not_kept() {
+    let mut rig = Rig::new("--appendonly no");
+    rig.stalled = vec![SNAPSHOT];
+    let burst = "local v = string.rep('x', 1e4) for i = 1, 600 do redis.call('SET', 'k', v) end";
+    rig.check(&[("BGSAVE; CONFIG SET appendonly yes", "+*; +OK")]);
+    rig.check(&[(&format!("EVAL \"{burst}\" 0"), "nil")]);
+    assert!(rig.h.engine.services.persistence.log_buffer_size() < 1 << 20);
+}
