@@ -247,6 +247,17 @@ fn a_master_that_is_replaced_during_a_script_does_not_keep_its_writes() {
     assert_eq!(ask(&master, "DBSIZE"), ask(&replica, "DBSIZE"));
 }
 
+#[test]
+fn psync_cannot_promote_a_replica() {
+    let master = node();
+    take_all_slots(&master);
+    let replica = replica_of(&master);
+    let history = &replica.connect().info("replication")["master_replid"];
+    let answer = ask(&replica, &format!("PSYNC {history} 1 FAILOVER"));
+    assert!(answer.contains("not allowed in cluster mode"), "{answer}");
+    assert_eq!(replica.connect().info("replication")["role"], "slave");
+}
+
 /// Starts a `MIGRATE` of `b` to a stand-in, and returns once the value has arrived there.
 fn begin_migration(source: &Server) -> (Connection, impl Write + use<>) {
     let target = TcpListener::bind("127.0.0.1:0").unwrap();

@@ -30,6 +30,10 @@ pub const COMMANDS: &[Command] = &[
 
 fn psync(cx: &mut ServerCx<'_>, args: &Args<'_>) -> CmdResult {
     if args.len() > 3 && *args.keyword(3) == *b"FAILOVER" {
+        // A node's role is the cluster's to decide.
+        if cx.engine.is_clustered() {
+            return Err(RouteError::Failover.into());
+        }
         replication::change(cx.engine, |it, engine| it.take_over(engine, &args[1]))?;
     }
     cx.engine.services.replication.check_may_serve()?;
