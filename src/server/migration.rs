@@ -122,8 +122,8 @@ async fn migrate(
     if !migration.keeps {
         let moved =
             keys.iter().zip(&answers).filter(|(_, answer)| answer.is_ok()).map(|(key, _)| &**key);
-        // A replica that is taking over has been told where the stream ends.
-        shell.until(|it| (!it.is_atomic() && !it.is_handing_over()).then_some(())).await;
+        // Whoever paused writes, as for a replica to take over, relies on where the stream ends.
+        shell.until(|it| (!it.is_atomic() && !it.is_paused_beyond_migration()).then_some(())).await;
         if shell.engine().standing().is_replica && !was_replica {
             return Err(RoleError::Demoted.into());
         }

@@ -288,6 +288,19 @@ fn migrate_holds_writes_back_but_not_reads() {
 }
 
 #[test]
+fn migrate_deletes_nothing_while_clients_are_paused() {
+    let source = crate::start(&[]);
+    let (mut migration, mut target) = begin_migration(&source);
+    tell(&source, "CLIENT PAUSE 600000 WRITE");
+    target.write_all(b"+OK\r\n").unwrap();
+    // Each round trip gives the server a turn in which to read that answer.
+    (0..20).for_each(|_| assert_eq!(ask(&source, "GET b"), "1"));
+    tell(&source, "CLIENT UNPAUSE");
+    assert!(!migration.receive().unwrap().is_error());
+    assert_eq!(ask(&source, "DBSIZE"), "0");
+}
+
+#[test]
 fn a_migrate_that_is_overtaken_by_a_failover_is_not_acknowledged() {
     let master = node();
     take_all_slots(&master);

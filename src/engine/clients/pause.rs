@@ -64,6 +64,12 @@ impl<S> Engine<S> {
         failover.or(shutdown).is_some()
     }
 
+    /// Whether anything but `MIGRATE` wants the data to stand still.
+    pub fn is_paused_beyond_migration(&self) -> bool {
+        let [command, ..] = self.pauses.by_purpose;
+        command.is_some() || self.is_handing_over()
+    }
+
     /// What is held back, and when the last pause that holds that much ends.
     pub fn client_pause(&self) -> Option<(PauseScope, i64)> {
         self.pauses.by_purpose.iter().flatten().copied().max()
