@@ -122,8 +122,7 @@ async fn migrate(
     if !migration.keeps {
         let moved =
             keys.iter().zip(&answers).filter(|(_, answer)| answer.is_ok()).map(|(key, _)| &**key);
-        // Whoever paused writes, as for a replica to take over, relies on where the stream ends.
-        shell.until(|it| (!it.is_atomic() && !it.is_paused_beyond_migration()).then_some(())).await;
+        shell.until(|engine| may_delete(engine).then_some(())).await;
         if shell.engine().standing().is_replica && !was_replica {
             return Err(RoleError::Demoted.into());
         }
@@ -170,6 +169,14 @@ fn take_values(engine: &mut Engine, migration: &Migration) -> Option<CmdResult<V
             .map(|it| (it.key().into(), View::to_owned(it.value()), it.deadline().map_or(0, left)))
             .collect()
     })))
+}
+
+/// Whoever paused writes, as for a replica to take over, relies on where the stream ends. And what
+/// a shutdown saves is final, so keys that were deleted during one would come back.
+fn may_delete(engine: &Engine) -> bool {
+    !engine.is_atomic()
+        && !engine.is_paused_beyond_migration()
+        && !engine.services.persistence.is_shutting_down()
 }
 
 fn restores(leaving: Vec<Leaving>, is_clustered: bool, replaces: bool, compresses: bool) -> Output {

@@ -301,6 +301,23 @@ fn migrate_deletes_nothing_while_clients_are_paused() {
 }
 
 #[test]
+fn a_migrate_that_is_overtaken_by_a_shutdown_is_not_acknowledged() {
+    let folder = TempDir::new().unwrap();
+    let mut source = Server::start_in(ruddle(), folder.path(), &[]);
+    // Saving these leaves time for the target's answer to arrive.
+    fill(&source, 20_000);
+    let (mut migration, mut target) = begin_migration(&source);
+    let _stopper = begin(&source, &["SHUTDOWN", "SAVE"]);
+    wait_until("it is stopping", || source.log().contains("shutting down"));
+    // It may have stopped already.
+    let _ = target.write_all(b"+OK\r\n");
+    assert!(migration.receive().is_err());
+    assert!(source.wait_for_exit().success());
+    source.restart();
+    assert_eq!(ask(&source, "GET b"), "1");
+}
+
+#[test]
 fn a_migrate_that_is_overtaken_by_a_failover_is_not_acknowledged() {
     let master = node();
     take_all_slots(&master);
