@@ -21,6 +21,9 @@ pub trait Sink: Send + Sync {
 
     /// A hint that what has been written from `_offset` on will be synced.
     fn start_writeback(&self, _offset: u64) {}
+
+    /// A hint that what has been synced will not be read soon.
+    fn release_cache(&self) {}
 }
 
 /// Held for as long as the value lives.
@@ -221,5 +224,15 @@ impl Sink for File {
     fn start_writeback(&self, offset: u64) {
         // This starts writing dirty pages without waiting, and evicts only clean ones.
         let _ = rustix::fs::fadvise(self, offset, None, rustix::fs::Advice::DontNeed);
+    }
+
+    #[cfg(target_os = "linux")]
+    fn release_cache(&self) {
+        /// An append to a page that has been dropped would wait for the disk to read it.
+        const KEPT_TAIL: u64 = 4 << 20;
+        let len = self.metadata().map_or(0, |file| file.len().saturating_sub(KEPT_TAIL));
+        if let Some(len) = std::num::NonZero::new(len) {
+            let _ = rustix::fs::fadvise(self, 0, Some(len), rustix::fs::Advice::DontNeed);
+        }
     }
 }

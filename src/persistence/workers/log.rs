@@ -46,6 +46,9 @@ impl Worker for Syncer {
     fn run(&mut self, job: Job, report: &mut dyn FnMut(Report)) {
         let Job::Sync(sequence) = job else { unreachable!("another worker's job") };
         report(Report::Synced { sequence, result: self.sync() });
+        // Only a restart reads the log, so its pages serve better for the writes to come.
+        let file = locked(&self.0).as_ref().ok().cloned().flatten();
+        file.inspect(|file| file.release_cache());
     }
 }
 
