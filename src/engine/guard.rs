@@ -3,7 +3,9 @@
 use super::acl::Occasion;
 use super::monitoring::Origin;
 use super::plan::Resolved;
-use super::{Args, ClientSlot, CmdError, Engine, Flags, Gate, Registered, ReplyMode, RoleError};
+use super::{
+    Args, ClientSlot, CmdError, Engine, Flags, Gate, Registered, ReplyMode, RoleError, RouteError,
+};
 use crate::resp::{Mark, Output};
 
 bitflags::bitflags! {
@@ -219,6 +221,9 @@ impl<S> Engine<S> {
         reply: &mut Output,
     ) {
         self.clients[slot].transaction.spoil();
+        // A crash must not bring back a key that a client has been sent to write on another node.
+        self.unit.has_written |=
+            matches!(&error, CmdError::Route(route) if matches!(**route, RouteError::Ask(..)));
         if command.is_some_and(|command| command.is_exec) {
             self.discard(slot);
             // A client must see a redirection as one.

@@ -17,8 +17,8 @@ type Continuation<S> = Box<dyn FnOnce(&mut ServerCx<'_, S>) -> CmdResult>;
 pub(super) struct Unit<S: 'static> {
     /// Whether it may consist of several commands.
     pub is_atomic: bool,
-    /// Whether any of its commands is a write.
-    has_written: bool,
+    /// Whether any of its commands is a write, or vouches for one.
+    pub has_written: bool,
     /// Whether it may have taken so long that the clock must be read before the next command.
     pub was_slow: bool,
     /// What is left of a paused unit, innermost first.

@@ -54,6 +54,10 @@ pub async fn run(shell: Rc<Shell>) {
                 }
             },
         };
+        // Behind a silent target, clients that give up and retry would fill the queue.
+        if shell.engine().clients.find(migration.client).is_none() {
+            continue;
+        }
         let outcome = migrate(&shell, &migration, &mut kept).await;
         let engine = &mut *shell.engine();
         migration.outcome.get_or_init(|| (outcome, engine.awaited_offset()));

@@ -44,3 +44,26 @@ fn the_index_follows_generated_commands_and_expiry() {
         }
     }
 }
+
+#[test]
+fn a_client_is_sent_after_a_migrated_key_only_once_its_deletion_is_logged() {
+    let mut it = Harness::configured("--cluster-enabled yes");
+    it.start_logging();
+    it.say(it.client, "SET k 1; DEL k");
+    it.engine.set_routing(ruddle::engine::Routing {
+        owners: vec![Some(0); SLOTS],
+        endpoints: ["here:1", "there:2"].map(|it| [it.into(), it.into()]).into(),
+        myself: 0,
+        master: None,
+        migrating: [(slot::of(b"k"), 1)].into(),
+        importing: Default::default(),
+        is_down: false,
+    });
+    let other = it.connect();
+    it.say(other, "GET elsewhere");
+    assert!(it.engine.clients[other].may_send());
+    assert_eq!(it.say(other, "SET k 2"), "-ASK 7629 there:2");
+    assert!(!it.engine.clients[other].may_send());
+    it.engine.release(it.engine.awaited_offset());
+    assert!(it.engine.clients[other].may_send());
+}
